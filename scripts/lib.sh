@@ -1,0 +1,93 @@
+# shellcheck shell=bash
+# Shared by the scripts: finding and installing outside programs, and a throwaway PostgreSQL.
+
+say() { printf '%s\n' "$*" >&2; }
+die() { say "error: $*"; exit 1; }
+have() { command -v "$1" >/dev/null 2>&1; }
+is_root() { [ "$(id -u)" = 0 ]; }
+
+# PostgreSQL runs under another account when root starts it, and that account cannot enter root's home.
+if is_root; then
+  tools=${STATEHOUSE_TOOLS:-/var/cache/statehouse}
+else
+  tools=${STATEHOUSE_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/statehouse}
+fi
+
+apt_install() {
+  have apt-get || return 1
+  local sudo=()
+  if ! is_root; then
+    have sudo && { [ -t 0 ] || sudo -n true 2>/dev/null; } || return 1
+    sudo=(sudo)
+  fi
+  say "Installing with apt: $*"
+  ${sudo[@]+"${sudo[@]}"} sh -c 'apt-get update -qq; DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$@"' sh "$@" >&2
+}
+
+brew_install() {
+  have brew || return 1
+  say "Installing with brew: $*"
+  brew install "$@" >&2
+}
+
+# conda_install NAME PACKAGE...: installs into $tools/NAME, once.
+conda_install() {
+  local prefix=$tools/$1 conda
+  shift
+  [ "$(cat "$prefix/.packages" 2>/dev/null)" != "$*" ] || return 0
+  conda=$(command -v micromamba || command -v mamba || command -v conda) || return 1
+  say "Installing from conda-forge into $prefix: $*"
+  rm -rf "$prefix"
+  "$conda" create -y -q -p "$prefix" --override-channels -c conda-forge "$@" >&2 && echo "$*" >"$prefix/.packages"
+}
+
+# Prints the folder of a PostgreSQL server, version 14 or later.
+find_postgres() {
+  local dir on_path
+  on_path=$(command -v initdb) && on_path=$(dirname "$(readlink -f "$on_path")")
+  for dir in "${STATEHOUSE_POSTGRES_BIN:-}" "$on_path" /usr/lib/postgresql/*/bin /usr/pgsql-*/bin \
+    /opt/homebrew/opt/postgresql*/bin /usr/local/opt/postgresql*/bin "$tools/postgres/bin"; do
+    if [ -x "$dir/initdb" ] && "$dir/postgres" --version 2>/dev/null | grep -Eq '\) (1[4-9]|[2-9][0-9])'; then
+      echo "$dir"
+      return
+    fi
+  done
+  return 1
+}
+
+need_postgres() {
+  find_postgres && return
+  say "PostgreSQL 14 or later is needed, and none was found."
+  apt_install postgresql && find_postgres && return
+  brew_install postgresql@17 && find_postgres && return
+  conda_install postgres postgresql && find_postgres && return
+  die "could not install PostgreSQL with apt, brew or conda; install it, or set STATEHOUSE_POSTGRES_BIN"
+}
+
+need_rust() {
+  have cargo || die "Rust is needed: see https://rustup.rs"
+  have cc || apt_install build-essential || die "a C compiler is needed"
+}
+
+as_database_owner() {
+  if is_root; then (cd / && runuser -u nobody -- "$@"); else "$@"; fi
+}
+
+# Starts a cluster that is removed when the script ends, and sets $database_url and $postgres_bin.
+start_throwaway_postgres() {
+  postgres_bin=$(need_postgres)
+  cluster=$(mktemp -d /tmp/statehouse-pg.XXXXXX)
+  trap stop_throwaway_postgres EXIT
+  trap 'exit 130' INT TERM
+  if is_root; then chown nobody "$cluster"; fi
+  as_database_owner "$postgres_bin/initdb" -D "$cluster/data" -U postgres -A trust -E UTF8 --locale=C --no-sync >/dev/null
+  as_database_owner "$postgres_bin/pg_ctl" -D "$cluster/data" -l "$cluster/log" -s -w \
+    -o "-c listen_addresses= -k $cluster -p 5432 -c max_connections=400 $*" start || die "$(cat "$cluster/log")"
+  # shellcheck disable=SC2034 # for the caller
+  database_url="postgres://postgres@localhost:5432/postgres?host=$cluster"
+}
+
+stop_throwaway_postgres() {
+  as_database_owner "$postgres_bin/pg_ctl" -D "$cluster/data" -s -m immediate stop 2>/dev/null || true
+  rm -rf "$cluster"
+}

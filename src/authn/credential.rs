@@ -1,0 +1,32 @@
+//! The forms that a secret takes.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use secrecy::SecretString;
+
+use super::unauthenticated;
+use crate::{
+    codec::random,
+    domain::{error::Result, token::TOKEN_PREFIX},
+};
+
+pub fn new_token() -> String {
+    format!("{TOKEN_PREFIX}{}", hex::encode(random::<32>()))
+}
+
+/// The Bearer token, or the Basic password, of an `Authorization` header. The user name means nothing.
+pub fn from_authorization(header: &[u8]) -> Result<SecretString> {
+    let malformed = || unauthenticated("The Authorization header is neither Basic nor Bearer.");
+    let (scheme, value) = str::from_utf8(header).ok().and_then(|text| text.split_once(' ')).ok_or_else(malformed)?;
+    let secret = if scheme.eq_ignore_ascii_case("bearer") {
+        value.to_owned()
+    } else if scheme.eq_ignore_ascii_case("basic") {
+        let pair = BASE64_STANDARD.decode(value.trim()).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+        pair.as_deref().and_then(|pair| pair.split_once(':')).ok_or_else(malformed)?.1.to_owned()
+    } else {
+        return Err(malformed());
+    };
+    match secret.trim() {
+        "" => Err(unauthenticated("The password is empty. Set TF_HTTP_PASSWORD to a token.")),
+        secret => Ok(secret.into()),
+    }
+}

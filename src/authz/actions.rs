@@ -1,0 +1,43 @@
+//! What a permit allows, as types. Each action needs one role and includes the actions above it.
+
+use crate::domain::access::Role;
+
+pub trait Action: Send + Sync + 'static {
+    const ROLE: Role;
+}
+
+pub trait MayRead: Action {}
+pub trait MayLock: MayRead {}
+pub trait MayWrite: MayLock {}
+
+macro_rules! action {
+    ($(#[$doc:meta])* $name:ident needs $role:ident $(, $may:ident)*) => {
+        $(#[$doc])*
+        pub enum $name {}
+        impl Action for $name {
+            const ROLE: Role = Role::$role;
+        }
+        $(impl $may for $name {})*
+    };
+}
+
+action!(
+    /// See names, history and addresses, but no value.
+    Browse needs Viewer
+);
+action!(
+    /// See values.
+    Read needs Reader, MayRead
+);
+action!(
+    /// Take a plan's lock, and release one's own lock.
+    Plan needs Planner, MayRead, MayLock
+);
+action!(
+    /// Take any lock, and write.
+    Write needs Writer, MayRead, MayLock, MayWrite
+);
+action!(
+    /// Repair and destroy.
+    Administer needs Admin, MayRead, MayLock, MayWrite
+);

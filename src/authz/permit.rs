@@ -1,0 +1,105 @@
+//! Proofs that a check was made. Their fields are private to `authz`.
+
+use std::{marker::PhantomData, sync::Arc};
+
+use super::Administer;
+use crate::domain::{
+    access::{Right, Role},
+    actor::Actor,
+    error::{Code, Error},
+    names::{ProjectName, Target},
+};
+
+/// Leave to do `A` on one workspace.
+pub struct Permit<A> {
+    pub(super) actor: Arc<Actor>,
+    pub(super) target: Target,
+    pub(super) role: Role,
+    pub(super) action: PhantomData<A>,
+}
+
+/// Leave to do `A` on a project itself.
+pub struct ProjectPermit<A> {
+    pub(super) actor: Arc<Actor>,
+    pub(super) project: ProjectName,
+    pub(super) action: PhantomData<A>,
+}
+
+/// Leave to do anything.
+pub struct ServerPermit {
+    pub(super) actor: Arc<Actor>,
+}
+
+/// What a list across projects may show.
+pub struct Visibility {
+    /// None for a server admin, who sees everything.
+    pub(super) rights: Option<Vec<Right>>,
+}
+
+impl<A> Permit<A> {
+    pub fn actor(&self) -> &Actor {
+        &self.actor
+    }
+
+    pub fn target(&self) -> &Target {
+        &self.target
+    }
+
+    /// Whether the principal's role on this workspace reaches `role`.
+    pub fn has(&self, role: Role) -> bool {
+        self.role >= role
+    }
+
+    /// Only a server admin holds a permit for a project that does not exist, so this tells no one else.
+    pub fn unknown_project(&self) -> Error {
+        let project = &self.target.project;
+        Error::new(
+            Code::UnknownProject,
+            format!("There is no project {project}. Run: statehouse project create {project}"),
+        )
+    }
+}
+
+impl<A> ProjectPermit<A> {
+    pub fn actor(&self) -> &Actor {
+        &self.actor
+    }
+
+    pub fn project(&self) -> &ProjectName {
+        &self.project
+    }
+
+    pub fn not_found(&self) -> Error {
+        Error::not_found(format!("There is no project {}.", self.project))
+    }
+}
+
+impl ServerPermit {
+    /// For work that the server does by itself.
+    pub fn system() -> Self {
+        Self { actor: Arc::new(Actor::system()) }
+    }
+
+    pub fn actor(&self) -> &Actor {
+        &self.actor
+    }
+
+    pub fn visibility(&self) -> Visibility {
+        Visibility { rights: None }
+    }
+
+    pub fn on(&self, target: Target) -> Permit<Administer> {
+        Permit { actor: self.actor.clone(), target, role: Role::Admin, action: PhantomData }
+    }
+
+    pub fn on_project(&self, project: ProjectName) -> ProjectPermit<Administer> {
+        ProjectPermit { actor: self.actor.clone(), project, action: PhantomData }
+    }
+}
+
+impl Visibility {
+    /// None for all of them.
+    pub fn projects(&self) -> Option<Vec<String>> {
+        self.rights.as_ref().map(|rights| rights.iter().map(|right| right.project.clone()).collect())
+    }
+}

@@ -1,0 +1,61 @@
+//! What every client command shares: the server, the credential, and how to print and ask.
+
+use std::io::IsTerminal;
+
+use anyhow::{Context as _, Result, anyhow, ensure};
+use serde::Serialize;
+
+use super::output::say;
+use crate::{
+    client::Client,
+    config::{base_url, secret_from_env},
+};
+
+#[derive(clap::Args)]
+pub struct Context {
+    /// The server's address
+    #[arg(
+        long,
+        global = true,
+        env = "STATEHOUSE_URL",
+        hide_env_values = true,
+        default_value = "http://127.0.0.1:8080"
+    )]
+    url: String,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Do not ask before destructive changes
+    #[arg(long, short, global = true)]
+    pub yes: bool,
+}
+
+impl Context {
+    pub fn url(&self) -> Result<String> {
+        base_url(&self.url).map_err(|advice| anyhow!("STATEHOUSE_URL is not valid: {advice}"))
+    }
+
+    pub fn client(&self) -> Result<Client> {
+        let token = secret_from_env("STATEHOUSE_TOKEN")?.context("there is no credential: set STATEHOUSE_TOKEN")?;
+        Client::new(self.url()?, token)
+    }
+
+    /// `render` must pass other people's text through `printable`, as tables do.
+    pub fn print<T: Serialize>(&self, value: &T, render: impl FnOnce(&T) -> String) -> Result<()> {
+        say(&if self.json { serde_json::to_string_pretty(value)? } else { render(value) })
+    }
+
+    /// Shows `preview` and asks. Without a terminal to ask on, only `--yes` goes on.
+    pub fn confirm(&self, preview: &str) -> Result<()> {
+        eprintln!("{preview}");
+        if self.yes {
+            return Ok(());
+        }
+        ensure!(std::io::stdin().is_terminal(), "nothing was changed; pass --yes to go on without a question");
+        eprint!("Go on? [y/N] ");
+        let mut answer = String::new();
+        std::io::stdin().read_line(&mut answer)?;
+        ensure!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), "nothing was changed");
+        Ok(())
+    }
+}

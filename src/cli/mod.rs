@@ -1,0 +1,119 @@
+//! The command line: the server, and its client.
+
+mod backend_config;
+mod context;
+mod output;
+mod projects;
+mod serve;
+mod tokens;
+mod whoami;
+
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use context::Context;
+use output::say;
+
+use crate::{
+    codec::keys::MasterKey,
+    config::{Config, ConfigFile, Settings},
+    http::openapi_yaml,
+};
+
+/// Remote state for Terraform and OpenTofu.
+///
+/// Client commands read the server's address from STATEHOUSE_URL, and a credential from STATEHOUSE_TOKEN or
+/// the file that STATEHOUSE_TOKEN_FILE names.
+#[derive(Parser)]
+#[command(name = "statehouse", version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten, next_help_heading = "Client options")]
+    context: Context,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the server
+    ///
+    /// Secrets are never flags. Set STATEHOUSE_DATABASE_URL, STATEHOUSE_MASTER_KEY and STATEHOUSE_ADMIN_TOKEN, or
+    /// their _FILE twins. Without a database URL, the server runs a private PostgreSQL under --data-dir.
+    Serve(Box<Settings>),
+    /// Bring the database to this release's schema, and stop
+    Migrate(Box<Settings>),
+    /// Manage the master key
+    #[command(subcommand)]
+    Keys(Keys),
+    /// Manage projects
+    #[command(subcommand, alias = "projects")]
+    Project(projects::Command),
+    /// Manage a project's tokens
+    #[command(subcommand, alias = "tokens")]
+    Token(tokens::Command),
+    /// Show who you are, your roles, and why your latest requests were refused
+    Whoami,
+    /// Print a workspace's backend block, or its TF_HTTP_* variables
+    BackendConfig(backend_config::Args),
+    /// Print the OpenAPI description
+    Openapi,
+}
+
+#[derive(Subcommand)]
+enum Keys {
+    /// Print a new master key
+    Generate,
+}
+
+pub fn main() -> ExitCode {
+    let run = || tokio::runtime::Runtime::new()?.block_on(run());
+    match run() {
+        Ok(code) => code,
+        // The reader has seen enough, as with `| head`.
+        Err(error) if error.is::<output::Closed>() => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// Parses twice if a configuration file is named, the second time with the file's values as defaults.
+fn parse() -> Result<(Cli, ConfigFile)> {
+    let matches = Cli::command().get_matches();
+    let (mut names, mut leaf) = (Vec::new(), &matches);
+    while let Some((name, inner)) = leaf.subcommand() {
+        names.push(name);
+        leaf = inner;
+    }
+    let Ok(Some(path)) = leaf.try_get_one::<PathBuf>("config") else {
+        return Ok((Cli::from_arg_matches(&matches)?, ConfigFile::default()));
+    };
+    let file = ConfigFile::read(path)?;
+    Ok((Cli::from_arg_matches(&with_defaults(Cli::command(), &names, &file)?.get_matches())?, file))
+}
+
+fn with_defaults(command: clap::Command, names: &[&str], file: &ConfigFile) -> Result<clap::Command> {
+    let [name, rest @ ..] = names else { return file.apply(command) };
+    let inner = with_defaults(command.find_subcommand(name).expect("it was just parsed").clone(), rest, file)?;
+    Ok(command.mut_subcommand(name, |_| inner))
+}
+
+async fn run() -> Result<ExitCode> {
+    let (Cli { command, context }, file) = parse()?;
+    match command {
+        Command::Serve(settings) => serve::serve(Config::new(*settings, &file)?).await?,
+        Command::Migrate(settings) => serve::migrate(Config::new(*settings, &file)?).await?,
+        Command::Keys(Keys::Generate) => {
+            let key = MasterKey::generate();
+            context.print(&serde_json::json!({ "master_key": key }), |_| key.clone())?;
+        }
+        Command::Project(command) => projects::run(&context, command).await?,
+        Command::Token(command) => tokens::run(&context, command).await?,
+        Command::Whoami => whoami::run(&context).await?,
+        Command::BackendConfig(args) => backend_config::run(&context, args).await?,
+        Command::Openapi => say(openapi_yaml().trim_end())?,
+    }
+    Ok(ExitCode::SUCCESS)
+}

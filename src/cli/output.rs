@@ -1,0 +1,58 @@
+//! Text for a terminal.
+
+use std::io::{ErrorKind, Write};
+
+use anyhow::Result;
+use chrono::{DateTime, Utc};
+use comfy_table::{Table, presets};
+
+use crate::domain::text::{moment, printable};
+
+#[derive(Debug, thiserror::Error)]
+#[error("standard output was closed")]
+pub struct Closed;
+
+pub fn emit(bytes: &[u8]) -> Result<()> {
+    let mut stdout = std::io::stdout().lock();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Err(Closed.into()),
+        outcome => Ok(outcome?),
+    }
+}
+
+pub fn say(text: &str) -> Result<()> {
+    emit(format!("{text}\n").as_bytes())
+}
+
+fn columns<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let mut table = Table::new();
+    table.load_preset(presets::NOTHING).add_rows(rows.into_iter().map(|row| row.map(|cell| printable(&cell))));
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    table.trim_fmt()
+}
+
+pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let rows: Vec<_> = rows.into_iter().collect();
+    if rows.is_empty() { "None.".to_owned() } else { columns([header.map(str::to_owned)].into_iter().chain(rows)) }
+}
+
+/// Labelled values, one to a line.
+pub fn facts<'a>(rows: impl IntoIterator<Item = (&'a str, String)>) -> String {
+    columns(rows.into_iter().map(|(label, value)| [format!("{label}:"), value]))
+}
+
+pub fn or_dash(value: Option<impl ToString>) -> String {
+    value.map_or("-".to_owned(), |value| value.to_string())
+}
+
+pub fn time_or_dash(time: Option<DateTime<Utc>>) -> String {
+    or_dash(time.map(moment))
+}
+
+/// One word for a POSIX shell.
+pub fn shell_word(text: &str) -> String {
+    if !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "/:._-%@".contains(c)) {
+        return text.to_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}

@@ -1,0 +1,108 @@
+//! `serve` and `migrate`.
+
+use std::net::SocketAddr;
+
+use anyhow::{Context, Result, anyhow};
+use tokio::{
+    net::TcpListener,
+    signal::unix::{SignalKind, signal},
+};
+
+use super::output::{say, shell_word};
+use crate::{
+    authz::ServerPermit, config::Config, embedded::Embedded, server, service::projects::create_first_project,
+    store::Store, telemetry::start_logging,
+};
+
+/// Listens from the moment that it is called, so that a signal during the start is not fatal.
+fn stop_signal() -> Result<impl Future<Output = ()>> {
+    let [interrupt, terminate, hangup] =
+        [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal);
+    let (mut interrupt, mut terminate, mut hangup) = (interrupt?, terminate?, hangup?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
+        tracing::info!("stopping");
+    })
+}
+
+pub async fn serve(mut config: Config) -> Result<()> {
+    start_logging(config.settings.log_format, config.settings.log_level);
+    config.settings.check_transport()?;
+    let mut stop = Box::pin(stop_signal()?);
+    let listen = config.settings.listen;
+    let listener = TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen} (--listen)"))?;
+    let address = listener.local_addr()?;
+
+    if let Some(database) = server::database_options(&config)? {
+        let app = tokio::select! {
+            app = server::prepare(config, database) => app?,
+            () = &mut stop => return Ok(()),
+        };
+        tracing::info!(%address, "listening");
+        server::serve(app, listener, stop).await;
+        return Ok(());
+    }
+
+    let mut embedded = Embedded::start(&mut config).await?;
+    let outcome = async {
+        let app = server::prepare(config, embedded.cluster.options()).await?;
+        create_first_project(&app, &ServerPermit::system()).await.map_err(|error| anyhow!(error.report()))?;
+        tracing::info!(%address, "listening");
+        say(&first_steps(app.settings.public_url.clone().unwrap_or_else(|| local_url(address)), &embedded)?)?;
+        tokio::select! {
+            () = server::serve(app, listener, stop) => Ok(()),
+            error = embedded.cluster.exit() => Err(error),
+        }
+    };
+    let outcome = outcome.await;
+    embedded.cluster.stop().await;
+    outcome
+}
+
+fn local_url(address: SocketAddr) -> String {
+    if address.ip().is_unspecified() {
+        format!("http://localhost:{}", address.port())
+    } else {
+        format!("http://{address}")
+    }
+}
+
+fn first_steps(url: String, embedded: &Embedded) -> Result<String> {
+    let program = std::env::current_exe()?;
+    let folder = shell_word(&program.parent().unwrap_or(&program).to_string_lossy());
+    let token = match &embedded.admin_token_file {
+        Some(path) => format!("$(cat {})", shell_word(&path.to_string_lossy())),
+        None => "$STATEHOUSE_ADMIN_TOKEN".to_owned(),
+    };
+    let url = shell_word(&url);
+    Ok(format!(
+        r#"
+Statehouse is ready. For a first apply, paste this into another terminal:
+
+  export PATH={folder}:"$PATH" STATEHOUSE_URL={url} STATEHOUSE_TOKEN="{token}"
+  cd "$(mktemp -d)"
+  statehouse backend-config default/demo > backend.tf
+  echo 'resource "terraform_data" "hello" {{}}' > main.tf
+  export TF_HTTP_USERNAME=statehouse TF_HTTP_PASSWORD="$STATEHOUSE_TOKEN"
+  tf=$(command -v tofu || command -v terraform); "$tf" init && "$tf" apply -auto-approve
+"#
+    ))
+}
+
+pub async fn migrate(mut config: Config) -> Result<()> {
+    start_logging(config.settings.log_format, config.settings.log_level);
+    match server::database_options(&config)? {
+        Some(database) => Store::new(database, &config.settings.limits).migrate().await?,
+        None => {
+            let mut embedded = Embedded::start(&mut config).await?;
+            let outcome = Store::new(embedded.cluster.options(), &config.settings.limits).migrate().await;
+            embedded.cluster.stop().await;
+            outcome?;
+        }
+    }
+    say("The schema is up to date.")
+}

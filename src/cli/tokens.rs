@@ -1,0 +1,130 @@
+//! `token`.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use chrono::Utc;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use reqwest::Method;
+use strum::VariantArray;
+use uuid::Uuid;
+
+use super::{
+    Context,
+    output::{table, time_or_dash},
+};
+use crate::{
+    config::span,
+    domain::{
+        access::Role,
+        names::ProjectName,
+        text::{moment, printable},
+        token::{IssuedToken, NewToken, Revoked, Token},
+    },
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Create a token, and print it this once
+    Create {
+        project: ProjectName,
+        /// What the token is for
+        #[arg(long)]
+        name: String,
+        #[command(flatten)]
+        right: RightArgs,
+        /// Like 12h or 30d [default: 90d]
+        #[arg(long, value_parser = span, value_name = "SPAN")]
+        expires_in: Option<Duration>,
+    },
+    /// List a project's tokens
+    #[command(alias = "ls")]
+    List { project: ProjectName },
+    /// Revoke one token, or all that a principal created
+    Revoke {
+        project: ProjectName,
+        #[arg(required_unless_present = "created_by", conflicts_with = "created_by")]
+        id: Option<Uuid>,
+        /// A principal, as `token list` shows it
+        #[arg(long, value_name = "PRINCIPAL")]
+        created_by: Option<String>,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct RightArgs {
+    /// What it may do
+    #[arg(long, value_parser = PossibleValuesParser::new(Role::VARIANTS.iter().map(Role::to_string)).try_map(|word| word.parse::<Role>()))]
+    pub role: Role,
+    /// Only these workspaces: prod/* for one segment, prod/** for any depth
+    #[arg(long, value_name = "GLOB")]
+    pub workspaces: Option<String>,
+    /// Let the outputs role read sensitive outputs
+    #[arg(long)]
+    pub sensitive_outputs: bool,
+}
+
+pub async fn run(context: &Context, command: Command) -> Result<()> {
+    let client = context.client()?;
+    match command {
+        Command::Create { project, name, right: RightArgs { role, workspaces, sensitive_outputs }, expires_in } => {
+            let request = NewToken {
+                name,
+                role,
+                workspaces,
+                sensitive_outputs,
+                expires_in: expires_in.map(|span| span.as_secs()),
+            };
+            let issued: IssuedToken =
+                client.call(Method::POST, &format!("/projects/{project}/tokens"), &request).await?;
+            context.print(&issued, |issued| {
+                // Only the secret goes to standard output, for `TOKEN=$(statehouse token create …)`.
+                eprintln!(
+                    "Token {} expires at {}. It is shown only now:",
+                    issued.details.id,
+                    moment(issued.details.expires_at)
+                );
+                printable(&issued.token)
+            })
+        }
+        Command::List { project } => {
+            context.print(&client.list::<Token>(&format!("/projects/{project}/tokens"), &(), None).await?, |page| {
+                table(
+                    ["ID", "NAME", "ROLE", "WORKSPACES", "STATUS", "LAST USED", "CREATED BY"],
+                    page.items.iter().map(row),
+                )
+            })
+        }
+        Command::Revoke { project, id, created_by } => {
+            let tokens = client.list::<Token>(&format!("/projects/{project}/tokens"), &(), None).await?.items;
+            let chosen =
+                tokens.iter().filter(|token| Some(token.id) == id || Some(&token.created_by) == created_by.as_ref());
+            let names = table(
+                ["ID", "NAME", "LAST USED"],
+                chosen.map(|it| [it.id.to_string(), it.name.clone(), time_or_dash(it.last_used_at)]),
+            );
+            let also = if id.is_some() { "" } else { ", and any that they created" };
+            context.confirm(&format!("Runs that use these tokens{also} will fail at their next request:\n{names}"))?;
+            let request = match id {
+                Some(id) => client.request(Method::DELETE, &format!("/projects/{project}/tokens/{id}")),
+                None => client
+                    .request(Method::DELETE, &format!("/projects/{project}/tokens"))
+                    .query(&[("created_by", created_by)]),
+            };
+            context.print(&client.answer::<Revoked>(request).await?, |answer| {
+                format!("Tokens revoked: {}.", answer.revoked.len())
+            })
+        }
+    }
+}
+
+fn row(token: &Token) -> [String; 7] {
+    let status = match token.revoked_at {
+        Some(at) => format!("revoked {}", moment(at)),
+        None if token.expires_at <= Utc::now() => format!("expired {}", moment(token.expires_at)),
+        None => format!("expires {}", moment(token.expires_at)),
+    };
+    let workspaces = token.workspaces.clone().unwrap_or("all".into());
+    let (id, role) = (token.id.to_string(), token.role.to_string());
+    [id, token.name.clone(), role, workspaces, status, time_or_dash(token.last_used_at), token.created_by.clone()]
+}

@@ -1,0 +1,39 @@
+//! `whoami`.
+
+use anyhow::Result;
+
+use super::{
+    Context,
+    output::{facts, table, time_or_dash},
+};
+use crate::domain::{
+    access::{Right, Whoami},
+    audit::AuditEntry,
+    text::{moment, printable},
+};
+
+pub async fn run(context: &Context) -> Result<()> {
+    context.print(&context.client()?.get("/whoami").await?, describe)
+}
+
+fn describe(me: &Whoami) -> String {
+    let mut parts = vec![facts([("principal", me.principal.clone()), ("expires", time_or_dash(me.expires_at))])];
+    parts.push(if me.server_admin {
+        "You are a server admin.".to_owned()
+    } else {
+        let row = |it: &Right| [it.project.clone(), it.workspaces.clone().unwrap_or("all".into()), it.role.to_string()];
+        table(["PROJECT", "WORKSPACES", "ROLE"], me.roles.iter().map(row))
+    });
+    if !me.refusals.is_empty() {
+        parts.push(format!("Latest refusals:\n{}", me.refusals.iter().map(refusal).collect::<Vec<_>>().join("\n")));
+    }
+    parts.join("\n\n")
+}
+
+pub fn refusal(entry: &AuditEntry) -> String {
+    let place =
+        [entry.project.as_deref(), entry.workspace.as_deref()].into_iter().flatten().collect::<Vec<_>>().join("/");
+    let heading =
+        format!("{} {} {place}: {}", moment(entry.at), entry.action, entry.refusal.as_deref().unwrap_or_default());
+    format!("  {}\n    {}", printable(&heading), printable(entry.details["detail"].as_str().unwrap_or_default()))
+}

@@ -1,0 +1,78 @@
+//! Every bound on what the server holds or waits for. A refusal names the setting that caused it.
+
+use std::time::Duration;
+
+use bytesize::ByteSize;
+use clap::value_parser;
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct Limits {
+    /// The largest state, also after decompression
+    #[arg(long, env = "STATEHOUSE_MAX_STATE_SIZE", default_value = "512MiB", value_parser = state_size, value_name = "SIZE")]
+    pub max_state_size: usize,
+    /// The deepest nesting in a state
+    #[arg(long, env = "STATEHOUSE_MAX_JSON_DEPTH", default_value = "512", value_name = "N")]
+    pub max_json_depth: usize,
+    /// The largest body that is not a state
+    #[arg(long, env = "STATEHOUSE_MAX_BODY_SIZE", default_value = "1MiB", value_parser = size, value_name = "SIZE")]
+    pub max_body_size: usize,
+    /// The largest set of request headers
+    #[arg(long, env = "STATEHOUSE_MAX_HEADER_SIZE", default_value = "64KiB", value_parser = size, value_name = "SIZE")]
+    pub max_header_size: usize,
+    /// Open connections; more wait to be accepted
+    #[arg(long, env = "STATEHOUSE_MAX_CONNECTIONS", default_value = "4096", value_parser = value_parser!(u32).range(1..), value_name = "N")]
+    pub max_connections: u32,
+    /// How long a connection may be idle or stalled
+    #[arg(long, env = "STATEHOUSE_CLIENT_TIMEOUT", default_value = "30s", value_parser = span, value_name = "SPAN")]
+    pub client_timeout: Duration,
+    /// The slowest upload, per second, once client_timeout has passed
+    #[arg(long, env = "STATEHOUSE_MIN_UPLOAD_RATE", default_value = "32KiB", value_parser = size, value_name = "SIZE")]
+    pub min_upload_rate: usize,
+    /// Memory shared by the states in flight
+    #[arg(long, env = "STATEHOUSE_MEMORY_BUDGET", default_value = "2GiB", value_parser = size, value_name = "SIZE")]
+    pub memory_budget: usize,
+    /// How long a request waits for its share of memory
+    #[arg(long, env = "STATEHOUSE_MEMORY_WAIT", default_value = "30s", value_parser = span, value_name = "SPAN")]
+    pub memory_wait: Duration,
+    /// Memory for recently used states, beside the budget
+    #[arg(long, env = "STATEHOUSE_CACHE_SIZE", default_value = "512MiB", value_parser = size_or_zero, value_name = "SIZE")]
+    pub cache_size: usize,
+    /// Connections to PostgreSQL
+    #[arg(long, env = "STATEHOUSE_DATABASE_CONNECTIONS", default_value = "20", value_parser = value_parser!(u32).range(1..), value_name = "N")]
+    pub database_connections: u32,
+    /// How long a request waits for a database that is away
+    #[arg(long, env = "STATEHOUSE_DATABASE_WAIT", default_value = "30s", value_parser = span, value_name = "SPAN")]
+    pub database_wait: Duration,
+    /// The longest life of a token
+    #[arg(long, env = "STATEHOUSE_MAX_TOKEN_LIFETIME", default_value = "366d", value_parser = span, value_name = "SPAN")]
+    pub max_token_lifetime: Duration,
+    /// Refused writes kept for each workspace
+    #[arg(long, env = "STATEHOUSE_MAX_REFUSED_WRITES", default_value = "50", value_parser = value_parser!(u32).range(1..), value_name = "N")]
+    pub max_refused_writes: u32,
+    /// How long a refused write is kept
+    #[arg(long, env = "STATEHOUSE_REFUSED_WRITE_LIFETIME", default_value = "30d", value_parser = span, value_name = "SPAN")]
+    pub refused_write_lifetime: Duration,
+    /// The age at which a lock is reported as stale
+    #[arg(long, env = "STATEHOUSE_STALE_LOCK_AGE", default_value = "2h", value_parser = span, value_name = "SPAN")]
+    pub stale_lock_age: Duration,
+}
+
+fn size_or_zero(text: &str) -> Result<usize, String> {
+    let bytes = text.parse::<ByteSize>().ok().filter(|size| *size <= ByteSize::tib(1));
+    bytes.and_then(|size| size.as_u64().try_into().ok()).ok_or_else(|| "write a size like 64KiB or 2GiB".to_owned())
+}
+
+fn size(text: &str) -> Result<usize, String> {
+    Some(size_or_zero(text)?).filter(|bytes| *bytes > 0).ok_or_else(|| "it must be more than zero".to_owned())
+}
+
+fn state_size(text: &str) -> Result<usize, String> {
+    Some(size(text)?).filter(|bytes| *bytes <= 1 << 30).ok_or_else(|| "PostgreSQL stores at most 1GiB".to_owned())
+}
+
+/// A span from a millisecond to a century, so that adding it to any clock is safe.
+pub fn span(text: &str) -> Result<Duration, String> {
+    let sane = Duration::from_millis(1)..=Duration::from_secs(36_525 * 86_400);
+    let span = humantime::parse_duration(text).ok().filter(|span| sane.contains(span));
+    span.ok_or_else(|| "write a span like 30s, 2h or 90d".to_owned())
+}

@@ -1,0 +1,83 @@
+//! The server's settings: flags, then `STATEHOUSE_*` variables, then a TOML file.
+
+mod file;
+mod limits;
+mod secrets;
+
+use std::{net::SocketAddr, path::PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::builder::BoolishValueParser;
+pub use file::ConfigFile;
+pub use limits::{Limits, span};
+pub use secrets::{Secrets, read_secret_file, secret_from_env, write_secret_file};
+use url::Url;
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct Settings {
+    /// A TOML file whose keys are these flags, written with `_`
+    #[arg(long, env = "STATEHOUSE_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// The address to serve on
+    #[arg(long, env = "STATEHOUSE_LISTEN", default_value = "127.0.0.1:8080", value_name = "IP:PORT")]
+    pub listen: SocketAddr,
+    /// Serve plain HTTP beyond loopback, for use behind a TLS proxy
+    #[arg(long, env = "STATEHOUSE_ALLOW_PLAIN_HTTP", value_parser = BoolishValueParser::new())]
+    pub allow_plain_http: bool,
+    /// The address that users see
+    #[arg(long, env = "STATEHOUSE_PUBLIC_URL", value_parser = base_url, value_name = "URL")]
+    pub public_url: Option<String>,
+    /// Where embedded mode keeps its cluster and keys [default: ~/.local/share/statehouse; for root, /var/lib/statehouse]
+    #[arg(long, env = "STATEHOUSE_DATA_DIR", value_name = "DIR")]
+    pub data_dir: Option<PathBuf>,
+    /// The folder with initdb and postgres, for embedded mode [default: searched for]
+    #[arg(long, env = "STATEHOUSE_POSTGRES_BIN", value_name = "DIR")]
+    pub postgres_bin: Option<PathBuf>,
+    /// How log lines are written
+    #[arg(long, env = "STATEHOUSE_LOG_FORMAT", default_value = "text")]
+    pub log_format: LogFormat,
+    /// Which log lines are written: error, warn, info or debug
+    #[arg(long, env = "STATEHOUSE_LOG_LEVEL", default_value = "info", value_name = "LEVEL")]
+    pub log_level: tracing::Level,
+    #[command(flatten, next_help_heading = "Limits")]
+    pub limits: Limits,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+pub struct Config {
+    pub settings: Settings,
+    pub secrets: Secrets,
+}
+
+/// An address that paths can be appended to: no trailing slash, and nothing secret in it.
+pub fn base_url(text: &str) -> Result<String, String> {
+    let plain = |url: &Url| {
+        matches!(url.scheme(), "http" | "https")
+            && (url.username(), url.password(), url.query(), url.fragment()) == ("", None, None, None)
+    };
+    let url = Url::parse(text).ok().filter(plain);
+    url.map(|url| url.as_str().trim_end_matches('/').to_owned())
+        .ok_or_else(|| "write it like https://state.example.com, with no credentials or query".to_owned())
+}
+
+impl Config {
+    pub fn new(settings: Settings, file: &ConfigFile) -> Result<Self> {
+        Ok(Self { settings, secrets: Secrets::load(file)? })
+    }
+}
+
+impl Settings {
+    pub fn check_transport(&self) -> Result<()> {
+        ensure!(
+            self.listen.ip().is_loopback() || self.allow_plain_http,
+            "plain HTTP on {} would expose states and tokens; behind a TLS proxy, pass --allow-plain-http",
+            self.listen
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,41 @@
+//! Roles, and what `whoami` tells a caller about its own.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{audit::AuditEntry, glob::matches_workspace, names::Target, word_enum};
+
+word_enum! {
+    /// From `viewer` up, each role includes the ones before it. `outputs` stands apart: a viewer sees no values.
+    pub enum Role { Outputs, Viewer, Reader, Planner, Writer, Admin }
+}
+
+/// A role on a project, or on those of its workspaces that match a glob.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Right {
+    pub project: String,
+    pub role: Role,
+    /// Absent for the whole project.
+    pub workspaces: Option<String>,
+    pub sensitive_outputs: bool,
+}
+
+impl Right {
+    pub fn covers(&self, target: &Target) -> bool {
+        self.project == *target.project
+            && self.workspaces.as_ref().is_none_or(|pattern| matches_workspace(pattern, &target.workspace))
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Whoami {
+    pub principal: String,
+    pub server_admin: bool,
+    pub expires_at: Option<DateTime<Utc>>,
+    pub roles: Vec<Right>,
+    /// The caller's latest refused requests, newest first. Clients print only a status; the reason is here.
+    pub refusals: Vec<AuditEntry>,
+    /// The server's address as users see it, if it is configured.
+    pub public_url: Option<String>,
+}

@@ -1,0 +1,45 @@
+//! Who is acting, as versions, locks and the audit trail record it.
+
+use std::net::IpAddr;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use super::Sha256;
+
+/// What a CI system's token says about the job.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Ci {
+    pub repository: Option<String>,
+    pub commit: Option<String>,
+    pub run: Option<String>,
+}
+
+/// Where a request came from.
+#[derive(Clone, Copy, Debug)]
+pub struct Source {
+    pub request_id: Uuid,
+    pub address: Option<IpAddr>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Actor {
+    pub principal: String,
+    pub ci: Option<Ci>,
+    /// Names the exact credential without revealing it.
+    pub credential: Sha256,
+    pub source: Source,
+}
+
+impl Actor {
+    /// The server, acting by itself.
+    pub fn system() -> Self {
+        let source = Source { request_id: Uuid::new_v4(), address: None };
+        Self { principal: "system".into(), ci: None, credential: [0; 32], source }
+    }
+
+    pub fn ci_run(&self) -> Option<&str> {
+        self.ci.as_ref()?.run.as_deref()
+    }
+}

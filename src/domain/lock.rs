@@ -1,0 +1,176 @@
+//! Lock bodies as clients send them, and locks as the server holds them.
+
+use chrono::{DateTime, Datelike, SecondsFormat, Timelike, Utc};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+use super::{
+    actor::{Actor, Ci},
+    error::{Code, Error, Result},
+    text::{check_line, rough_duration},
+    word_enum,
+};
+
+const PLAN: &str = "OperationTypePlan";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "PascalCase", default)]
+pub struct LockBody {
+    #[serde(rename = "ID")]
+    pub id: String,
+    pub operation: String,
+    pub info: String,
+    pub who: String,
+    pub version: String,
+    /// RFC 3339, by the client's clock.
+    pub created: String,
+    pub path: String,
+}
+
+word_enum! {
+    /// How a lock came to an end.
+    pub enum Ending { Released, Forced, Expired, Displaced }
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Lock {
+    /// The server's own number for it: a client may use one `ID` twice.
+    #[serde(rename = "id")]
+    pub key: i64,
+    pub body: LockBody,
+    pub principal: String,
+    pub ci: Option<Ci>,
+    pub acquired_at: DateTime<Utc>,
+    pub expires_at: Option<DateTime<Utc>>,
+    pub ended_at: Option<DateTime<Utc>>,
+    pub ending: Option<Ending>,
+    /// When this was read, by the database's clock, which all replicas share.
+    pub seen_at: DateTime<Utc>,
+}
+
+fn invalid(detail: impl Into<String>) -> Error {
+    Error::new(Code::InvalidLock, detail)
+}
+
+pub fn check_lock_id(id: &str) -> Result<()> {
+    if id.trim().is_empty() {
+        return Err(invalid("The lock's ID is missing or empty."));
+    }
+    check_line(Code::InvalidLock, "The lock's ID", id, 256)
+}
+
+impl LockBody {
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let fields: Map<String, Value> = serde_json::from_slice(bytes).map_err(|error| {
+            invalid(format!("The lock body must be a JSON object with an ID (fault at column {}).", error.column()))
+        })?;
+        let field = |name: &str| match fields.get(name) {
+            None | Some(Value::Null) => Ok(String::new()),
+            Some(Value::String(text)) => {
+                check_line(Code::InvalidLock, &format!("The lock's {name}"), text, 1024).map(|()| text.clone())
+            }
+            Some(_) => Err(invalid(format!("The lock's {name} must be a string."))),
+        };
+        let body = Self {
+            id: field("ID")?,
+            operation: field("Operation")?,
+            info: field("Info")?,
+            who: field("Who")?,
+            version: field("Version")?,
+            created: client_time(field("Created")?)?,
+            path: field("Path")?,
+        };
+        check_lock_id(&body.id)?;
+        Ok(body)
+    }
+
+    pub fn is_plan(&self) -> bool {
+        self.operation == PLAN
+    }
+
+    /// Whether the operation exists to put another state in this one's place.
+    pub fn replaces_state(&self) -> bool {
+        matches!(self.operation.as_str(), "state-push" | "migration destination state")
+    }
+
+    /// OpenTofu's `force-unlock` sends the typed ID and nothing else.
+    pub fn is_bare(&self) -> bool {
+        self.operation.is_empty() && self.who.is_empty()
+    }
+}
+
+/// A time that Go can decode. One that it cannot would hide the holder from everyone who meets the lock.
+fn client_time(text: String) -> Result<String> {
+    if text.is_empty() {
+        return Ok(text);
+    }
+    let time = DateTime::parse_from_rfc3339(&text)
+        .map(|time| time.to_utc())
+        .ok()
+        .filter(|time| (1..=9999).contains(&time.year()) && time.nanosecond() < 1_000_000_000)
+        .ok_or_else(|| invalid("The lock's Created must be an RFC 3339 time, like 2026-01-31T09:30:00Z."))?;
+    let as_go_writes_it = text.ends_with('Z') && text.contains('T');
+    Ok(if as_go_writes_it { text } else { time.to_rfc3339_opts(SecondsFormat::AutoSi, true) })
+}
+
+impl Lock {
+    pub fn age(&self) -> chrono::Duration {
+        self.seen_at - self.acquired_at
+    }
+
+    pub fn has_expired(&self) -> bool {
+        self.expires_at.is_some_and(|expiry| expiry <= self.seen_at)
+    }
+
+    pub fn ci_run(&self) -> Option<&str> {
+        self.ci.as_ref()?.run.as_deref()
+    }
+
+    /// Jobs of one pipeline share a principal, so the CI run is part of who holds a lock.
+    pub fn is_held_by(&self, actor: &Actor) -> bool {
+        self.principal == actor.principal && self.ci_run() == actor.ci_run()
+    }
+
+    /// What the server has verified about the holder, unlike `Who`.
+    pub fn summary(&self) -> String {
+        let run = self.ci_run().map(|run| format!(" (CI run {run})")).unwrap_or_default();
+        format!("held by {}{run} for {}", self.principal, rough_duration(self.age()))
+    }
+
+    /// A refusal that shows this lock to the caller.
+    pub fn refusal(&self, code: Code, advice: &str) -> Error {
+        let mut body = self.body.clone();
+        body.info = match body.info.as_str() {
+            "" => self.summary(),
+            note => format!("{}; its note: {note}", self.summary()),
+        };
+        if body.created.is_empty() {
+            body.created = self.acquired_at.to_rfc3339_opts(SecondsFormat::AutoSi, true);
+        }
+        Error::new(code, format!("Lock {} is {}. {advice}", body.id, self.summary())).held_by(body)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reads_what_real_clients_send() {
+        let lock = LockBody::parse(include_bytes!("../../tests/samples/lock-terraform-1.15.5.json")).unwrap();
+        assert_eq!(lock.id, "a8238e16-6fee-c1a3-bc35-961390ab60fa");
+        assert_eq!(lock.created, "2026-12-25T05:10:53.739597219Z");
+        assert!(!lock.is_plan() && !lock.is_bare());
+        let forced = LockBody::parse(include_bytes!("../../tests/samples/force-unlock-opentofu-1.11.5.json"));
+        assert!(forced.unwrap().is_bare());
+    }
+
+    #[test]
+    fn times_are_served_in_a_form_that_go_decodes() {
+        assert_eq!(client_time("2026-01-31 10:30:00+01:00".into()).unwrap(), "2026-01-31T09:30:00Z");
+        for text in ["yesterday", "2016-12-31T23:59:60Z", "0000-01-01T00:00:00+05:00"] {
+            assert!(client_time(text.into()).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! Lists are read a page at a time.
+
+use std::str::FromStr;
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::error::{Error, Result};
+
+const DEFAULT_LIMIT: u32 = 100;
+pub const MAX_LIMIT: u32 = 1000;
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// Pass it as `cursor` for the next page. Null on the last.
+    pub next_cursor: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Paging {
+    /// Items on a page: 100 unless given, and never more than 1000.
+    #[param(minimum = 1)]
+    pub limit: Option<u32>,
+    /// The previous page's `next_cursor`.
+    pub cursor: Option<String>,
+}
+
+impl Paging {
+    /// How many rows to fetch: one more than a page shows whether another follows.
+    pub fn rows(&self) -> Result<i64> {
+        match self.limit {
+            Some(0) => Err(Error::invalid("limit must be at least 1.")),
+            _ => Ok(self.size() as i64 + 1),
+        }
+    }
+
+    fn size(&self) -> usize {
+        self.limit.unwrap_or(DEFAULT_LIMIT).min(MAX_LIMIT) as usize
+    }
+
+    /// The key of the last item on the previous page.
+    pub fn after<K: FromStr>(&self) -> Result<Option<K>> {
+        let decode = |cursor: &str| {
+            let text = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(cursor).ok()?).ok()?;
+            text.parse().ok().filter(|_| !text.contains('\0'))
+        };
+        let invalid = || Error::invalid("cursor is not a next_cursor of this list.");
+        self.cursor.as_deref().map(|cursor| decode(cursor).ok_or_else(invalid)).transpose()
+    }
+
+    pub fn page<T, K: ToString>(&self, mut items: Vec<T>, key: impl Fn(&T) -> K) -> Page<T> {
+        let more = items.len() > self.size();
+        items.truncate(self.size());
+        let next_cursor =
+            items.last().filter(|_| more).map(|last| BASE64_URL_SAFE_NO_PAD.encode(key(last).to_string()));
+        Page { items, next_cursor }
+    }
+}

@@ -1,0 +1,57 @@
+//! Projects and their settings.
+
+use std::ops::RangeInclusive;
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::error::{Error, Result};
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Project {
+    pub name: String,
+    pub require_lock: bool,
+    pub plan_lock_seconds: i32,
+    pub purge_after_days: i32,
+    pub created_by: String,
+    pub created_at: DateTime<Utc>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewProject {
+    #[schema(pattern = "^[a-z0-9][a-z0-9._-]{0,62}$")]
+    pub name: String,
+}
+
+/// The settings to change. The others stay as they are.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema, clap::Args)]
+#[serde(deny_unknown_fields)]
+pub struct ProjectSettings {
+    /// Refuse writes that are made without a lock.
+    #[arg(long, value_name = "BOOL")]
+    pub require_lock: Option<bool>,
+    /// How long a plan's lock lasts.
+    #[arg(long, value_name = "SECONDS")]
+    #[schema(minimum = 1, maximum = 604800)]
+    pub plan_lock_seconds: Option<i32>,
+    /// How long a workspace that an admin deleted can be restored.
+    #[arg(long, value_name = "DAYS")]
+    #[schema(minimum = 1, maximum = 36500)]
+    pub purge_after_days: Option<i32>,
+}
+
+impl ProjectSettings {
+    pub fn check(&self) -> Result<()> {
+        within("plan_lock_seconds", self.plan_lock_seconds, 1..=604_800)?;
+        within("purge_after_days", self.purge_after_days, 1..=36_500)
+    }
+}
+
+fn within(field: &str, value: Option<i32>, range: RangeInclusive<i32>) -> Result<()> {
+    if value.is_none_or(|value| range.contains(&value)) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!("{field} must be from {} to {}.", range.start(), range.end())))
+}

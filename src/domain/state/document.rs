@@ -1,0 +1,216 @@
+//! A checked state document. Errors say where the fault is and never quote the document, which is full of secrets.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+use bytestring::ByteString;
+use serde::Deserialize;
+use serde_json::{error::Category, value::RawValue};
+
+use super::json::{Fields, Json, nests_deeper_than};
+use crate::domain::{
+    error::{Code, Error, Result},
+    text::check_line,
+    word_enum,
+};
+
+word_enum! {
+    /// State format 3 or 4, or an OpenTofu encryption envelope.
+    pub enum Format { V3, V4, Encrypted }
+}
+
+pub struct Document {
+    text: ByteString,
+    pub format: Format,
+    pub serial: i64,
+    pub lineage: String,
+    pub client_version: Option<String>,
+    /// Provably without resources and outputs, which an envelope never is.
+    pub is_empty: bool,
+    resources: Vec<Range<usize>>,
+    outputs: Option<Range<usize>>,
+}
+
+#[derive(Deserialize)]
+struct TopLevel<'a> {
+    #[serde(borrow)]
+    version: Option<&'a RawValue>,
+    serial: Option<&'a RawValue>,
+    lineage: Option<&'a RawValue>,
+    terraform_version: Option<&'a RawValue>,
+    outputs: Option<&'a RawValue>,
+    resources: Option<Vec<&'a RawValue>>,
+    modules: Option<&'a RawValue>,
+    encrypted_data: Option<&'a RawValue>,
+    encryption_version: Option<&'a RawValue>,
+    format_version: Option<&'a RawValue>,
+    backend: Option<&'a RawValue>,
+}
+
+fn invalid(detail: impl Into<String>) -> Error {
+    Error::new(Code::InvalidState, detail)
+}
+
+fn json(raw: Option<&RawValue>) -> Option<Json<'_>> {
+    raw.map(|raw| Json(raw.get()))
+}
+
+impl Document {
+    pub fn parse(bytes: Bytes, max_depth: usize) -> Result<Self> {
+        if nests_deeper_than(&bytes, max_depth) {
+            return Err(invalid(format!("The JSON nests more than {max_depth} deep (max_json_depth).")));
+        }
+        Self::parse_stored(bytes)
+    }
+
+    /// For bytes that were accepted once, under whatever limits held then.
+    pub fn parse_stored(bytes: Bytes) -> Result<Self> {
+        let text = ByteString::try_from(bytes)
+            .map_err(|error| invalid(format!("The state is not UTF-8 text (at byte {}).", error.valid_up_to())))?;
+        let top = TopLevel::parse(&text)?;
+        let format = top.format()?;
+        let is_empty = top.is_empty(format);
+        if format == Format::V3 && is_empty && top.backend.is_some() {
+            return Err(invalid("This is .terraform/terraform.tfstate, which holds backend settings and no state."));
+        }
+        let span = |raw: &RawValue| {
+            let start = raw.get().as_ptr() as usize - text.as_ptr() as usize;
+            start..start + raw.get().len()
+        };
+        Ok(Self {
+            format,
+            serial: top.serial()?,
+            lineage: top.lineage()?,
+            client_version: json(top.terraform_version)
+                .and_then(Json::string)
+                .filter(|version| check_line(Code::InvalidState, "", version, 64).is_ok()),
+            is_empty,
+            resources: top.resources.iter().flatten().map(|raw| span(raw)).collect(),
+            outputs: top.outputs.map(span),
+            text: text.clone(),
+        })
+    }
+
+    pub fn bytes(&self) -> &Bytes {
+        self.text.as_bytes()
+    }
+
+    pub fn resources(&self) -> impl Iterator<Item = Json<'_>> {
+        self.resources.iter().map(|span| Json(&self.text[span.clone()]))
+    }
+
+    pub fn outputs(&self) -> Fields<'_> {
+        self.outputs.clone().and_then(|span| Json(&self.text[span]).fields()).unwrap_or_default()
+    }
+}
+
+impl<'a> TopLevel<'a> {
+    fn parse(text: &'a str) -> Result<Self> {
+        match text.trim_ascii_start().chars().next() {
+            None => return Err(invalid("The body is empty; a state document was expected.")),
+            Some('{') => {}
+            Some(_) => return Err(invalid("The body is not a JSON object, so it is not a state document.")),
+        }
+        serde_json::from_str(text).map_err(|error| {
+            let place = format!("line {}, column {}", error.line(), error.column());
+            invalid(match error.classify() {
+                Category::Eof => format!("The state is truncated: its JSON ends early, at {place}."),
+                Category::Data if error.to_string().starts_with("duplicate field") => {
+                    format!("The state is ambiguous: {error}.")
+                }
+                Category::Data => format!("\"resources\" must be a list ({place})."),
+                Category::Syntax | Category::Io => format!("The state is not valid JSON: {error}."),
+            })
+        })
+    }
+
+    fn format(&self) -> Result<Format> {
+        if self.encryption_version.is_some() {
+            let is_text = |raw| json(raw).is_some_and(|value| value.opens_with('"') && value.0.len() > 2);
+            if is_text(self.encrypted_data) && is_text(self.encryption_version) {
+                return Ok(Format::Encrypted);
+            }
+            return Err(invalid(
+                "An encryption envelope needs \"encrypted_data\" and \"encryption_version\" as strings.",
+            ));
+        }
+        match self.version.map(RawValue::get) {
+            Some("4") if json(self.outputs).is_some_and(|outputs| !outputs.opens_with('{')) => {
+                Err(invalid("\"outputs\" must be an object."))
+            }
+            Some("4") => Ok(Format::V4),
+            Some("3") => Ok(Format::V3),
+            Some(other) => Err(invalid(match other.parse::<u8>() {
+                Ok(version) => format!("State format version {version} is not supported; 3 and 4 are."),
+                Err(_) => "\"version\" must be the number 3 or 4.".to_owned(),
+            })),
+            None if self.format_version.is_some() => {
+                Err(invalid("This is the output of `show -json`, not a state. Use `state pull`."))
+            }
+            None => Err(invalid("The JSON has no \"version\", so it is not a state document.")),
+        }
+    }
+
+    fn serial(&self) -> Result<i64> {
+        let serial = json(self.serial).ok_or_else(|| invalid("The state has no \"serial\"."))?;
+        if serial.opens_with('"') {
+            return Err(invalid("\"serial\" is a string; it must be an integer."));
+        }
+        let number = serial.0.parse::<u64>().ok().and_then(|number| i64::try_from(number).ok());
+        number.ok_or_else(|| invalid("\"serial\" must be an integer from 0 to 2^63-1."))
+    }
+
+    fn lineage(&self) -> Result<String> {
+        let Some(lineage) = json(self.lineage) else { return Ok(String::new()) };
+        let lineage = lineage.string().ok_or_else(|| invalid("\"lineage\" must be a string."))?;
+        check_line(Code::InvalidState, "\"lineage\"", &lineage, 1024)?;
+        Ok(lineage)
+    }
+
+    fn is_empty(&self, format: Format) -> bool {
+        let empty_module = |module: Json| {
+            let empty = |fields: &Fields, key: &str| fields.get(key).is_none_or(|value| value.holds_nothing());
+            module.fields().is_some_and(|fields| empty(&fields, "resources") && empty(&fields, "outputs"))
+        };
+        format != Format::Encrypted
+            && self.resources.as_ref().is_none_or(Vec::is_empty)
+            && json(self.outputs).is_none_or(Json::holds_nothing)
+            && json(self.modules).is_none_or(|all| all.items().is_some_and(|all| all.into_iter().all(empty_module)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Document {
+        Document::parse(text.to_owned().into(), 512).unwrap()
+    }
+
+    #[test]
+    fn reads_what_real_clients_write() {
+        let plain = parse(include_str!("../../../tests/samples/state-opentofu-1.11.5.json"));
+        assert_eq!((plain.format, plain.serial, plain.is_empty), (Format::V4, 5, false));
+        assert_eq!(plain.client_version.as_deref(), Some("1.11.5"));
+        assert_eq!((plain.resources().count(), plain.outputs().len()), (5, 2));
+
+        let envelope = parse(include_str!("../../../tests/samples/state-opentofu-1.11.5-encrypted.json"));
+        assert_eq!((envelope.format, envelope.serial, envelope.is_empty), (Format::Encrypted, 2, false));
+        assert_eq!(envelope.lineage, "36b43c91-7130-6cad-cea7-19644357f27a");
+    }
+
+    #[test]
+    fn empty_means_provably_empty() {
+        for (rest, expected) in [
+            (r#""version":4"#, true),
+            (r#""version":4,"outputs":{ },"resources":[ ]"#, true),
+            (r#""version":4,"outputs":{"a":{}}"#, false),
+            (r#""version":4,"resources":[7]"#, false),
+            (r#""version":3,"modules":[{"outputs":{},"resources":{}}]"#, true),
+            (r#""version":3,"modules":[{},{"resources":{"a.b":{}}}]"#, false),
+            (r#""version":3,"modules":"odd""#, false),
+        ] {
+            assert_eq!(parse(&format!(r#"{{"serial":1,{rest}}}"#)).is_empty, expected, "{rest}");
+        }
+    }
+}

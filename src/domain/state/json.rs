@@ -1,0 +1,118 @@
+//! JSON that is opened one level at a time. Values stay slices of the document, so numbers keep every digit.
+
+use std::collections::BTreeMap;
+
+use serde_json::value::RawValue;
+
+/// Each level is scanned again when it is opened. Below this depth values count as text, which bounds the work.
+pub const MAX_DESCENT: usize = 48;
+
+/// The text of one valid JSON value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Json<'a>(pub &'a str);
+
+pub type Fields<'a> = BTreeMap<String, Json<'a>>;
+
+impl<'a> Json<'a> {
+    pub fn fields(self) -> Option<Fields<'a>> {
+        let fields: BTreeMap<String, &RawValue> = self.opens_with('{').then(|| serde_json::from_str(self.0).ok())??;
+        Some(fields.into_iter().map(|(key, value)| (key, Json(value.get()))).collect())
+    }
+
+    pub fn items(self) -> Option<Vec<Json<'a>>> {
+        let items: Vec<&RawValue> = self.opens_with('[').then(|| serde_json::from_str(self.0).ok())??;
+        Some(items.into_iter().map(|item| Json(item.get())).collect())
+    }
+
+    pub fn string(self) -> Option<String> {
+        self.opens_with('"').then(|| serde_json::from_str(self.0).ok())?
+    }
+
+    pub fn is_null(self) -> bool {
+        self.0 == "null"
+    }
+
+    pub fn opens_with(self, c: char) -> bool {
+        self.0.starts_with(c)
+    }
+
+    /// Null, `{}` or `[]`.
+    pub fn holds_nothing(self) -> bool {
+        self.is_null() || (self.0.starts_with(['{', '[']) && self.0[1..].trim_start().len() == 1)
+    }
+
+    /// Equal but for white space, key order and the spelling of escapes.
+    pub fn same(self, other: Self) -> bool {
+        self.same_within(other, MAX_DESCENT)
+    }
+
+    fn same_within(self, other: Self, depth: usize) -> bool {
+        if self == other {
+            return true;
+        }
+        let Some(depth) = depth.checked_sub(1) else { return self.tokens().eq(other.tokens()) };
+        if let (Some(a), Some(b)) = (self.fields(), other.fields()) {
+            return a.keys().eq(b.keys()) && a.values().zip(b.values()).all(|(a, b)| a.same_within(*b, depth));
+        }
+        if let (Some(a), Some(b)) = (self.items(), other.items()) {
+            return a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.same_within(b, depth));
+        }
+        self.string().is_some_and(|text| Some(text) == other.string())
+    }
+
+    /// The bytes, less the white space between tokens.
+    pub fn tokens(self) -> impl Iterator<Item = u8> + 'a {
+        let (mut in_string, mut escaped) = (false, false);
+        self.0.bytes().filter(move |&byte| {
+            in_string ^= byte == b'"' && !escaped;
+            escaped = byte == b'\\' && !escaped;
+            in_string || !byte.is_ascii_whitespace()
+        })
+    }
+}
+
+/// Whether arrays and objects nest more than `limit` deep. The text need not be valid JSON.
+pub fn nests_deeper_than(text: &[u8], limit: usize) -> bool {
+    let mut depth = 0usize;
+    let mut bytes = text.iter();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'[' | b'{' if depth == limit => return true,
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            b'"' => {
+                while let Some(b'\\') = bytes.find(|byte| matches!(byte, b'"' | b'\\')) {
+                    bytes.next();
+                }
+            }
+            _ => {}
+        }
+    }
+    false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sameness_ignores_spelling_but_not_digits() {
+        assert!(Json(r#"{"a": [1, "\u003c"], "b": null}"#).same(Json(r#"{"b":null,"a":[1,"<"]}"#)));
+        assert!(!Json("12345678901234567890123").same(Json("12345678901234567890124")));
+        assert!(!Json(r#""a b""#).same(Json(r#""ab""#)));
+        assert!(!Json(r#"{"a":1}"#).same(Json(r#"{"a":1,"b":2}"#)));
+    }
+
+    #[test]
+    fn deep_values_are_compared_without_their_white_space() {
+        let nest = |inner: &str, pad: &str| format!("[{pad}").repeat(200) + inner + &"]".repeat(200);
+        assert!(Json(&nest(r#""\" x""#, "")).same(Json(&nest(r#""\" x""#, " "))));
+        assert!(!Json(&nest(r#""\" x""#, "")).same(Json(&nest(r#""\"x""#, ""))));
+    }
+
+    #[test]
+    fn brackets_in_strings_are_not_nesting() {
+        assert!(!nests_deeper_than(br#"[["\"[[[", "\\"]]"#, 2));
+        assert!(nests_deeper_than(br#"[["]]\\", []]]"#, 2));
+    }
+}

@@ -1,0 +1,75 @@
+//! Projects and their settings.
+
+use axum::{Json, extract::State, http::StatusCode};
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::Done;
+use crate::{
+    authz::{Administer, Browse, Principal, ProjectPermit, ServerPermit},
+    domain::{
+        error::Result,
+        page::{Page, Paging},
+        project::{NewProject, Project, ProjectSettings},
+    },
+    http::{
+        Shared,
+        extract::{Payload, ProjectPath, Query},
+    },
+};
+
+pub fn routes() -> OpenApiRouter<Shared> {
+    OpenApiRouter::new().routes(routes!(create, list)).routes(routes!(read, update, delete))
+}
+
+/// Create a project
+///
+/// Needs a server admin.
+#[utoipa::path(post, path = "/projects", operation_id = "project.create", request_body = NewProject,
+    responses((status = 201, description = "The project", body = Project)))]
+async fn create(
+    State(app): State<Shared>,
+    permit: ServerPermit,
+    Payload(new): Payload<NewProject>,
+) -> Result<(StatusCode, Json<Project>)> {
+    Ok((StatusCode::CREATED, Json(app.store.create_project(&permit, &new.name.parse()?).await?)))
+}
+
+/// List the projects that the caller may browse
+#[utoipa::path(get, path = "/projects", operation_id = "project.list", params(Paging),
+    responses((status = 200, description = "By name", body = Page<Project>)))]
+async fn list(
+    State(app): State<Shared>,
+    principal: Principal,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<Project>>> {
+    app.store.projects(&principal.visibility::<Browse>()?, &paging).await.map(Json)
+}
+
+/// Read a project
+#[utoipa::path(get, path = "/projects/{project}", operation_id = "project.read", params(ProjectPath),
+    responses((status = 200, description = "The project", body = Project)))]
+async fn read(State(app): State<Shared>, permit: ProjectPermit<Browse>) -> Result<Json<Project>> {
+    app.store.project(&permit).await.map(Json)
+}
+
+/// Change a project's settings
+///
+/// Needs `admin` on the whole project.
+#[utoipa::path(patch, path = "/projects/{project}", operation_id = "project.update", params(ProjectPath),
+    request_body = ProjectSettings, responses((status = 200, description = "The project", body = Project)))]
+async fn update(
+    State(app): State<Shared>,
+    permit: ProjectPermit<Administer>,
+    Payload(settings): Payload<ProjectSettings>,
+) -> Result<Json<Project>> {
+    app.store.update_project(&permit, &settings).await.map(Json)
+}
+
+/// Delete an empty project, with its tokens
+///
+/// Needs `admin` on the whole project.
+#[utoipa::path(delete, path = "/projects/{project}", operation_id = "project.delete", params(ProjectPath),
+    responses((status = 200, description = "Deleted", body = Done)))]
+async fn delete(State(app): State<Shared>, permit: ProjectPermit<Administer>) -> Result<Json<Done>> {
+    app.store.delete_project(&permit).await.map(|()| Json(Done {}))
+}

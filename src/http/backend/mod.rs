@@ -1,0 +1,158 @@
+//! The addresses that Terraform and OpenTofu call. docs/protocol.md says why each answer is what it is.
+
+mod address;
+
+pub use address::Address;
+use address::Verb;
+use axum::{
+    Router,
+    extract::{Request, State},
+    http::header,
+    response::{IntoResponse, Response},
+    routing::any,
+};
+use serde::Deserialize;
+use serde_json::json;
+use utoipa::{IntoParams, OpenApi, openapi::extensions::ExtensionsBuilder};
+
+use super::{Shared, body, extract::Query};
+use crate::{
+    authz::{Permit, Plan, Principal, Read, Write},
+    domain::{
+        error::{Code, Error, Result},
+        lock::{LockBody, check_lock_id},
+        version::Stored,
+    },
+    service,
+};
+
+pub fn routes() -> Router<Shared> {
+    Router::new().route("/state/{*address}", any(dispatch))
+}
+
+async fn dispatch(State(app): State<Shared>, principal: Principal, request: Request) -> Result<Response> {
+    let address = Address::of(request.uri().path()).ok_or_else(|| Error::internal("the route matched another path"))?;
+    let target = address.target()?;
+    let Some(verb) = address.verb(request.method()) else {
+        let error = Error::new(Code::MethodNotAllowed, format!("This address takes {}.", address.methods()));
+        return Ok(([(header::ALLOW, address.methods())], error).into_response());
+    };
+    match verb {
+        Verb::Read => read(&app, principal.permit(&target)?).await,
+        Verb::Peek => peek(&app, principal.permit(&target)?).await,
+        Verb::Write => write(app, principal.permit(&target)?, request).await.map(IntoResponse::into_response),
+        Verb::Delete => delete(&app, principal.permit(&target)?, request).await.map(IntoResponse::into_response),
+        Verb::Lock => lock(&app, principal.permit(&target)?, request).await.map(IntoResponse::into_response),
+        Verb::Unlock => unlock(&app, principal.permit(&target)?, request).await.map(IntoResponse::into_response),
+    }
+}
+
+#[derive(IntoParams)]
+#[into_params(parameter_in = Path)]
+#[expect(dead_code, reason = "describes what `Address` reads")]
+struct StatePath {
+    project: String,
+    /// May hold slashes, plain or as `%2F`.
+    workspace: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct LockQuery {
+    /// The lock that the caller holds.
+    #[serde(rename = "ID")]
+    id: Option<String>,
+}
+
+fn lock_id(request: &Request) -> Result<Option<String>> {
+    let id = Query::<LockQuery>::of(request.uri())?.id.filter(|id| !id.is_empty());
+    id.as_deref().map(check_lock_id).transpose()?;
+    Ok(id)
+}
+
+fn state_headers(stored: Stored) -> impl IntoResponse + axum::response::IntoResponseParts {
+    [
+        (header::CONTENT_TYPE, "application/json".to_owned()),
+        (header::CONTENT_LENGTH, stored.size.to_string()),
+        (header::ETAG, format!("\"{}\"", hex::encode(stored.sha256))),
+    ]
+}
+
+/// Read the state
+///
+/// Needs `reader`. 404 means only "you may read this, and it holds no state".
+#[utoipa::path(get, path = "/state/{project}/{workspace}", operation_id = "state.read", params(StatePath),
+    responses((status = 200, description = "The exact bytes that were written", body = Object)))]
+async fn read(app: &Shared, permit: Permit<Read>) -> Result<Response> {
+    let (stored, bytes) = service::read::read(app, &permit).await?;
+    Ok((state_headers(stored), bytes).into_response())
+}
+
+async fn peek(app: &Shared, permit: Permit<Read>) -> Result<Response> {
+    Ok(state_headers(service::read::peek(app, &permit).await?).into_response())
+}
+
+/// Write the state
+///
+/// Needs `writer`. `PUT` does the same.
+#[utoipa::path(post, path = "/state/{project}/{workspace}", operation_id = "state.write", params(StatePath, LockQuery),
+    request_body = Object, responses((status = 200, description = "Durably stored")))]
+async fn write(app: Shared, permit: Permit<Write>, request: Request) -> Result<()> {
+    let lock_id = lock_id(&request)?;
+    let (upload, reservation) = body::read_state(&app, request).await?;
+    // A task of its own: a state that arrived whole is stored even if its sender dies waiting for the answer.
+    let storing = app.clone().writes.spawn(async move {
+        let _reservation = reservation;
+        service::write::write(&app, &permit, &upload, lock_id.as_deref()).await
+    });
+    storing.await.map_err(Error::internal)?
+}
+
+/// Delete the state, keeping its history
+///
+/// Needs `writer` if the state is provably empty, and otherwise `admin`.
+#[utoipa::path(delete, path = "/state/{project}/{workspace}", operation_id = "state.delete", params(StatePath),
+    responses((status = 200, description = "Deleted")))]
+async fn delete(app: &Shared, permit: Permit<Write>, request: Request) -> Result<()> {
+    if request.headers().contains_key("content-md5") || !body::read_small(request, app.limits()).await?.is_empty() {
+        let detail = "This DELETE looks like an unlock, and would delete the state. End unlock_address with /lock.";
+        return Err(Error::new(Code::MisaddressedUnlock, detail));
+    }
+    service::delete::delete(app, &permit).await
+}
+
+/// Take the lock
+///
+/// Needs `planner` for a plan's lock, and otherwise `writer`. `PUT` does the same. A held lock is 423, with its holder.
+#[utoipa::path(post, path = "/state/{project}/{workspace}/lock", operation_id = "lock.acquire", params(StatePath),
+    request_body = LockBody, responses((status = 200, description = "Held by the caller")))]
+async fn lock(app: &Shared, permit: Permit<Plan>, request: Request) -> Result<()> {
+    let body = LockBody::parse(&body::read_small(request, app.limits()).await?)?;
+    service::locks::lock(app, &permit, &body).await
+}
+
+/// Release the lock
+///
+/// Needs its holder or an `admin`. Without an ID it is a forced unlock.
+#[utoipa::path(delete, path = "/state/{project}/{workspace}/lock", operation_id = "lock.release",
+    params(StatePath, LockQuery), request_body = Option<LockBody>, responses((status = 200, description = "Not held")))]
+async fn unlock(app: &Shared, permit: Permit<Plan>, request: Request) -> Result<()> {
+    let named = lock_id(&request)?.map(|id| LockBody { id, ..LockBody::default() });
+    let bytes = body::read_small(request, app.limits()).await?;
+    let body = if bytes.is_empty() { named } else { Some(LockBody::parse(&bytes)?) };
+    service::locks::unlock(app, &permit, body.as_ref()).await
+}
+
+pub fn description() -> utoipa::openapi::OpenApi {
+    #[derive(OpenApi)]
+    #[openapi(paths(read, write, delete, lock, unlock))]
+    struct Backend;
+
+    let mut document = Backend::openapi();
+    for item in document.paths.paths.values_mut() {
+        // OpenAPI 3.1 has no place for these verbs.
+        let verbs = json!({ "LOCK": "lock.acquire", "UNLOCK": "lock.release" });
+        item.extensions = Some(ExtensionsBuilder::new().add("x-other-methods", verbs).build());
+    }
+    document
+}

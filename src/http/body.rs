@@ -1,0 +1,147 @@
+//! Reads request bodies within the limits on size, pace and memory.
+
+use std::time::Duration;
+
+use axum::{
+    body::{Body, BodyDataStream, HttpBody},
+    extract::Request,
+    http::{HeaderMap, header},
+};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use tokio::time::{Instant, timeout, timeout_at};
+
+use crate::{
+    config::Limits,
+    domain::{
+        error::{Code, Error, Result},
+        text::rough_size,
+    },
+    service::{
+        App,
+        budget::{Reservation, SMALL_STATE},
+        upload::{self, Md5Sum, Received, Upload},
+    },
+};
+
+/// A body that fails when it stalls or trickles, and that drains itself when it is dropped unread.
+pub struct Paced {
+    chunks: Option<BodyDataStream>,
+    patience: Duration,
+    min_rate: f64,
+    /// Waiting spends it, and bytes earn it back.
+    credit: Duration,
+}
+
+impl Paced {
+    pub fn wrap(body: Body, limits: &Limits) -> Body {
+        if body.is_end_stream() {
+            return body;
+        }
+        let (patience, min_rate) = (limits.client_timeout, limits.min_upload_rate as f64);
+        let paced = Self { chunks: Some(body.into_data_stream()), patience, min_rate, credit: patience };
+        Body::from_stream(stream::unfold(paced, async |mut paced| Some((paced.next().await?, paced))))
+    }
+
+    async fn next(&mut self) -> Option<Result<Bytes>> {
+        let mut chunks = self.chunks.take()?;
+        let started = Instant::now();
+        Some(match timeout(self.credit, chunks.next()).await.transpose()? {
+            Ok(Ok(chunk)) => {
+                let earned = Duration::from_secs_f64(chunk.len() as f64 / self.min_rate);
+                self.credit = (self.credit.saturating_sub(started.elapsed()) + earned).min(self.patience);
+                self.chunks = Some(chunks);
+                Ok(chunk)
+            }
+            Ok(Err(_)) => Err(Error::invalid("The body is truncated: it ended before its declared length.")),
+            Err(_) => {
+                Err(Error::new(Code::RequestTimeout, "The body came too slowly (client_timeout, min_upload_rate)."))
+            }
+        })
+    }
+}
+
+impl Drop for Paced {
+    /// A client that is still sending when the connection closes sees a TCP error, and never the refusal.
+    fn drop(&mut self) {
+        if let (Some(mut chunks), Ok(runtime)) = (self.chunks.take(), tokio::runtime::Handle::try_current()) {
+            let deadline = Instant::now() + self.patience;
+            runtime.spawn(timeout_at(deadline, async move { while let Some(Ok(_)) = chunks.next().await {} }));
+        }
+    }
+}
+
+fn declared_length(headers: &HeaderMap) -> Option<usize> {
+    headers.get(header::CONTENT_LENGTH)?.to_str().ok()?.parse().ok()
+}
+
+fn content_md5(headers: &HeaderMap) -> Result<Option<Md5Sum>> {
+    let decode = |value| BASE64_STANDARD.decode(value).ok()?.try_into().ok();
+    let malformed = || Error::new(Code::ChecksumMismatch, "Content-MD5 must be the body's 16-byte MD5, in base64.");
+    headers.get("content-md5").map(|value| decode(value).ok_or_else(malformed)).transpose()
+}
+
+/// Appends chunks until the body ends, which is true, or until `bytes` has outgrown `limit`.
+async fn fill(bytes: &mut Vec<u8>, chunks: &mut BodyDataStream, limit: usize) -> Result<bool> {
+    while bytes.len() <= limit {
+        match chunks.next().await {
+            Some(Ok(chunk)) => bytes.extend_from_slice(&chunk),
+            Some(Err(error)) => return Err(pacing_error(&error)),
+            None => return Ok(true),
+        }
+    }
+    Ok(false)
+}
+
+fn pacing_error(error: &(dyn std::error::Error + 'static)) -> Error {
+    let own =
+        std::iter::successors(Some(error), |error| error.source()).find_map(|error| error.downcast_ref::<Error>());
+    own.cloned().unwrap_or_else(|| Error::invalid("The body could not be read."))
+}
+
+/// Any body that is not a state.
+pub async fn read_small(request: Request, limits: &Limits) -> Result<Vec<u8>> {
+    let (limit, md5, length) =
+        (limits.max_body_size, content_md5(request.headers())?, declared_length(request.headers()));
+    let mut bytes = Vec::new();
+    if length > Some(limit) || !fill(&mut bytes, &mut request.into_body().into_data_stream(), limit).await? {
+        return Err(Error::new(
+            Code::TooLarge,
+            format!("The body is larger than max_body_size, {}.", rough_size(limit)),
+        ));
+    }
+    upload::check_md5(&bytes, md5)?;
+    Ok(bytes)
+}
+
+/// A state, with the memory that is set aside for storing it.
+pub async fn read_state(app: &App, request: Request) -> Result<(Upload, Reservation)> {
+    let (headers, limit) = (request.headers(), app.limits().max_state_size);
+    let (md5, length) = (content_md5(headers)?, declared_length(headers));
+    let gzipped =
+        match headers.get(header::CONTENT_ENCODING).map(|value| value.as_bytes().to_ascii_lowercase()).as_deref() {
+            None | Some(b"identity") => false,
+            Some(b"gzip") => true,
+            Some(_) => return Err(Error::new(Code::UnsupportedEncoding, "The only Content-Encoding taken is gzip.")),
+        };
+    if length > Some(limit) {
+        return Err(upload::too_large(app.limits()));
+    }
+
+    // A body of unknown size is taken to be small until it proves otherwise, and then to be as large as allowed.
+    let expected = if gzipped { limit } else { length.unwrap_or(SMALL_STATE.min(limit)) };
+    let mut reservation = app.budget.reserve(expected).await?;
+    let mut bytes = Vec::with_capacity(length.unwrap_or(0));
+    let mut chunks = request.into_body().into_data_stream();
+    if !fill(&mut bytes, &mut chunks, expected).await? {
+        if expected < limit {
+            reservation = app.budget.reserve(limit).await?;
+        }
+        if !fill(&mut bytes, &mut chunks, limit).await? {
+            return Err(upload::too_large(app.limits()));
+        }
+    }
+    let bytes = bytes.into_boxed_slice().into();
+    Ok((upload::check(app, Received { bytes, md5, gzipped }).await?, reservation))
+}

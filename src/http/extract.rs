@@ -1,0 +1,113 @@
+//! Extractors whose refusals are problems. Permits are extractors too, so access is checked before a body is read.
+
+use axum::{
+    extract::{self, FromRequest, FromRequestParts, Request},
+    http::request::Parts,
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use utoipa::IntoParams;
+
+use super::{Shared, body};
+use crate::{
+    authz::{Administer, Browse, Principal, ProjectPermit, ServerPermit},
+    domain::{
+        error::{Error, Result},
+        names::ProjectName,
+        state::encoding::to_utf8,
+        text::excerpt,
+    },
+};
+
+pub struct Path<T>(pub T);
+pub struct Query<T>(pub T);
+pub struct Payload<T>(pub T);
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub struct ProjectPath {
+    #[param(pattern = "^[a-z0-9][a-z0-9._-]{0,62}$")]
+    project: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub struct IdPath {
+    pub id: uuid::Uuid,
+}
+
+fn malformed(reason: String) -> Error {
+    Error::invalid(format!("{}.", excerpt(&reason, 300)))
+}
+
+impl<T: DeserializeOwned + Send> FromRequestParts<Shared> for Path<T> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Result<Self> {
+        let path = extract::Path::from_request_parts(parts, app).await;
+        path.map(|path| Self(path.0)).map_err(|rejection| malformed(rejection.body_text()))
+    }
+}
+
+impl<T: DeserializeOwned> Query<T> {
+    pub fn of(uri: &axum::http::Uri) -> Result<T> {
+        extract::Query::try_from_uri(uri).map(|query| query.0).map_err(|rejection| malformed(rejection.body_text()))
+    }
+}
+
+impl<T: DeserializeOwned> FromRequestParts<Shared> for Query<T> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &Shared) -> Result<Self> {
+        Self::of(&parts.uri).map(Self)
+    }
+}
+
+impl<T: DeserializeOwned> FromRequest<Shared> for Payload<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, app: &Shared) -> Result<Self> {
+        let bytes = to_utf8(body::read_small(request, app.limits()).await?.into())?;
+        // serde would also fill a struct from an array, by position.
+        if !bytes.trim_ascii_start().starts_with(b"{") {
+            return Err(Error::invalid("The body must be a JSON object."));
+        }
+        serde_json::from_slice(&bytes).map(Self).map_err(|error| malformed(format!("The body is not valid: {error}")))
+    }
+}
+
+impl FromRequestParts<Shared> for Principal {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &Shared) -> Result<Self> {
+        parts.extensions.get().cloned().ok_or_else(|| Error::internal("a route that needs a principal has no guard"))
+    }
+}
+
+impl FromRequestParts<Shared> for ServerPermit {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Result<Self> {
+        Principal::from_request_parts(parts, app).await?.administer_server()
+    }
+}
+
+async fn project(parts: &mut Parts, app: &Shared) -> Result<(Principal, ProjectName)> {
+    let Path(ProjectPath { project }) = Path::from_request_parts(parts, app).await?;
+    Ok((Principal::from_request_parts(parts, app).await?, project.parse()?))
+}
+
+impl FromRequestParts<Shared> for ProjectPermit<Browse> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Result<Self> {
+        project(parts, app).await.and_then(|(principal, project)| principal.browse_project(&project))
+    }
+}
+
+impl FromRequestParts<Shared> for ProjectPermit<Administer> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Result<Self> {
+        project(parts, app).await.and_then(|(principal, project)| principal.administer_project(&project))
+    }
+}

@@ -1,0 +1,62 @@
+//! The OpenAPI description, assembled from the same registrations as the routes.
+
+use std::sync::LazyLock;
+
+use axum::http::Method;
+use utoipa::{
+    OpenApi as _,
+    openapi::{
+        Content, OpenApi, Ref, ResponseBuilder,
+        path::Operation,
+        security::{Http, HttpAuthScheme, SecurityScheme},
+    },
+};
+
+use super::{Problem, api, backend, status};
+
+#[derive(utoipa::OpenApi)]
+#[openapi(
+    info(title = "Statehouse", description = "Remote state for the Terraform and OpenTofu `http` backend."),
+    components(schemas(Problem)),
+    security(("bearer" = []), ("basic" = [])),
+)]
+struct Frame;
+
+pub fn operations(document: &mut OpenApi) -> impl Iterator<Item = (Method, String, &mut Operation)> {
+    document.paths.paths.iter_mut().flat_map(|(path, item)| {
+        let methods = [
+            (Method::GET, &mut item.get),
+            (Method::HEAD, &mut item.head),
+            (Method::POST, &mut item.post),
+            (Method::PUT, &mut item.put),
+            (Method::PATCH, &mut item.patch),
+            (Method::DELETE, &mut item.delete),
+        ];
+        methods.into_iter().filter_map(move |(method, operation)| Some((method, path.clone(), operation.as_mut()?)))
+    })
+}
+
+pub fn document() -> OpenApi {
+    let parts = [backend::description(), api::routes().into_openapi(), status::routes().into_openapi()];
+    let mut document = parts.into_iter().fold(Frame::openapi(), OpenApi::merge_from);
+    document.info.license = None;
+
+    let components = document.components.get_or_insert_default();
+    components.add_security_scheme("bearer", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+    components.add_security_scheme("basic", SecurityScheme::Http(Http::new(HttpAuthScheme::Basic)));
+    let problem = ResponseBuilder::new()
+        .description("A problem, whose `code` is stable and whose `detail` says what to do")
+        .content("application/problem+json", Content::new(Some(Ref::from_schema_name("Problem"))));
+    components.responses.insert("Problem".into(), problem.into());
+
+    for (_, _, operation) in operations(&mut document) {
+        operation.responses.responses.insert("default".into(), Ref::from_response_name("Problem").into());
+        operation.tags = operation.operation_id.as_ref().and_then(|id| Some(vec![id.split_once('.')?.0.to_owned()]));
+    }
+    document
+}
+
+pub fn openapi_yaml() -> &'static str {
+    static YAML: LazyLock<String> = LazyLock::new(|| document().to_yaml().expect("the description is plain data"));
+    &YAML
+}

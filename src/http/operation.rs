@@ -1,0 +1,51 @@
+//! Names what a request asks for, for the audit trail, the log and the metrics.
+
+use std::collections::HashMap;
+
+use axum::{
+    extract::{MatchedPath, Request},
+    http::Method,
+};
+use percent_encoding::percent_decode_str;
+use utoipa::openapi::OpenApi;
+
+use super::{backend::Address, openapi::operations};
+use crate::store::Scope;
+
+#[derive(Clone, Debug)]
+pub struct Operation {
+    pub action: String,
+    pub scope: Scope,
+}
+
+/// A REST operation's action is its ID in the OpenAPI file.
+pub struct Actions(HashMap<(Method, String), String>);
+
+impl Actions {
+    pub fn new(document: &OpenApi) -> Self {
+        let mut document = document.clone();
+        let named =
+            operations(&mut document).filter_map(|(method, path, it)| Some(((method, path), it.operation_id.clone()?)));
+        Self(named.collect())
+    }
+
+    pub fn operation(&self, request: &Request) -> Operation {
+        let path = request.uri().path();
+        if let Some(address) = Address::of(path) {
+            return Operation { action: address.action(request.method()).to_owned(), scope: address.scope() };
+        }
+        let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);
+        let method = if request.method() == Method::HEAD { Method::GET } else { request.method().clone() };
+        let segment = |name| {
+            let (_, value) = route.split('/').zip(path.split('/')).find(|(pattern, _)| *pattern == name)?;
+            percent_decode_str(value).decode_utf8().ok()
+        };
+        Operation {
+            action: self.0.get(&(method, route.to_owned())).map_or("other", String::as_str).to_owned(),
+            scope: Scope {
+                project: segment("{project}").and_then(|name| name.parse().ok()),
+                workspace: segment("{workspace}").and_then(|name| name.parse().ok()),
+            },
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The one map from errors to HTTP answers.
+
+use axum::{
+    Json,
+    http::{HeaderValue, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::domain::{
+    error::{Code, Error},
+    lock::LockBody,
+};
+
+/// An RFC 9457 problem. When a lock is in the way, its holder's lock body is merged in.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Problem {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub title: String,
+    pub status: u16,
+    /// Stable across releases. docs/protocol.md lists the codes.
+    pub code: String,
+    /// What went wrong, and what to do.
+    pub detail: String,
+}
+
+#[derive(Serialize)]
+struct Answer<'a> {
+    #[serde(flatten)]
+    holder: Option<&'a LockBody>,
+    #[serde(flatten)]
+    problem: Problem,
+}
+
+pub fn status_of(code: Code) -> StatusCode {
+    use Code::*;
+    match code {
+        InvalidRequest | InvalidName | InvalidState | InvalidLock | ChecksumMismatch | MisaddressedUnlock
+        | UnknownAddress | UnknownProject => StatusCode::BAD_REQUEST,
+        Unauthenticated | CredentialExpired | CredentialRevoked => StatusCode::UNAUTHORIZED,
+        Forbidden | NotLockHolder => StatusCode::FORBIDDEN,
+        NoState | NotFound => StatusCode::NOT_FOUND,
+        MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
+        RequestTimeout => StatusCode::REQUEST_TIMEOUT,
+        AlreadyExists | ProjectNotEmpty | NameConflict | SerialConflict | LineageConflict | StaleWriter | HeadMoved
+        | LockGone | LockRequired | LockMismatch => StatusCode::CONFLICT,
+        TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+        UnsupportedEncoding => StatusCode::UNSUPPORTED_MEDIA_TYPE,
+        Locked | PlanLock => StatusCode::LOCKED,
+        HeadersTooLarge => StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE,
+        Internal | Damaged => StatusCode::INTERNAL_SERVER_ERROR,
+        DatabaseUnavailable | Busy => StatusCode::SERVICE_UNAVAILABLE,
+    }
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        let status = status_of(self.code);
+        let problem = Problem {
+            kind: "about:blank".into(),
+            title: status.canonical_reason().unwrap_or_default().into(),
+            status: status.as_u16(),
+            code: self.code.to_string(),
+            detail: self.detail.clone(),
+        };
+        let mut response = (status, Json(Answer { holder: self.holder.as_deref(), problem })).into_response();
+        let mut set = |name, value| response.headers_mut().insert(name, HeaderValue::from_static(value));
+        set(header::CONTENT_TYPE, "application/problem+json");
+        match status {
+            StatusCode::UNAUTHORIZED => {
+                set(header::WWW_AUTHENTICATE, r#"Bearer realm="statehouse", Basic realm="statehouse""#)
+            }
+            StatusCode::SERVICE_UNAVAILABLE => set(header::RETRY_AFTER, "10"),
+            _ => None,
+        };
+        // For the layers that audit and log it.
+        response.extensions_mut().insert(self);
+        response
+    }
+}

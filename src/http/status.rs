@@ -1,0 +1,46 @@
+//! The routes that need no credential.
+
+use axum::{extract::State, http::header, response::IntoResponse};
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{Shared, openapi_yaml};
+use crate::domain::error::{Code, Error, Result};
+
+pub fn routes() -> OpenApiRouter<Shared> {
+    OpenApiRouter::new()
+        .routes(routes!(health))
+        .routes(routes!(ready))
+        .routes(routes!(metrics))
+        .routes(routes!(openapi))
+}
+
+/// Whether the process is alive
+#[utoipa::path(get, path = "/healthz", operation_id = "server.health", security(()),
+    responses((status = 200, description = "Alive", body = String)))]
+async fn health() -> &'static str {
+    "ok\n"
+}
+
+/// Whether the server can reach its database
+#[utoipa::path(get, path = "/readyz", operation_id = "server.ready", security(()),
+    responses((status = 200, description = "Ready", body = String)))]
+async fn ready(State(app): State<Shared>) -> Result<&'static str> {
+    if app.store.is_ready().await {
+        return Ok("ready\n");
+    }
+    Err(Error::new(Code::DatabaseUnavailable, "The database is unavailable, or is a standby."))
+}
+
+/// Prometheus metrics
+#[utoipa::path(get, path = "/metrics", operation_id = "server.metrics", security(()),
+    responses((status = 200, description = "The metrics", body = String, content_type = "application/openmetrics-text")))]
+async fn metrics(State(app): State<Shared>) -> impl IntoResponse {
+    ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], app.metrics.render())
+}
+
+/// This description
+#[utoipa::path(get, path = "/openapi.yaml", operation_id = "server.openapi", security(()),
+    responses((status = 200, description = "OpenAPI 3.1", content_type = "application/yaml")))]
+async fn openapi() -> impl IntoResponse {
+    ([(header::CONTENT_TYPE, "application/yaml")], openapi_yaml())
+}

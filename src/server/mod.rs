@@ -1,0 +1,93 @@
+//! Wires the parts together, and runs them until told to stop.
+
+mod connection;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, anyhow};
+use secrecy::ExposeSecret;
+use sqlx::postgres::PgConnectOptions;
+use tokio::{net::TcpListener, sync::Semaphore};
+use tokio_util::{
+    sync::CancellationToken,
+    task::{AbortOnDropHandle, TaskTracker},
+};
+
+use crate::{
+    authn::Authenticator,
+    codec::keys::{MasterKey, SERVER_KEY_ID},
+    config::Config,
+    http, jobs,
+    service::App,
+    store::Store,
+};
+
+/// The database that the configuration names. None asks for embedded mode.
+pub fn database_options(config: &Config) -> Result<Option<PgConnectOptions>> {
+    let parse = |url: &str| {
+        let options = url.parse().ok().filter(|_| url.starts_with("postgres://") || url.starts_with("postgresql://"));
+        options.context("STATEHOUSE_DATABASE_URL must look like postgres://USER:PASSWORD@HOST/DATABASE")
+    };
+    config.secrets.database_url.as_ref().map(|url| parse(url.expose_secret())).transpose()
+}
+
+/// Migrates the database, and proves that the master key is the one that its data was sealed under.
+pub async fn prepare(config: Config, database: PgConnectOptions) -> Result<Arc<App>> {
+    let Config { settings, secrets } = config;
+    let master_key =
+        secrets.master_key.context("STATEHOUSE_MASTER_KEY is not set; `statehouse keys generate` makes one")?;
+    let master_key = MasterKey::from_base64(master_key.expose_secret())?;
+    let store = Store::new(database, &settings.limits);
+    store.migrate().await?;
+
+    let candidate = master_key.new_data_key(SERVER_KEY_ID);
+    let stored = store.patiently(|| store.server_key(&candidate)).await.map_err(|error| anyhow!(error.report()))?;
+    master_key.unwrap(SERVER_KEY_ID, &stored).map_err(|_| {
+        anyhow!(
+            "wrong master key: this database is sealed under {}, and the given key is {}",
+            stored.wrapped_by,
+            master_key.id()
+        )
+    })?;
+
+    let authenticator = Authenticator::new(store.clone(), secrets.admin_token.as_ref());
+    Ok(Arc::new(App::new(settings, store, authenticator, master_key)))
+}
+
+/// Serves until `shutdown` completes, and then until the requests in flight have their answers.
+pub async fn serve(app: Arc<App>, listener: TcpListener, shutdown: impl Future<Output = ()>) {
+    let jobs = AbortOnDropHandle::new(tokio::spawn(jobs::run(app.clone())));
+    let (connections, stopping) = (TaskTracker::new(), CancellationToken::new());
+    let (router, slots) = (http::router(app.clone()), Arc::new(Semaphore::new(app.limits().max_connections as usize)));
+
+    let accepting = async {
+        while let Ok(slot) = slots.clone().acquire_owned().await {
+            match listener.accept().await {
+                Ok((stream, peer)) => {
+                    let serving = connection::serve(stream, peer, router.clone(), app.clone(), stopping.clone());
+                    connections.spawn(async move {
+                        serving.await;
+                        drop(slot);
+                    });
+                }
+                // Out of file descriptors, most likely, which closing connections will mend.
+                Err(error) => {
+                    tracing::warn!(%error, "cannot accept a connection");
+                    tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+                }
+            }
+        }
+    };
+    tokio::select! {
+        () = accepting => {}
+        () = shutdown => {}
+    }
+
+    drop((listener, jobs));
+    stopping.cancel();
+    for tasks in [&connections, &app.writes] {
+        tasks.close();
+        tasks.wait().await;
+    }
+    app.store.close().await;
+}

@@ -1,0 +1,100 @@
+//! Recently used states, by workspace and content hash. Version numbers would not do: they recur after a restore.
+
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+
+use bytes::Bytes;
+use lru::LruCache;
+use uuid::Uuid;
+
+use crate::domain::{Sha256, error::Result, state::Document};
+
+/// A state's verified bytes. A read needs no more, so they are parsed only on demand.
+pub struct Content {
+    pub bytes: Bytes,
+    document: OnceLock<Result<Document>>,
+}
+
+impl Content {
+    pub fn new(bytes: Bytes) -> Arc<Self> {
+        Arc::new(Self { bytes, document: OnceLock::new() })
+    }
+
+    pub fn parsed(document: Document) -> Arc<Self> {
+        Arc::new(Self { bytes: document.bytes().clone(), document: Ok(document).into() })
+    }
+
+    pub fn document(&self) -> Result<&Document> {
+        self.document.get_or_init(|| Document::parse_stored(self.bytes.clone())).as_ref().map_err(Clone::clone)
+    }
+
+    /// Its bytes, and a fair guess at what comes with them.
+    fn weight(&self) -> usize {
+        self.bytes.len() + self.bytes.len() / 16 + 1024
+    }
+}
+
+pub struct Cache {
+    capacity: usize,
+    shelf: Mutex<Shelf>,
+}
+
+struct Shelf {
+    entries: LruCache<(Uuid, Sha256), Arc<Content>>,
+    weight: usize,
+}
+
+impl Cache {
+    pub fn new(capacity: usize) -> Self {
+        Self { capacity, shelf: Mutex::new(Shelf { entries: LruCache::unbounded(), weight: 0 }) }
+    }
+
+    fn shelf(&self) -> MutexGuard<'_, Shelf> {
+        self.shelf.lock().expect("no panic holds this lock")
+    }
+
+    pub fn get(&self, workspace: Uuid, sha256: Sha256) -> Option<Arc<Content>> {
+        self.shelf().entries.get(&(workspace, sha256)).cloned()
+    }
+
+    pub fn insert(&self, workspace: Uuid, sha256: Sha256, content: Arc<Content>) {
+        if content.weight() > self.capacity {
+            return;
+        }
+        // Declared first, so that large buffers are freed after the lock is.
+        let mut evicted = Vec::new();
+        let mut shelf = self.shelf();
+        shelf.weight += content.weight();
+        let mut next = shelf.entries.put((workspace, sha256), content);
+        loop {
+            shelf.weight -= next.as_deref().map_or(0, Content::weight);
+            evicted.push(next);
+            if shelf.weight <= self.capacity {
+                break;
+            }
+            next = shelf.entries.pop_lru().map(|(_, content)| content);
+        }
+    }
+
+    pub fn remove(&self, workspace: Uuid, sha256: Sha256) {
+        let mut shelf = self.shelf();
+        let removed = shelf.entries.pop(&(workspace, sha256));
+        shelf.weight -= removed.as_deref().map_or(0, Content::weight);
+        drop(shelf);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stays_within_its_capacity_and_keeps_workspaces_apart() {
+        let (cache, workspace) = (Cache::new(30_000), Uuid::new_v4());
+        for key in [1, 2, 2, 1, 3] {
+            cache.insert(workspace, [key; 32], Content::new(vec![key; 10_000].into()));
+        }
+        cache.insert(workspace, [4; 32], Content::new(vec![4; 40_000].into()));
+        assert_eq!([1, 2, 3, 4].map(|key| cache.get(workspace, [key; 32]).is_some()), [true, false, true, false]);
+        assert!(cache.get(Uuid::new_v4(), [1; 32]).is_none());
+    }
+}

@@ -1,0 +1,145 @@
+//! Between a version and its bytes: rebuilding one from its objects, and storing a new one.
+
+use std::sync::Arc;
+
+use super::{App, cache::Content, upload::Upload};
+use crate::{
+    authz::MayWrite,
+    codec::{
+        chain::{Link, next_base},
+        keys::DataKey,
+        object::{Base, Place, Slot},
+    },
+    domain::{
+        error::{Code, Error, Result},
+        lock::Lock,
+        state::{Format, changes::Summary},
+        version::{Head, Origin, Stored},
+    },
+    store::{Edit, Mode, NewVersion, SealedLink, Status, Workspace},
+};
+
+pub fn place(workspace: uuid::Uuid, stored: Stored) -> Place {
+    Place { workspace, slot: Slot::Version(stored.version), size: stored.size, sha256: stored.sha256 }
+}
+
+pub fn data_key(app: &App, status: &Status) -> Result<DataKey> {
+    let wrapped =
+        status.key.as_ref().ok_or_else(|| Error::new(Code::Damaged, "The workspace's data key is missing."))?;
+    app.master_key.unwrap(status.id, wrapped)
+}
+
+/// The workspace's key, which its first object creates.
+pub async fn sealing_key<A: MayWrite>(app: &App, workspace: &mut Workspace<'_, A, Edit>) -> Result<DataKey> {
+    if workspace.status.key.is_none() && workspace.status.last_version == 0 {
+        workspace.insert_key(app.master_key.new_data_key(workspace.status.id)).await?;
+    }
+    data_key(app, &workspace.status)
+}
+
+/// The verified bytes of a version. The caller audits any that leave the server.
+pub async fn load<A, M: Mode>(app: &App, workspace: &mut Workspace<'_, A, M>, stored: Stored) -> Result<Arc<Content>> {
+    let id = workspace.status.id;
+    if let Some(content) = app.cache.get(id, stored.sha256) {
+        return Ok(content);
+    }
+    let chain = workspace.chain(stored.version).await?;
+    let key = data_key(app, &workspace.status)?;
+    workspace.rest();
+    let size = chain.iter().map(|object| object.link.stored.size).fold(0, usize::saturating_add);
+    let content = app.workers.run(size, move || rebuild(&key, place(id, stored), chain)).await?;
+    app.cache.insert(id, stored.sha256, content.clone());
+    Ok(content)
+}
+
+pub fn rebuild(key: &DataKey, wanted: Place, chain: Vec<SealedLink>) -> Result<Arc<Content>> {
+    let mut latest: Option<(i64, Vec<u8>)> = None;
+    for SealedLink { link, sealed } in chain {
+        let base = latest.as_ref().map(|(version, content)| Base { version: *version, content });
+        latest = Some((link.stored.version, place(wanted.workspace, link.stored).open(key, sealed, base)?));
+    }
+    let (_, bytes) = latest.unwrap_or_default();
+    wanted.verify(&bytes)?;
+    Ok(Content::new(bytes.into()))
+}
+
+/// Damage to older versions must not stop a new one from being stored.
+fn unless_damaged<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if error.code == Code::Damaged => {
+            tracing::error!(error = error.report(), "a write found damage, and builds on none of it");
+            Ok(None)
+        }
+        outcome => outcome.map(Some),
+    }
+}
+
+async fn choose_base<A>(
+    app: &App,
+    workspace: &mut Workspace<'_, A, Edit>,
+    key: &DataKey,
+    head: &Head,
+) -> Result<Option<(Link, Arc<Content>)>> {
+    let mut chain = workspace.chain(head.stored.version).await?;
+    let Some(base) = next_base(&chain.iter().map(|object| object.link).collect::<Vec<_>>()) else { return Ok(None) };
+    // The cache may hold a base that is damaged on disk, and a delta against that would be lost with it.
+    let mut below = None;
+    for SealedLink { link, sealed } in chain.iter_mut().take_while(|it| it.link.stored.version <= base.stored.version) {
+        place(workspace.status.id, link.stored).unseal(key, sealed, below)?;
+        below = Some(link.stored.version);
+    }
+    drop(chain);
+    Ok(Some((base, load(app, workspace, base.stored).await?)))
+}
+
+/// Stores `upload` as the next version, and makes it the head.
+pub async fn append<A: MayWrite>(
+    app: &App,
+    workspace: &mut Workspace<'_, A, Edit>,
+    upload: &Upload,
+    origin: Origin,
+    lock: Option<&Lock>,
+) -> Result<Stored> {
+    let (id, head, document) = (workspace.status.id, workspace.status.head.clone(), upload.content.document()?);
+    let stored =
+        Stored { version: workspace.status.last_version + 1, size: document.bytes().len(), sha256: upload.sha256 };
+    let key = sealing_key(app, workspace).await?;
+
+    let (mut base, mut previous) = (None, None);
+    // An envelope shares nothing with the one before it.
+    if let Some(head) = head.as_ref().filter(|_| document.format != Format::Encrypted) {
+        base = unless_damaged(choose_base(app, workspace, &key, head).await)?.flatten();
+        if let Some(count) = head.resources {
+            previous = unless_damaged(load(app, workspace, head.stored).await)?.map(|content| (content, count));
+        }
+    }
+    let base_link = base.as_ref().map(|(link, _)| link.stored);
+    let size = stored.size.max(head.as_ref().map_or(0, |head| head.stored.size));
+
+    let bytes = upload.content.bytes.clone();
+    let sealing = app.workers.run(size, move || {
+        let base = base.as_ref().map(|(link, content)| Base { version: link.stored.version, content: &content.bytes });
+        place(id, stored).seal(&key, &bytes, base)
+    });
+    let (content, is_first) = (upload.content.clone(), head.is_none());
+    let summarising = app.workers.run(size, move || {
+        Ok(match previous {
+            Some((before, count)) => Summary::between(Some((before.document()?, count)), content.document()?),
+            None if is_first => Summary::between(None, content.document()?),
+            None => Summary::alone(content.document()?),
+        })
+    });
+    let (sealed, summary) = tokio::try_join!(sealing, summarising)?;
+
+    let same_run = |head: &&Head| lock.is_some_and(|lock| head.lock_id.as_ref() == Some(&lock.body.id));
+    let run = head.as_ref().filter(same_run).map_or(stored.version, |head| head.run);
+    let base = base_link.map(|base| base.version);
+    workspace.append(NewVersion { stored, run, document, summary, origin, lock, base, sealed }).await?;
+
+    // Safe before the commit: the cache only maps a hash to its bytes.
+    if let Some(head) = head.filter(|head| base_link != Some(head.stored)) {
+        app.cache.remove(id, head.stored.sha256);
+    }
+    app.cache.insert(id, stored.sha256, upload.content.clone());
+    Ok(stored)
+}

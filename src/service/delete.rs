@@ -1,0 +1,57 @@
+//! Deleting a workspace, which keeps its history, and purging it later, which does not.
+
+use std::sync::OnceLock;
+
+use serde_json::json;
+
+use super::{App, check_name_is_usable, locks};
+use crate::{
+    authz::{Administer, Permit, Write},
+    domain::{
+        access::Role,
+        audit::Event,
+        error::{Code, Error, Result},
+    },
+};
+
+pub async fn delete(app: &App, permit: &Permit<Write>) -> Result<()> {
+    // After a lost commit reply, the state that a repeat finds may be a new one.
+    let aimed_at = OnceLock::new();
+    app.store.patiently(|| try_delete(app, permit, &aimed_at)).await
+}
+
+async fn try_delete(app: &App, permit: &Permit<Write>, aimed_at: &OnceLock<i64>) -> Result<()> {
+    let mut workspace = locks::edit(app, permit).await?;
+    let (status, is_admin) = (&workspace.status, permit.has(Role::Admin));
+    check_name_is_usable(status)?;
+    if let Some(lock) = &status.lock {
+        return Err(lock.refusal(Code::Locked, "A locked workspace cannot be deleted."));
+    }
+    if *aimed_at.get_or_init(|| status.last_version) != status.last_version {
+        return Err(Error::new(Code::HeadMoved, "A new state was written meanwhile, and is not deleted."));
+    }
+    let version = match &status.head {
+        Some(head) if !head.is_empty && !is_admin => {
+            let detail = "This state is not provably empty, so only an admin may delete it. Run destroy first.";
+            return Err(Error::new(Code::Forbidden, detail));
+        }
+        Some(head) => head.stored.version,
+        // An admin may still schedule the purge of what a writer deleted.
+        None => match status.deleted_head.filter(|_| is_admin) {
+            Some(version) => version,
+            None => return Ok(()),
+        },
+    };
+    workspace.soft_delete(is_admin).await?;
+    workspace.commit(Event::new("state.delete", json!({ "version": version, "purge_scheduled": is_admin }))).await
+}
+
+pub async fn purge_if_due(app: &App, permit: &Permit<Administer>) -> Result<()> {
+    let mut workspace = locks::edit(app, permit).await?;
+    if workspace.status.lock.is_some() || !workspace.is_due_for_purge().await? {
+        return Ok(());
+    }
+    let versions = workspace.status.last_version;
+    workspace.purge().await?;
+    workspace.commit(Event::new("workspace.purge", json!({ "last_version": versions }))).await
+}

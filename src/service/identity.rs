@@ -1,0 +1,21 @@
+//! Tells callers who they are, and why they were refused.
+
+use super::App;
+use crate::{
+    authz::Principal,
+    domain::{access::Whoami, error::Result},
+};
+
+const REFUSALS_SHOWN: i64 = 10;
+
+pub async fn whoami(app: &App, principal: &Principal) -> Result<Whoami> {
+    principal.check_current()?;
+    Ok(Whoami {
+        principal: principal.actor.principal.clone(),
+        server_admin: principal.server_admin,
+        expires_at: principal.expires_at,
+        roles: principal.rights.clone(),
+        refusals: app.store.own_refusals(&principal.actor, REFUSALS_SHOWN).await?,
+        public_url: app.settings.public_url.clone(),
+    })
+}

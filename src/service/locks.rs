@@ -1,0 +1,92 @@
+//! Taking and releasing locks.
+
+use serde_json::{Value, json};
+
+use super::{App, check_name_is_usable};
+use crate::{
+    authz::{MayLock, Permit, Plan},
+    domain::{
+        access::Role,
+        audit::Event,
+        error::{Code, Error, Result},
+        lock::{Ending, Lock, LockBody},
+    },
+    store::{Edit, Workspace},
+};
+
+fn describe(lock: &Lock) -> Value {
+    json!({ "lock_id": lock.body.id, "operation": lock.body.operation, "holder": lock.principal })
+}
+
+/// Opens a workspace for a change. A lock past its expiry is ended first, so `status.lock` is really held.
+pub(super) async fn edit<'p, A: MayLock>(app: &App, permit: &'p Permit<A>) -> Result<Workspace<'p, A, Edit>> {
+    loop {
+        let mut workspace = app.store.edit(permit).await?;
+        let Some(lock) = workspace.status.lock.clone().filter(Lock::has_expired) else { return Ok(workspace) };
+        workspace.end_lock(&lock, Ending::Expired).await?;
+        workspace.commit(Event::new("lock.expire", describe(&lock))).await?;
+    }
+}
+
+pub async fn lock(app: &App, permit: &Permit<Plan>, body: &LockBody) -> Result<()> {
+    if !body.is_plan() && !permit.has(Role::Writer) {
+        let detail = format!("A planner may take only a plan's lock; \"{}\" needs the role writer.", body.operation);
+        return Err(Error::new(Code::Forbidden, detail));
+    }
+    app.store.patiently(|| try_lock(app, permit, body)).await
+}
+
+async fn try_lock(app: &App, permit: &Permit<Plan>, body: &LockBody) -> Result<()> {
+    let mut workspace = edit(app, permit).await?;
+    check_name_is_usable(&workspace.status)?;
+    if let Some(held) = workspace.status.lock.clone() {
+        if held.body.id != body.id || !held.is_held_by(permit.actor()) {
+            return Err(held.refusal(Code::Locked, "Wait for it, or force-unlock it if its run is dead."));
+        }
+        if held.body.is_plan() == body.is_plan() {
+            return Ok(());
+        }
+        // The answer must not leave a caller believing that its plan's lock permits a write.
+        workspace.end_lock(&held, Ending::Released).await?;
+    }
+    workspace.insert_lock(body).await?;
+    let details = json!({ "lock_id": body.id, "operation": body.operation, "who": body.who });
+    workspace.commit(Event::new("lock.acquire", details)).await
+}
+
+/// No `body` is Terraform's `force-unlock`, which sends no ID.
+pub async fn unlock(app: &App, permit: &Permit<Plan>, body: Option<&LockBody>) -> Result<()> {
+    // After a lost commit reply, the lock that a repeat finds may be the next run's.
+    let aimed_at = std::sync::OnceLock::new();
+    app.store.patiently(|| try_unlock(app, permit, body, &aimed_at)).await
+}
+
+async fn try_unlock(
+    app: &App,
+    permit: &Permit<Plan>,
+    body: Option<&LockBody>,
+    aimed_at: &std::sync::OnceLock<i64>,
+) -> Result<()> {
+    let mut workspace = edit(app, permit).await?;
+    let Some(held) = workspace.status.lock.clone() else { return Ok(()) };
+    if *aimed_at.get_or_init(|| held.key) != held.key {
+        return Ok(());
+    }
+    if let Some(body) = body.filter(|body| body.id != held.body.id) {
+        return match workspace.ended_lock(&body.id).await? {
+            Some(ended) if ended.ending != Some(Ending::Released) => Ok(()),
+            // The holder's own unlock, sent again.
+            Some(ended) if ended.is_held_by(permit.actor()) && ended.body == *body && !body.is_bare() => Ok(()),
+            _ => Err(held.refusal(Code::LockMismatch, "That is not the ID that you sent.")),
+        };
+    }
+    let own = held.is_held_by(permit.actor());
+    if !own && !permit.has(Role::Admin) {
+        return Err(held.refusal(Code::NotLockHolder, "Only its holder or an admin may release it."));
+    }
+    let forced = !own || body.is_none_or(|body| body.is_bare() && !held.body.is_bare());
+    let (ending, action) =
+        if forced { (Ending::Forced, "lock.force_release") } else { (Ending::Released, "lock.release") };
+    workspace.end_lock(&held, ending).await?;
+    workspace.commit(Event::new(action, describe(&held))).await
+}

@@ -1,0 +1,14 @@
+//! The project that embedded mode starts with.
+
+use super::App;
+use crate::{
+    authz::ServerPermit,
+    domain::{error::Result, page::Paging},
+};
+
+pub async fn create_first_project(app: &App, permit: &ServerPermit) -> Result<()> {
+    if app.store.projects(&permit.visibility(), &Paging::default()).await?.items.is_empty() {
+        app.store.create_project(permit, &"default".parse()?).await?;
+    }
+    Ok(())
+}

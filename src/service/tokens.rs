@@ -1,0 +1,41 @@
+//! Issuing tokens.
+
+use std::time::Duration;
+
+use uuid::Uuid;
+
+use super::App;
+use crate::{
+    authn::new_token,
+    authz::{Administer, ProjectPermit},
+    codec::sha256,
+    domain::{
+        error::{Code, Error, Result},
+        glob::workspace_pattern,
+        text::check_line,
+        token::{IssuedToken, NewToken},
+    },
+    store::TokenDraft,
+};
+
+const DEFAULT_LIFETIME: Duration = Duration::from_secs(90 * 86_400);
+
+pub async fn create(app: &App, permit: &ProjectPermit<Administer>, mut request: NewToken) -> Result<IssuedToken> {
+    check_line(Code::InvalidRequest, "name", &request.name, 100)?;
+    if request.name.trim().is_empty() {
+        return Err(Error::invalid("name is empty. Say what the token is for."));
+    }
+    request.workspaces = request.workspaces.as_deref().map(workspace_pattern).transpose()?;
+    let longest = app.limits().max_token_lifetime;
+    let lifetime = request.expires_in.map_or(DEFAULT_LIFETIME.min(longest), Duration::from_secs);
+    if lifetime.is_zero() || lifetime > longest {
+        let longest = longest.as_secs();
+        return Err(Error::invalid(format!("expires_in must be from 1 to {longest} seconds (max_token_lifetime).")));
+    }
+
+    let (id, token) = (Uuid::new_v4(), new_token());
+    // Names may repeat; the end of the ID keeps two tokens from being one principal.
+    let principal = format!("token:{}/{}#{}", permit.project(), request.name, hex::encode(&id.as_bytes()[10..]));
+    let draft = TokenDraft { id, sha256: sha256(token.as_bytes()), principal, lifetime, request };
+    Ok(IssuedToken { token, details: app.store.insert_token(permit, draft).await? })
+}

@@ -1,0 +1,28 @@
+//! Sorts database failures into those worth waiting out and the rest.
+
+use crate::domain::error::{Code, Error};
+
+pub(super) fn unavailable(cause: impl ToString) -> Error {
+    Error::new(Code::DatabaseUnavailable, "The database is unavailable. Try again shortly.").because(cause)
+}
+
+/// Lost connections, conflicts, exhausted resources, shutdown, a timed-out transaction, a demoted primary.
+const PASSING_SQLSTATES: [&str; 6] = ["08", "40", "53", "57", "25P03", "25006"];
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        use sqlx::Error::{Database, Io, PoolClosed, PoolTimedOut, Protocol, Tls};
+        match &error {
+            Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed => unavailable(error),
+            Database(failure) => match failure.code().as_deref().unwrap_or_default() {
+                state if PASSING_SQLSTATES.iter().any(|class| state.starts_with(class)) => unavailable(error),
+                "22021" | "22P05" => Error::invalid("The request holds a NUL character."),
+                _ if failure.constraint() == Some("workspaces_one_live_spelling") => {
+                    Error::new(Code::NameConflict, "Another workspace has this name in a different case.")
+                }
+                _ => Error::internal(error),
+            },
+            _ => Error::internal(error),
+        }
+    }
+}

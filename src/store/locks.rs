@@ -1,0 +1,57 @@
+//! Takes and ends locks.
+
+use serde_json::json;
+use sqlx::types::Json;
+
+use super::{Edit, Workspace};
+use crate::{
+    authz::MayLock,
+    domain::{
+        error::Result,
+        lock::{Ending, Lock, LockBody},
+    },
+};
+
+impl<A: MayLock> Workspace<'_, A, Edit> {
+    pub async fn insert_lock(&mut self, body: &LockBody) -> Result<()> {
+        let actor = self.permit.actor();
+        let insert = sqlx::query!(
+            "INSERT INTO locks (workspace_id, lock_id, body, principal, ci, credential, expires_at)
+             SELECT $1, $2, $3, $4, $5, $6, CASE WHEN $7 THEN clock_timestamp() + make_interval(secs => plan_lock_seconds) END
+             FROM projects WHERE name = $8",
+            self.status.id,
+            body.id,
+            json!(body),
+            actor.principal,
+            actor.ci.as_ref().map(|ci| json!(ci)),
+            &actor.credential,
+            body.is_plan(),
+            self.permit.target().project.as_str(),
+        );
+        insert.execute(self.db().await?).await?;
+        Ok(())
+    }
+
+    pub async fn end_lock(&mut self, lock: &Lock, ending: Ending) -> Result<()> {
+        let update = sqlx::query!(
+            "UPDATE locks SET ended_at = clock_timestamp(), ending = $3 WHERE workspace_id = $1 AND id = $2",
+            self.status.id,
+            lock.key,
+            ending as _,
+        );
+        update.execute(self.db().await?).await?;
+        self.status.lock = None;
+        Ok(())
+    }
+
+    /// The latest lock with this ID that has ended.
+    pub async fn ended_lock(&mut self, lock_id: &str) -> Result<Option<Lock>> {
+        let query = sqlx::query_scalar!(
+            r#"SELECT to_jsonb(l) || jsonb_build_object('seen_at', clock_timestamp()) AS "lock!: Json<Lock>"
+               FROM locks l WHERE workspace_id = $1 AND lock_id = $2 AND ended_at IS NOT NULL ORDER BY id DESC LIMIT 1"#,
+            self.status.id,
+            lock_id,
+        );
+        Ok(query.fetch_optional(self.db().await?).await?.map(|lock| lock.0))
+    }
+}

@@ -1,0 +1,26 @@
+//! All SQL, and the private pool. Whatever touches a project's data takes a permit.
+//!
+//! Queries are checked at build time against `.sqlx`; after changing one, run `scripts/prepare-sql`.
+
+mod audit;
+mod errors;
+mod housekeeping;
+mod keys;
+mod locks;
+mod objects;
+mod pool;
+mod projects;
+mod refused;
+mod schema;
+mod tokens;
+mod versions;
+mod visits;
+mod workspace;
+
+pub use audit::Scope;
+pub use objects::SealedLink;
+pub use pool::Store;
+pub use refused::NewRefusedWrite;
+pub use tokens::TokenDraft;
+pub use versions::NewVersion;
+pub use workspace::{Edit, Mode, Status, View, Workspace};

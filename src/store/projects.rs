@@ -1,0 +1,113 @@
+//! Projects and their settings.
+
+use serde_json::json;
+
+use super::{Store, audit};
+use crate::{
+    authz::{Administer, Browse, ProjectPermit, ServerPermit, Visibility},
+    domain::{
+        audit::Event,
+        error::{Code, Error, Result},
+        names::ProjectName,
+        page::{Page, Paging},
+        project::{Project, ProjectSettings},
+    },
+};
+
+impl Store {
+    pub async fn create_project(&self, permit: &ServerPermit, name: &ProjectName) -> Result<Project> {
+        let mut tx = self.begin().await?;
+        let insert = sqlx::query_as!(
+            Project,
+            "INSERT INTO projects (name, created_by) VALUES ($1, $2) ON CONFLICT DO NOTHING
+             RETURNING name, require_lock, plan_lock_seconds, purge_after_days, created_by, created_at",
+            name.as_str(),
+            permit.actor().principal,
+        );
+        let project = insert.fetch_optional(&mut *tx).await?;
+        let project =
+            project.ok_or_else(|| Error::new(Code::AlreadyExists, format!("Project {name} exists already.")))?;
+        audit::commit(tx, &permit.on_project(name.clone()), Event::new("project.create", json!({}))).await?;
+        Ok(project)
+    }
+
+    pub async fn projects(&self, visibility: &Visibility, paging: &Paging) -> Result<Page<Project>> {
+        let projects = self.projects_among(visibility.projects().as_deref(), paging).await?;
+        Ok(paging.page(projects, |project| project.name.clone()))
+    }
+
+    pub async fn project(&self, permit: &ProjectPermit<Browse>) -> Result<Project> {
+        let found = self.projects_among(Some(&[permit.project().to_string()]), &Paging::default()).await?;
+        found.into_iter().next().ok_or_else(|| permit.not_found())
+    }
+
+    async fn projects_among(&self, names: Option<&[String]>, paging: &Paging) -> Result<Vec<Project>> {
+        let query = sqlx::query_as!(
+            Project,
+            "SELECT name, require_lock, plan_lock_seconds, purge_after_days, created_by, created_at FROM projects
+             WHERE ($1::text[] IS NULL OR name = ANY($1)) AND name > $2 ORDER BY name LIMIT $3",
+            names,
+            paging.after::<String>()?.unwrap_or_default(),
+            paging.rows()?,
+        );
+        Ok(query.fetch_all(&self.pool).await?)
+    }
+
+    pub async fn update_project(
+        &self,
+        permit: &ProjectPermit<Administer>,
+        settings: &ProjectSettings,
+    ) -> Result<Project> {
+        settings.check()?;
+        let mut tx = self.begin().await?;
+        let update = sqlx::query_as!(
+            Project,
+            "UPDATE projects
+             SET require_lock = coalesce($2, require_lock), plan_lock_seconds = coalesce($3, plan_lock_seconds),
+                 purge_after_days = coalesce($4, purge_after_days)
+             WHERE name = $1
+             RETURNING name, require_lock, plan_lock_seconds, purge_after_days, created_by, created_at",
+            permit.project().as_str(),
+            settings.require_lock,
+            settings.plan_lock_seconds,
+            settings.purge_after_days,
+        );
+        let project = update.fetch_optional(&mut *tx).await?.ok_or_else(|| permit.not_found())?;
+        audit::commit(tx, permit, Event::new("project.update", json!(settings))).await?;
+        Ok(project)
+    }
+
+    pub async fn delete_project(&self, permit: &ProjectPermit<Administer>) -> Result<()> {
+        let name = permit.project().as_str();
+        let mut tx = self.begin().await?;
+        // The first lock keeps new workspaces out; the second waits for writes to those that exist.
+        let project = sqlx::query!("SELECT name FROM projects WHERE name = $1 FOR UPDATE", name);
+        project.fetch_optional(&mut *tx).await?.ok_or_else(|| permit.not_found())?;
+        sqlx::query!("SELECT id FROM workspaces WHERE project = $1 ORDER BY id FOR UPDATE", name)
+            .fetch_all(&mut *tx)
+            .await?;
+
+        let used = sqlx::query_scalar!(
+            "SELECT name FROM workspaces w WHERE project = $1 AND (
+                 last_version > 0
+                 OR EXISTS (SELECT FROM refused_writes WHERE workspace_id = w.id)
+                 OR EXISTS (SELECT FROM locks WHERE workspace_id = w.id AND ended_at IS NULL)
+             ) ORDER BY name LIMIT 1",
+            name,
+        );
+        if let Some(workspace) = used.fetch_optional(&mut *tx).await? {
+            let detail = format!(
+                "Project {name} is not empty: {workspace} has a state, a lock, a refused write, or history that is not yet purged."
+            );
+            return Err(Error::new(Code::ProjectNotEmpty, detail));
+        }
+        let delete = sqlx::query!(
+            "WITH gone AS (DELETE FROM workspaces WHERE project = $1 RETURNING id)
+             DELETE FROM data_keys WHERE id IN (SELECT id FROM gone)",
+            name,
+        );
+        delete.execute(&mut *tx).await?;
+        sqlx::query!("DELETE FROM projects WHERE name = $1", name).execute(&mut *tx).await?;
+        audit::commit(tx, permit, Event::new("project.delete", json!({}))).await
+    }
+}

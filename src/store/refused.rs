@@ -1,0 +1,75 @@
+//! States that were refused, and are kept in case they are the only record of an apply.
+
+use serde_json::json;
+use uuid::Uuid;
+
+use super::{Edit, Workspace};
+use crate::{
+    authz::MayWrite,
+    config::Limits,
+    domain::{
+        Sha256,
+        error::{Error, Result},
+        state::Document,
+    },
+};
+
+pub struct NewRefusedWrite<'a> {
+    pub id: Uuid,
+    pub document: &'a Document,
+    pub sha256: Sha256,
+    pub refusal: &'a Error,
+    pub lock_id: Option<&'a str>,
+    pub sealed: Vec<u8>,
+}
+
+impl<A: MayWrite> Workspace<'_, A, Edit> {
+    /// If these bytes are kept already, keeps them longer and returns their ID.
+    pub async fn renew_refused(&mut self, sha256: &Sha256, limits: &Limits) -> Result<Option<Uuid>> {
+        let update = sqlx::query_scalar!(
+            "UPDATE refused_writes SET last_sent_at = clock_timestamp(), expires_at = now() + make_interval(secs => $3)
+             WHERE workspace_id = $1 AND sha256 = $2 RETURNING id",
+            self.status.id,
+            sha256,
+            limits.refused_write_lifetime.as_secs_f64(),
+        );
+        Ok(update.fetch_optional(self.db().await?).await?)
+    }
+
+    pub async fn insert_refused(&mut self, new: NewRefusedWrite<'_>, limits: &Limits) -> Result<()> {
+        let actor = self.permit.actor();
+        let insert = sqlx::query!(
+            "INSERT INTO refused_writes (id, workspace_id, serial, size, format, lineage, sha256, code, detail,
+                                         principal, ci, lock_id, sealed, expires_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, now() + make_interval(secs => $14))",
+            new.id,
+            self.status.id,
+            new.document.serial,
+            new.document.bytes().len() as i64,
+            new.document.format as _,
+            new.document.lineage,
+            &new.sha256,
+            new.refusal.code as _,
+            new.refusal.detail,
+            actor.principal,
+            actor.ci.as_ref().map(|ci| json!(ci)),
+            new.lock_id,
+            new.sealed,
+            limits.refused_write_lifetime.as_secs_f64(),
+        );
+        insert.execute(self.db().await?).await?;
+
+        // Each holder's newest outranks anyone's second newest, so one client's flood evicts only its own.
+        let evict = sqlx::query!(
+            "DELETE FROM refused_writes WHERE id IN (
+                 SELECT id FROM refused_writes WHERE workspace_id = $1
+                 ORDER BY row_number() OVER (PARTITION BY principal, ci->>'run' ORDER BY last_sent_at DESC), last_sent_at DESC
+                 OFFSET $2
+             )",
+            self.status.id,
+            i64::from(limits.max_refused_writes),
+        );
+        evict.execute(self.db().await?).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,35 @@
+//! Brings a database to this release's schema, or says why it cannot be served.
+
+use anyhow::{Context, Result, bail, ensure};
+use sqlx::{Connection, migrate::MigrateError};
+
+use super::Store;
+use crate::domain::error::Error;
+
+impl Store {
+    /// Safe when replicas start together: the migrator holds an advisory lock.
+    pub async fn migrate(&self) -> Result<()> {
+        // Not from the pool, which hides why a connection failed, and would keep the lock after an error.
+        let options = self.pool.connect_options();
+        let connect = || async { Ok::<_, Error>(sqlx::PgConnection::connect_with(&options).await?) };
+        let mut connection = match self.patiently(connect).await {
+            Ok(connection) => connection,
+            Err(error) => bail!("cannot connect to the database: {}", error.cause.unwrap_or(error.detail)),
+        };
+        let server = sqlx::query!(
+            r#"SELECT current_setting('server_version_num')::int AS "version!", current_setting('server_encoding') AS "encoding!""#
+        )
+        .fetch_one(&mut connection)
+        .await?;
+        ensure!(server.version >= 140_000, "PostgreSQL 14 or later is needed; this is {}", server.version / 10_000);
+        ensure!(server.encoding == "UTF8", "the database's encoding must be UTF8, not {}", server.encoding);
+
+        match sqlx::migrate!().run_direct(None, &mut connection, false).await {
+            Err(MigrateError::VersionMissing(version)) => {
+                bail!("the database has migration {version}, from a newer release; upgrade this server")
+            }
+            outcome => outcome.context("cannot migrate the database")?,
+        }
+        Ok(connection.close().await?)
+    }
+}

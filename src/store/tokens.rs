@@ -1,0 +1,132 @@
+//! Tokens, which are stored only as hashes.
+
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use serde_json::json;
+use uuid::Uuid;
+
+use super::{Store, audit};
+use crate::{
+    authz::{Administer, ProjectPermit},
+    domain::{
+        Sha256,
+        access::Role,
+        audit::Event,
+        error::{Error, Result},
+        page::{Page, Paging},
+        token::{NewToken, Token},
+    },
+};
+
+pub struct TokenDraft {
+    pub id: Uuid,
+    pub sha256: Sha256,
+    pub principal: String,
+    pub lifetime: Duration,
+    pub request: NewToken,
+}
+
+/// A token that a request presented.
+pub struct Presented {
+    pub principal: String,
+    pub project: String,
+    pub role: Role,
+    pub workspaces: Option<String>,
+    pub sensitive_outputs: bool,
+    pub expires_at: DateTime<Utc>,
+    pub expired: bool,
+    pub revoked_at: Option<DateTime<Utc>>,
+}
+
+impl Store {
+    /// Asked on every request, so that a revocation holds on every replica at once.
+    pub async fn present_token(&self, sha256: &Sha256) -> Result<Option<Presented>> {
+        let query = sqlx::query_as!(
+            Presented,
+            r#"WITH used AS (
+                   UPDATE tokens SET last_used_at = now()
+                   WHERE sha256 = $1 AND revoked_at IS NULL AND expires_at > now()
+                     AND (last_used_at IS NULL OR last_used_at < now() - interval '1 minute')
+               )
+               SELECT principal, project, role AS "role: Role", workspaces, sensitive_outputs, expires_at,
+                      expires_at <= now() AS "expired!", revoked_at
+               FROM tokens WHERE sha256 = $1"#,
+            sha256,
+        );
+        Ok(query.fetch_optional(&self.pool).await?)
+    }
+
+    pub async fn insert_token(&self, permit: &ProjectPermit<Administer>, draft: TokenDraft) -> Result<Token> {
+        let mut tx = self.begin().await?;
+        let insert = sqlx::query_as!(
+            Token,
+            r#"INSERT INTO tokens (id, sha256, principal, project, name, role, workspaces, sensitive_outputs, created_by, expires_at)
+               SELECT $1, $2, $3, name, $5, $6, $7, $8, $9, now() + make_interval(secs => $10)
+               FROM projects WHERE name = $4 FOR KEY SHARE
+               RETURNING id, principal, project, name, role AS "role: Role", workspaces, sensitive_outputs, created_by,
+                         created_at, expires_at, last_used_at, revoked_at"#,
+            draft.id,
+            &draft.sha256,
+            draft.principal,
+            permit.project().as_str(),
+            draft.request.name,
+            draft.request.role as _,
+            draft.request.workspaces,
+            draft.request.sensitive_outputs,
+            permit.actor().principal,
+            draft.lifetime.as_secs_f64(),
+        );
+        let token = insert.fetch_optional(&mut *tx).await?.ok_or_else(|| permit.not_found())?;
+        audit::commit(tx, permit, Event::new("token.create", json!(token))).await?;
+        Ok(token)
+    }
+
+    pub async fn tokens(&self, permit: &ProjectPermit<Administer>, paging: &Paging) -> Result<Page<Token>> {
+        let query = sqlx::query_as!(
+            Token,
+            r#"SELECT id, principal, project, name, role AS "role: Role", workspaces, sensitive_outputs, created_by,
+                      created_at, expires_at, last_used_at, revoked_at
+               FROM tokens
+               WHERE project = $1 AND ($2::uuid IS NULL OR (created_at, id) < (
+                   SELECT created_at, id FROM tokens WHERE project = $1 AND id = $2
+               ))
+               ORDER BY created_at DESC, id DESC LIMIT $3"#,
+            permit.project().as_str(),
+            paging.after::<Uuid>()?,
+            paging.rows()?,
+        );
+        Ok(paging.page(query.fetch_all(&self.pool).await?, |token| token.id))
+    }
+
+    pub async fn revoke_token(&self, permit: &ProjectPermit<Administer>, id: Uuid) -> Result<()> {
+        let mut tx = self.begin().await?;
+        let update = sqlx::query_scalar!(
+            "UPDATE tokens SET revoked_at = coalesce(revoked_at, now()) WHERE project = $1 AND id = $2 RETURNING principal",
+            permit.project().as_str(),
+            id,
+        );
+        let unknown = || Error::not_found(format!("Project {} has no token {id}.", permit.project()));
+        let principal = update.fetch_optional(&mut *tx).await?.ok_or_else(unknown)?;
+        audit::commit(tx, permit, Event::new("token.revoke", json!({ "id": id, "principal": principal }))).await
+    }
+
+    /// Follows tokens that made tokens, or a leaked admin token would live on in its grandchildren.
+    pub async fn revoke_tokens_by(&self, permit: &ProjectPermit<Administer>, creator: &str) -> Result<Vec<Uuid>> {
+        let mut tx = self.begin().await?;
+        let update = sqlx::query_scalar!(
+            "WITH RECURSIVE made AS (
+                 SELECT id, principal FROM tokens WHERE project = $1 AND created_by = $2
+                 UNION
+                 SELECT t.id, t.principal FROM tokens t JOIN made ON t.created_by = made.principal WHERE t.project = $1
+             )
+             UPDATE tokens SET revoked_at = now() WHERE id IN (SELECT id FROM made) AND revoked_at IS NULL RETURNING id",
+            permit.project().as_str(),
+            creator,
+        );
+        let revoked = update.fetch_all(&mut *tx).await?;
+        let event = Event::new("token.revoke_by_creator", json!({ "created_by": creator, "revoked": revoked }));
+        audit::commit(tx, permit, event).await?;
+        Ok(revoked)
+    }
+}

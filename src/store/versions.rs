@@ -1,0 +1,77 @@
+//! Appends versions.
+
+use serde_json::json;
+
+use super::{Edit, Workspace};
+use crate::{
+    authz::MayWrite,
+    domain::{
+        error::Result,
+        lock::Lock,
+        state::{Document, changes::Summary},
+        version::{Origin, Stored},
+    },
+};
+
+pub struct NewVersion<'a> {
+    pub stored: Stored,
+    pub run: i64,
+    pub document: &'a Document,
+    pub summary: Summary,
+    pub origin: Origin,
+    pub lock: Option<&'a Lock>,
+    pub base: Option<i64>,
+    pub sealed: Vec<u8>,
+}
+
+/// A damaged size or hash passes here, and fails when the object is opened.
+pub(super) fn stored(version: i64, size: i64, sha256: &[u8]) -> Stored {
+    Stored { version, size: size.try_into().unwrap_or(0), sha256: sha256.try_into().unwrap_or_default() }
+}
+
+impl<A: MayWrite> Workspace<'_, A, Edit> {
+    /// Stores the version and makes it the head, which also ends a deletion.
+    pub async fn append(&mut self, new: NewVersion<'_>) -> Result<()> {
+        let (actor, document, lock) = (self.permit.actor(), new.document, new.lock.map(|lock| &lock.body));
+        let insert = sqlx::query!(
+            "WITH version AS (
+                 INSERT INTO versions (workspace_id, version, run, serial, size, resources, added, changed, removed,
+                                       moved, is_empty, format, lineage, sha256, client_version, origin, principal,
+                                       ci, lock_id, lock_operation, lock_who, touched)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)
+             ), object AS (
+                 INSERT INTO objects (workspace_id, version, base, sealed) VALUES ($1, $2, $23, $24)
+             )
+             UPDATE workspaces
+             SET head = $2, last_version = $2, highest_serial = greatest(highest_serial, $4),
+                 deleted_head = NULL, deleted_at = NULL, purge_at = NULL
+             WHERE id = $1",
+            self.status.id,
+            new.stored.version,
+            new.run,
+            document.serial,
+            new.stored.size as i64,
+            new.summary.resources,
+            new.summary.added,
+            new.summary.changed,
+            new.summary.removed,
+            new.summary.moved,
+            document.is_empty,
+            document.format as _,
+            document.lineage,
+            &new.stored.sha256,
+            document.client_version,
+            new.origin as _,
+            actor.principal,
+            actor.ci.as_ref().map(|ci| json!(ci)),
+            lock.map(|lock| &lock.id),
+            lock.map(|lock| &lock.operation),
+            lock.map(|lock| &lock.who),
+            new.summary.touched.map(sqlx::types::Json) as _,
+            new.base,
+            new.sealed,
+        );
+        insert.execute(self.db().await?).await?;
+        Ok(())
+    }
+}
