@@ -1,0 +1,54 @@
+//! A database of its own for each test, in the cluster that `scripts/test` starts.
+
+use sqlx::{AssertSqlSafe, Connection, PgConnection, postgres::PgConnectOptions};
+use url::Url;
+
+#[derive(Clone)]
+pub struct Database {
+    pub url: String,
+}
+
+impl Database {
+    pub async fn create() -> Self {
+        let cluster = Self { url: std::env::var("TEST_DATABASE_URL").expect("run the tests with scripts/test") };
+        let name = format!("test_{}", uuid::Uuid::new_v4().simple());
+        cluster.execute(&format!("CREATE DATABASE {name}")).await;
+        let mut url = Url::parse(&cluster.url).unwrap();
+        url.set_path(&name);
+        Self { url: url.into() }
+    }
+
+    pub fn options(&self) -> PgConnectOptions {
+        self.url.parse().unwrap()
+    }
+
+    pub async fn connect(&self) -> PgConnection {
+        PgConnection::connect(&self.url).await.unwrap()
+    }
+
+    pub async fn execute(&self, sql: &str) {
+        sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut self.connect().await).await.unwrap();
+    }
+
+    /// The one `bigint` that `sql` selects.
+    pub async fn number(&self, sql: &str) -> i64 {
+        sqlx::query_scalar(AssertSqlSafe(sql)).fetch_one(&mut self.connect().await).await.unwrap()
+    }
+
+    /// The rows of `from`, which may end in a WHERE clause.
+    pub async fn count(&self, from: &str) -> i64 {
+        self.number(&format!("SELECT count(*) FROM {from}")).await
+    }
+
+    /// The one `text` column that `sql` selects.
+    pub async fn texts(&self, sql: &str) -> Vec<String> {
+        sqlx::query_scalar(AssertSqlSafe(sql)).fetch_all(&mut self.connect().await).await.unwrap()
+    }
+
+    pub fn dump(&self) -> String {
+        let program = format!("{}/pg_dump", std::env::var("TEST_POSTGRES_BIN").unwrap());
+        let output = std::process::Command::new(program).args(["--no-owner", &self.url]).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+}

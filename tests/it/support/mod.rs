@@ -1,0 +1,26 @@
+//! Real parts for the tests: a database each, servers on port 0, and callers.
+
+mod caller;
+mod database;
+mod proxy;
+mod server;
+pub mod states;
+
+use std::time::Duration;
+
+pub use caller::{Caller, Reply};
+pub use database::Database;
+pub use proxy::Proxy;
+pub use server::Server;
+
+pub const ADMIN_TOKEN: &str = "test-admin-token-0123456789abcdefghij";
+pub const MASTER_KEY: &str = "c3RhdGVob3VzZS10ZXN0LW1hc3Rlci1rZXktMzJieXQ=";
+
+/// Waits for a condition. The deadline only turns a hang into a failure.
+pub async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
+    let deadline = tokio::time::Instant::now() + Duration::from_secs(120);
+    while !holds().await {
+        assert!(tokio::time::Instant::now() < deadline, "gave up waiting until {what}");
+        tokio::time::sleep(Duration::from_millis(25)).await;
+    }
+}

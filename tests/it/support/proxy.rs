@@ -1,0 +1,117 @@
+//! A loopback TCP proxy that breaks the link on demand, in front of a server or of its database.
+
+use std::sync::{Arc, Mutex};
+
+use tokio::{
+    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
+    net::{TcpListener, TcpStream, UnixStream},
+    sync::watch,
+};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::Database;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Link {
+    Up,
+    Cut,
+    Stalled,
+}
+
+pub struct Proxy {
+    pub port: u16,
+    link: watch::Sender<Link>,
+    trap: Arc<Mutex<Option<&'static str>>>,
+    _accepting: AbortOnDropHandle<()>,
+}
+
+trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
+impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
+
+impl Proxy {
+    /// The proxy, and its URL.
+    pub async fn to_server(url: &str) -> (Self, String) {
+        let proxy = Self::to(url.trim_start_matches("http://").to_owned()).await;
+        let url = format!("http://127.0.0.1:{}", proxy.port);
+        (proxy, url)
+    }
+
+    /// The proxy, and the database as it is reached through it.
+    pub async fn to_database(database: &Database) -> (Self, Database) {
+        let options = database.options();
+        let proxy =
+            Self::to(format!("{}/.s.PGSQL.{}", options.get_socket().unwrap().display(), options.get_port())).await;
+        let url = format!("postgres://postgres@127.0.0.1:{}/{}", proxy.port, options.get_database().unwrap());
+        (proxy, Database { url })
+    }
+
+    /// `upstream` is a socket's path, or a loopback address.
+    async fn to(upstream: String) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let port = listener.local_addr().unwrap().port();
+        let (link, trap) = (watch::Sender::new(Link::Up), Arc::new(Mutex::new(None)));
+        let (states, traps) = (link.subscribe(), trap.clone());
+        let accepting = tokio::spawn(async move {
+            while let Ok((client, _)) = listener.accept().await {
+                tokio::spawn(relay(client, upstream.clone(), states.clone(), traps.clone()));
+            }
+        });
+        Self { port, link, trap, _accepting: AbortOnDropHandle::new(accepting) }
+    }
+
+    /// Closes every connection, and each new one.
+    pub fn cut(&self) {
+        self.link.send_replace(Link::Cut);
+    }
+
+    /// Passes nothing on, and closes nothing.
+    pub fn stall(&self) {
+        self.link.send_replace(Link::Stalled);
+    }
+
+    pub fn mend(&self) {
+        self.link.send_replace(Link::Up);
+    }
+
+    /// Closes the connection in place of the next reply that holds `marker`.
+    pub fn drop_reply_with(&self, marker: &'static str) {
+        *self.trap.lock().unwrap() = Some(marker);
+    }
+
+    pub fn has_dropped_reply(&self) -> bool {
+        self.trap.lock().unwrap().is_none()
+    }
+}
+
+async fn relay(
+    mut client: TcpStream,
+    upstream: String,
+    mut link: watch::Receiver<Link>,
+    trap: Arc<Mutex<Option<&'static str>>>,
+) -> Option<()> {
+    client.set_nodelay(true).ok()?;
+    let mut server: Box<dyn Stream> = match upstream.starts_with('/') {
+        true => Box::new(UnixStream::connect(upstream).await.ok()?),
+        false => Box::new(TcpStream::connect(upstream).await.ok()?),
+    };
+    let (mut request, mut reply) = (vec![0; 65536], vec![0; 65536]);
+    loop {
+        let state = *link.borrow_and_update();
+        tokio::select! {
+            biased;
+            () = async {}, if state == Link::Cut => return None,
+            changed = link.changed() => changed.ok()?,
+            size = client.read(&mut request), if state == Link::Up => {
+                server.write_all(&request[..size.ok().filter(|size| *size > 0)?]).await.ok()?;
+            }
+            size = server.read(&mut reply), if state == Link::Up => {
+                let reply = &reply[..size.ok().filter(|size| *size > 0)?];
+                let springs = |marker: &mut &str| reply.windows(marker.len()).any(|part| part == marker.as_bytes());
+                if trap.lock().unwrap().take_if(springs).is_some() {
+                    return None;
+                }
+                client.write_all(reply).await.ok()?;
+            }
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! The real server, inside the test's process.
+
+use std::sync::Arc;
+
+use clap::Parser;
+use serde_json::{Value, json};
+use statehouse::{
+    config::{Config, Secrets, Settings},
+    server,
+    service::App,
+};
+use tokio::net::TcpListener;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::{ADMIN_TOKEN, Caller, Database, MASTER_KEY};
+
+pub struct Server {
+    pub url: String,
+    pub database: Database,
+    pub app: Arc<App>,
+    pub admin: Caller,
+    _running: DropGuard,
+}
+
+#[derive(Parser)]
+struct Flags {
+    #[command(flatten)]
+    settings: Settings,
+}
+
+impl Server {
+    /// On a new database, with the project `acme`.
+    pub async fn start() -> Self {
+        Self::start_with(&[]).await
+    }
+
+    pub async fn start_with(flags: &[&str]) -> Self {
+        Self::start_from(Self::config(flags)).await
+    }
+
+    pub async fn start_from(config: Config) -> Self {
+        let server = Self::on(Database::create().await, config).await;
+        server.create_project("acme").await;
+        server
+    }
+
+    /// Another server on the same database, with nothing in its cache.
+    pub async fn replica(&self) -> Self {
+        Self::on(self.database.clone(), Self::config(&[])).await
+    }
+
+    pub fn config(flags: &[&str]) -> Config {
+        let secrets = Secrets {
+            master_key: Some(MASTER_KEY.into()),
+            admin_token: Some(ADMIN_TOKEN.into()),
+            ..Secrets::default()
+        };
+        Config { settings: Flags::parse_from([&["serve"], flags].concat()).settings, secrets }
+    }
+
+    pub async fn on(database: Database, config: Config) -> Self {
+        let app = server::prepare(config, database.options()).await.unwrap();
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let stop = CancellationToken::new();
+        tokio::spawn(server::serve(app.clone(), listener, stop.clone().cancelled_owned()));
+        Self { admin: Caller::new(&url, ADMIN_TOKEN), url, database, app, _running: stop.drop_guard() }
+    }
+
+    pub async fn create_project(&self, name: &str) {
+        self.admin.call("POST", "/api/v1/projects", json!({ "name": name })).await.expect(201);
+    }
+
+    /// A new principal with `role` on all of `acme`.
+    pub async fn caller(&self, role: &str) -> Caller {
+        self.caller_with("acme", json!({ "name": role, "role": role })).await
+    }
+
+    pub async fn caller_with(&self, project: &str, token: Value) -> Caller {
+        let issued =
+            self.admin.call("POST", &format!("/api/v1/projects/{project}/tokens"), token).await.expect(201).json();
+        Caller::new(&self.url, issued["token"].as_str().unwrap())
+    }
+
+    pub async fn configure(&self, settings: Value) {
+        self.admin.call("PATCH", "/api/v1/projects/acme", settings).await.expect(200);
+    }
+}
