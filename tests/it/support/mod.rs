@@ -2,8 +2,10 @@
 
 mod caller;
 mod database;
+pub mod programs;
 mod proxy;
 mod server;
+pub mod stack;
 pub mod states;
 
 use std::time::Duration;
@@ -12,6 +14,8 @@ pub use caller::{Caller, Reply};
 pub use database::Database;
 pub use proxy::Proxy;
 pub use server::Server;
+pub(crate) use stack::with_each_client;
+pub use stack::{Client, Stack};
 
 pub const ADMIN_TOKEN: &str = "test-admin-token-0123456789abcdefghij";
 pub const MASTER_KEY: &str = "c3RhdGVob3VzZS10ZXN0LW1hc3Rlci1rZXktMzJieXQ=";
