@@ -4,16 +4,20 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail};
+use clap::error::{ContextKind, ContextValue};
 use toml::{Table, Value};
 
 use super::secrets;
+use crate::domain::state::encoding::to_utf8;
 
 #[derive(Default)]
 pub struct ConfigFile(Table);
 
 impl ConfigFile {
     pub fn read(path: &Path) -> Result<Self> {
-        let text = std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let bytes = to_utf8(bytes.into()).with_context(|| format!("{} is not text", path.display()))?;
+        let text = str::from_utf8(&bytes).with_context(|| format!("{} is not UTF-8", path.display()))?;
         // The parser's own message quotes the line, which may hold a secret.
         let table = text.parse().map_err(|error: toml::de::Error| {
             let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
@@ -29,23 +33,40 @@ impl ConfigFile {
     /// Gives `command`'s flags this file's values as their defaults.
     pub fn apply(&self, mut command: clap::Command) -> Result<clap::Command> {
         for (key, value) in self.0.iter().filter(|(key, _)| !secrets::is_key(key)) {
-            if key == "config" || !command.get_arguments().any(|arg| arg.get_id() == key && arg.get_env().is_some()) {
-                bail!("unknown key {key:?} in the configuration file; `statehouse serve --help` lists the settings");
-            }
+            let Some(arg) = setting(&command, key) else {
+                let respelled = key.to_lowercase().replace('-', "_");
+                let advice = if secrets::is_key(&respelled) || setting(&command, &respelled).is_some() {
+                    format!("write it as {respelled}")
+                } else {
+                    "`statehouse serve --help` lists the settings".to_owned()
+                };
+                bail!("unknown key {key:?} in the configuration file; {advice}");
+            };
             let text = match value {
                 Value::String(text) => text.clone(),
                 Value::Integer(_) | Value::Boolean(_) => value.to_string(),
                 _ => bail!("{key} in the configuration file must be a string, an integer or a boolean"),
             };
-            // clap takes a default to be valid, so it is tried as a flag's value first.
-            let arg = command.get_arguments().find(|arg| arg.get_id() == key).expect("checked above");
-            let trial = clap::Arg::new("value").value_name(key).value_parser(arg.get_value_parser().clone());
-            if let Err(error) = clap::Command::new("").arg(trial).try_get_matches_from(["", "--", &text]) {
-                let reason = std::error::Error::source(&error).map_or(error.kind().to_string(), ToString::to_string);
-                bail!("{key} in the configuration file: {reason}");
-            }
+            check(arg, &text).with_context(|| format!("{key} in the configuration file"))?;
             command = command.mut_arg(key, |arg| arg.default_value(text));
         }
         Ok(command)
+    }
+}
+
+fn setting<'a>(command: &'a clap::Command, key: &str) -> Option<&'a clap::Arg> {
+    command.get_arguments().find(|arg| key != "config" && arg.get_id() == key && arg.get_env().is_some())
+}
+
+/// clap takes a default to be valid, so it is tried as a flag's value first.
+fn check(arg: &clap::Arg, text: &str) -> Result<()> {
+    let trial = clap::Arg::new("value").value_parser(arg.get_value_parser().clone());
+    let Err(error) = clap::Command::new("").arg(trial).try_get_matches_from(["", "--", text]) else { return Ok(()) };
+    match (std::error::Error::source(&error), error.get(ContextKind::ValidValue)) {
+        (Some(reason), _) => bail!("{reason}"),
+        (None, Some(ContextValue::Strings(choices))) if !choices.is_empty() => {
+            bail!("write one of {}", choices.join(", "))
+        }
+        _ => bail!("{}", error.kind()),
     }
 }

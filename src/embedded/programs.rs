@@ -45,6 +45,7 @@ pub fn find(chosen: Option<&Path>, cluster_version: Option<u32>) -> Result<PathB
     let found = dirs.into_iter().filter_map(|dir| Some((major_version(&dir).filter(|version| fits(*version))?, dir)));
     found.max().map(|(_, dir)| dir).with_context(|| {
         let wanted = cluster_version.map_or(format!("{OLDEST} or later"), |version| format!("{version}, which made this cluster,"));
-        format!("embedded mode needs PostgreSQL {wanted} and found none: install it, pass --postgres-bin, or set STATEHOUSE_DATABASE_URL")
+        let place = chosen.map_or(String::new(), |dir| format!(" in {}", dir.display()));
+        format!("embedded mode needs PostgreSQL {wanted} and found none{place}: install it, pass --postgres-bin, or set STATEHOUSE_DATABASE_URL")
     })
 }

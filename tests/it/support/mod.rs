@@ -1,7 +1,9 @@
 //! Real parts for the tests: a database each, servers on port 0, and callers.
 
 mod caller;
+pub mod cli;
 mod database;
+pub mod process;
 pub mod programs;
 mod proxy;
 mod server;
@@ -11,7 +13,9 @@ pub mod states;
 use std::time::Duration;
 
 pub use caller::{Caller, Reply};
+pub use cli::Cli;
 pub use database::Database;
+pub use process::{DataDir, Launch};
 pub use proxy::Proxy;
 pub use server::Server;
 pub(crate) use stack::with_each_client;

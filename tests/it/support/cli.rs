@@ -1,0 +1,94 @@
+//! The real binary as a client, with a home of its own and none of the machine's variables.
+
+use std::{ffi::OsStr, path::Path, process::Stdio, sync::Arc};
+
+use serde_json::Value;
+use tempfile::TempDir;
+use tokio::process::Command;
+
+use super::{
+    Caller,
+    process::{PROGRAM, path_text},
+};
+
+#[derive(Clone)]
+pub struct Cli {
+    home: Arc<TempDir>,
+    variables: Vec<(String, String)>,
+}
+
+#[derive(Debug)]
+pub struct Output {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Cli {
+    /// With the caller's server and token.
+    pub fn of(caller: &Caller) -> Self {
+        let cli = Self { home: Arc::new(TempDir::new().unwrap()), variables: Vec::new() };
+        let cli = cli.env("STATEHOUSE_URL", &caller.url);
+        if caller.token.is_empty() { cli } else { cli.env("STATEHOUSE_TOKEN", &caller.token) }
+    }
+
+    /// The same home, with one more variable.
+    pub fn env(&self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        let mut cli = self.clone();
+        cli.variables.push((name.to_owned(), path_text(value)));
+        cli
+    }
+
+    /// Also the working folder.
+    pub fn home(&self) -> &Path {
+        self.home.path()
+    }
+
+    /// For a test that feeds the command, or reads it as it runs.
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(PROGRAM);
+        command.args(args).env_clear().env("HOME", self.home()).envs(self.variables.iter().cloned());
+        command.current_dir(self.home()).stdin(Stdio::null()).kill_on_drop(true);
+        command
+    }
+
+    pub async fn run(&self, args: &[&str]) -> Output {
+        self.command(args).output().await.unwrap().into()
+    }
+}
+
+impl From<std::process::Output> for Output {
+    fn from(output: std::process::Output) -> Self {
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+}
+
+impl Output {
+    #[track_caller]
+    pub fn success(self) -> Self {
+        assert_eq!(self.code, Some(0), "{self:?}");
+        self
+    }
+
+    /// An error or a usage error, never a panic, with `reason` on standard error.
+    #[track_caller]
+    pub fn failure(self, reason: &str) -> Self {
+        assert!(matches!(self.code, Some(1 | 2)) && self.stderr.contains(reason), "no {reason:?} in {self:?}");
+        self
+    }
+
+    /// Success, with `words` on standard output.
+    #[track_caller]
+    pub fn saying(self, words: &str) -> Self {
+        assert!(self.stdout.contains(words), "no {words:?} in {self:?}");
+        self.success()
+    }
+
+    /// Success, with nothing but JSON on standard output.
+    #[track_caller]
+    pub fn json(self) -> Value {
+        let output = self.success();
+        serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("not JSON: {output:?}"))
+    }
+}
