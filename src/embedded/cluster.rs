@@ -92,6 +92,11 @@ impl Folder {
     }
 }
 
+fn cannot_run(program: &Path) -> String {
+    let account = if geteuid().is_root() { " under an ordinary account, which must be able to reach it" } else { "" };
+    format!("cannot run {}{account}", program.display())
+}
+
 fn running_postmaster(folder: &Path) -> Option<Pid> {
     let pid = Pid::from_raw(
         fs::read_to_string(folder.join("postmaster.pid")).ok()?.lines().next()?.parse().ok().filter(|pid| *pid > 1)?,
@@ -117,12 +122,7 @@ async fn create(path: &Path, programs: &Path) -> Result<()> {
     let folder = Folder::claim(draft).await?;
     let initdb = programs.join("initdb");
     let flags = ["--username", USER, "--auth=trust", "--encoding=UTF8", "--locale=C", "--data-checksums"];
-    let output = folder
-        .command(&initdb)?
-        .args(flags)
-        .output()
-        .await
-        .with_context(|| format!("cannot run {}", initdb.display()))?;
+    let output = folder.command(&initdb)?.args(flags).output().await.with_context(|| cannot_run(&initdb))?;
     ensure!(output.status.success(), "initdb failed: {}", String::from_utf8_lossy(&output.stderr).trim());
     fs::rename(&folder.path, path)?;
     Ok(File::open(path.join(".."))?.sync_all()?)
@@ -142,7 +142,8 @@ impl Cluster {
         }
         let folder = Folder::claim(path).await?;
         let output = File::options().create(true).append(true).mode(0o600).open(&log)?;
-        let mut command = folder.command(&programs.join("postgres"))?;
+        let program = programs.join("postgres");
+        let mut command = folder.command(&program)?;
         for setting in [
             "listen_addresses=".to_owned(),
             "fsync=on".to_owned(),
@@ -152,7 +153,8 @@ impl Cluster {
         ] {
             command.arg("-c").arg(setting);
         }
-        let postgres = command.stdout(output.try_clone()?).stderr(output).spawn().context("cannot run postgres")?;
+        let postgres =
+            command.stdout(output.try_clone()?).stderr(output).spawn().with_context(|| cannot_run(&program))?;
         let mut cluster = Self { postgres, folder, log };
         // No deadline: recovery after a crash takes as long as it takes.
         loop {

@@ -149,6 +149,11 @@ async fn unusable_programs_are_named() {
     let dir = DataDir::named("data");
     let launch = Launch::embedded(&dir);
     launch.clone().flags(&["--postgres-bin", "/no/such/folder"]).refused("/no/such/folder").await;
+    if geteuid().is_root() {
+        let closed = dir.parent.path().join("bin");
+        std::os::unix::fs::symlink(std::env::var("TEST_POSTGRES_BIN").unwrap(), &closed).unwrap();
+        launch.clone().env("STATEHOUSE_POSTGRES_BIN", closed).refused("under an ordinary account").await;
+    }
 
     fs::create_dir(dir.path.join("postgres")).unwrap();
     fs::write(dir.path.join("postgres/PG_VERSION"), "99\n").unwrap();
