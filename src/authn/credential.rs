@@ -6,8 +6,22 @@ use secrecy::SecretString;
 use super::unauthenticated;
 use crate::{
     codec::random,
-    domain::{error::Result, token::TOKEN_PREFIX},
+    domain::{
+        error::Result,
+        token::{EXCHANGED_PREFIX, TOKEN_PREFIX},
+    },
 };
+
+pub enum Credential<'a> {
+    /// A token or a JWT.
+    Secret(SecretString),
+    /// In DER, as the TLS handshake verified it.
+    Certificate(&'a [u8]),
+}
+
+pub fn new_exchanged_token() -> String {
+    format!("{EXCHANGED_PREFIX}{}", hex::encode(random::<32>()))
+}
 
 pub fn new_token() -> String {
     format!("{TOKEN_PREFIX}{}", hex::encode(random::<32>()))

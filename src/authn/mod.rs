@@ -1,23 +1,31 @@
-//! Turns a credential into a [`Principal`].
+//! Turns a credential into a [`Principal`]. Rights are looked up on every request, and never cached.
 
+mod certificate;
 mod credential;
+mod issuer;
+mod key_set;
 
 use std::sync::Arc;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
-pub use credential::{from_authorization, new_token};
+use chrono::{DateTime, Utc};
+pub use credential::{Credential, from_authorization, new_exchanged_token, new_token};
+use issuer::{Issuer, Verified};
+use key_set::KeySet;
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::{
     authz::Principal,
     codec::sha256,
+    config::IssuerConfig,
     domain::{
         Sha256,
         access::Right,
         actor::{Actor, Source},
+        claims::{CERTIFICATE_ISSUER, Claims},
         error::{Code, Error, Result},
         text::moment,
-        token::TOKEN_PREFIX,
+        token::{EXCHANGED_PREFIX, TOKEN_PREFIX},
     },
     store::Store,
 };
@@ -25,50 +33,114 @@ use crate::{
 pub struct Authenticator {
     store: Store,
     admin_token: Option<Sha256>,
+    pub issuers: Vec<Issuer>,
 }
 
 fn unauthenticated(detail: impl Into<String>) -> Error {
     Error::new(Code::Unauthenticated, detail)
 }
 
+fn unknown_token() -> Error {
+    unauthenticated("This server did not issue the token, or has forgotten it. Was it copied whole?")
+}
+
+fn lapse(expired: bool, expires_at: DateTime<Utc>, revoked_at: Option<DateTime<Utc>>) -> Option<Error> {
+    match revoked_at {
+        Some(at) => Some(Error::new(Code::CredentialRevoked, format!("The token was revoked at {}.", moment(at)))),
+        None => expired
+            .then(|| Error::new(Code::CredentialExpired, format!("The credential expired at {}.", moment(expires_at)))),
+    }
+}
+
 impl Authenticator {
-    pub fn new(store: Store, admin_token: Option<&SecretString>) -> Self {
-        Self { store, admin_token: admin_token.map(|token| sha256(token.expose_secret().as_bytes())) }
+    pub fn new(store: Store, admin_token: Option<&SecretString>, issuers: Vec<IssuerConfig>) -> anyhow::Result<Self> {
+        let issuer = |config: IssuerConfig| anyhow::Ok(Issuer { keys: KeySet::new(&config)?, config });
+        let admin_token = admin_token.map(|token| sha256(token.expose_secret().as_bytes()));
+        Ok(Self { store, admin_token, issuers: issuers.into_iter().map(issuer).collect::<Result<_, _>>()? })
     }
 
-    pub async fn authenticate(&self, secret: Option<&SecretString>, source: Source) -> Result<Principal> {
-        let secret = secret.map(ExposeSecret::expose_secret).ok_or_else(|| {
-            unauthenticated(
-                "No credential was sent. Set TF_HTTP_PASSWORD to a token, and TF_HTTP_USERNAME to anything: \
-                 without a user name, clients send no password.",
-            )
-        })?;
-        let credential = sha256(secret.as_bytes());
-        let actor = |principal| Arc::new(Actor { principal, ci: None, credential, source });
+    pub fn issuer(&self, name: &str) -> Option<&Issuer> {
+        self.issuers.iter().find(|issuer| issuer.config.name == name)
+    }
 
-        if self.admin_token.is_some_and(|admin| verify_slices_are_equal(&admin, &credential).is_ok()) {
-            let actor = actor("admin".into());
-            return Ok(Principal { actor, server_admin: true, rights: Vec::new(), expires_at: None, lapse: None });
-        }
-        if !secret.starts_with(TOKEN_PREFIX) {
-            return Err(unauthenticated(format!("The credential is not a token: those start with {TOKEN_PREFIX}.")));
-        }
-        let token = self.store.patiently(|| self.store.present_token(&credential)).await?;
-        let token =
-            token.ok_or_else(|| unauthenticated("This server did not issue the token. Was it copied whole?"))?;
-        let lapse = match token.revoked_at {
-            Some(at) => Some(Error::new(Code::CredentialRevoked, format!("The token was revoked at {}.", moment(at)))),
-            None => token.expired.then(|| {
-                Error::new(Code::CredentialExpired, format!("The token expired at {}.", moment(token.expires_at)))
-            }),
+    pub async fn authenticate(&self, credential: Option<Credential<'_>>, source: Source) -> Result<Principal> {
+        let secret = match credential {
+            Some(Credential::Secret(secret)) => secret,
+            Some(Credential::Certificate(der)) => {
+                return self.by_claims(certificate::claims(der)?, sha256(der), source).await;
+            }
+            None => {
+                return Err(unauthenticated(
+                    "No credential was sent. Set TF_HTTP_PASSWORD to a token, and TF_HTTP_USERNAME to anything: \
+                     without a user name, clients send no password.",
+                ));
+            }
         };
+        let secret = secret.expose_secret();
+        let hash = sha256(secret.as_bytes());
+        if self.admin_token.is_some_and(|admin| verify_slices_are_equal(&admin, &hash).is_ok()) {
+            let actor = Actor { principal: "admin".into(), ci: None, credential: hash, source };
+            Ok(Principal { server_admin: true, ..Principal::new(actor) })
+        } else if secret.starts_with(EXCHANGED_PREFIX) {
+            self.by_exchanged_token(hash, source).await
+        } else if secret.starts_with(TOKEN_PREFIX) {
+            self.by_token(hash, source).await
+        } else {
+            self.by_claims(issuer::verify(&self.issuers, secret).await?, hash, source).await
+        }
+    }
+
+    async fn by_token(&self, credential: Sha256, source: Source) -> Result<Principal> {
+        let token = self.store.patiently(|| self.store.present_token(&credential)).await?.ok_or_else(unknown_token)?;
         let right = Right {
             project: token.project,
             role: token.role,
             workspaces: token.workspaces,
             sensitive_outputs: token.sensitive_outputs,
         };
-        let (actor, expires_at) = (actor(token.principal), Some(token.expires_at));
-        Ok(Principal { actor, server_admin: false, rights: vec![right], expires_at, lapse })
+        Ok(Principal {
+            rights: vec![right],
+            expires_at: Some(token.expires_at),
+            lapse: lapse(token.expired, token.expires_at, token.revoked_at),
+            ..Principal::new(Actor { principal: token.principal, ci: None, credential, source })
+        })
+    }
+
+    async fn by_exchanged_token(&self, credential: Sha256, source: Source) -> Result<Principal> {
+        let token =
+            self.store.patiently(|| self.store.present_exchanged(&credential)).await?.ok_or_else(unknown_token)?;
+        let claims =
+            Claims { issuer: token.issuer, values: serde_json::from_str(&token.claims).map_err(Error::internal)? };
+        let issuer =
+            self.issuer(&claims.issuer).ok_or_else(|| unauthenticated("The token's issuer is no longer trusted."))?;
+        issuer.check_is_meant_for_us(&claims)?;
+        let verified = Verified { claims, expires_at: token.expires_at, expired: token.expired };
+        let mut principal = self.by_claims(verified, credential, source).await?;
+        principal.rights.retain(|right| !token.revoked_in.contains(&right.project));
+        Ok(Principal {
+            is_exchanged: true,
+            lapse: lapse(token.expired, token.expires_at, token.revoked_at),
+            ..principal
+        })
+    }
+
+    async fn by_claims(&self, verified: Verified, credential: Sha256, source: Source) -> Result<Principal> {
+        let Verified { claims, expires_at, expired } = verified;
+        let grants = self.store.patiently(|| self.store.grants_of_issuer(&claims)).await?;
+        let admin_claims = self.issuer(&claims.issuer).and_then(|issuer| issuer.config.admin_claims.as_ref());
+        let subject = claims.values["sub"].as_str().unwrap_or_default();
+        let principal = match claims.issuer.as_str() {
+            CERTIFICATE_ISSUER => format!("cert:{subject}"),
+            issuer => format!("oidc:{issuer}:{subject}"),
+        };
+        Ok(Principal {
+            actor: Arc::new(Actor { principal, ci: claims.ci(), credential, source }),
+            server_admin: admin_claims.is_some_and(|conditions| conditions.admit(&claims)),
+            rights: grants.into_iter().filter(|grant| grant.claims.admit(&claims)).map(Right::from).collect(),
+            claims: Some(Arc::new(claims)),
+            is_exchanged: false,
+            expires_at: Some(expires_at),
+            lapse: lapse(expired, expires_at, None),
+        })
     }
 }

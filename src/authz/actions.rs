@@ -41,3 +41,7 @@ action!(
     /// Repair and destroy.
     Administer needs Admin, MayRead, MayLock, MayWrite
 );
+action!(
+    /// Create tokens and grants, which outlast the credential that creates them.
+    Delegate needs Admin
+);

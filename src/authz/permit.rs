@@ -15,6 +15,8 @@ pub struct Permit<A> {
     pub(super) actor: Arc<Actor>,
     pub(super) target: Target,
     pub(super) role: Role,
+    /// The lock for whose sake an expired credential got this permit.
+    pub(super) grace_lock: Option<i64>,
     pub(super) action: PhantomData<A>,
 }
 
@@ -30,6 +32,12 @@ pub struct ServerPermit {
     pub(super) actor: Arc<Actor>,
 }
 
+/// Leave to read the audit trail.
+pub struct AuditPermit {
+    /// None for all of it.
+    pub(super) projects: Option<Vec<String>>,
+}
+
 /// What a list across projects may show.
 pub struct Visibility {
     /// None for a server admin, who sees everything.
@@ -43,6 +51,10 @@ impl<A> Permit<A> {
 
     pub fn target(&self) -> &Target {
         &self.target
+    }
+
+    pub fn grace_lock(&self) -> Option<i64> {
+        self.grace_lock
     }
 
     /// Whether the principal's role on this workspace reaches `role`.
@@ -89,11 +101,17 @@ impl ServerPermit {
     }
 
     pub fn on(&self, target: Target) -> Permit<Administer> {
-        Permit { actor: self.actor.clone(), target, role: Role::Admin, action: PhantomData }
+        Permit { actor: self.actor.clone(), target, role: Role::Admin, grace_lock: None, action: PhantomData }
     }
 
     pub fn on_project(&self, project: ProjectName) -> ProjectPermit<Administer> {
         ProjectPermit { actor: self.actor.clone(), project, action: PhantomData }
+    }
+}
+
+impl AuditPermit {
+    pub fn projects(&self) -> Option<&[String]> {
+        self.projects.as_deref()
     }
 }
 

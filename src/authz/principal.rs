@@ -4,11 +4,13 @@ use std::{marker::PhantomData, sync::Arc};
 
 use chrono::{DateTime, Utc};
 
-use super::{Action, Administer, Browse, Permit, ProjectPermit, ServerPermit, Visibility};
+use super::{Action, Administer, AuditPermit, Browse, Delegate, Permit, ProjectPermit, ServerPermit, Visibility};
 use crate::domain::{
     access::{Right, Role},
     actor::Actor,
+    claims::Claims,
     error::{Code, Error, Result},
+    lock::Lock,
     names::{ProjectName, Target},
 };
 
@@ -17,12 +19,28 @@ pub struct Principal {
     pub actor: Arc<Actor>,
     pub server_admin: bool,
     pub rights: Vec<Right>,
+    /// None for the server's own tokens, unless exchanged.
+    pub claims: Option<Arc<Claims>>,
+    pub is_exchanged: bool,
     pub expires_at: Option<DateTime<Utc>>,
-    /// Set when the credential is genuine but expired or revoked. It is kept so that the refusal can be audited.
+    /// Set when the credential is genuine but expired or revoked. It is kept for the audit trail, and for lock grace.
     pub lapse: Option<Error>,
 }
 
 impl Principal {
+    /// With no rights.
+    pub fn new(actor: Actor) -> Self {
+        Self {
+            actor: Arc::new(actor),
+            server_admin: false,
+            rights: Vec::new(),
+            claims: None,
+            is_exchanged: false,
+            expires_at: None,
+            lapse: None,
+        }
+    }
+
     pub fn check_current(&self) -> Result<()> {
         self.lapse.clone().map_or(Ok(()), Err)
     }
@@ -45,7 +63,14 @@ impl Principal {
 
     pub fn permit<A: Action>(&self, target: &Target) -> Result<Permit<A>> {
         let role = self.require(A::ROLE, self.best_role(|right| right.covers(target)), || target.to_string())?;
-        Ok(Permit { actor: self.actor.clone(), target: target.clone(), role, action: PhantomData })
+        Ok(Permit { actor: self.actor.clone(), target: target.clone(), role, grace_lock: None, action: PhantomData })
+    }
+
+    /// Waives expiry alone, for the sake of a lock that this credential took. It never gives an admin's powers.
+    pub fn permit_under_grace<A: Action>(&self, target: &Target, lock: &Lock) -> Result<Permit<A>> {
+        let lapse = self.lapse.clone().filter(|lapse| lapse.code != Code::CredentialExpired);
+        let permit = Self { lapse, ..self.clone() }.permit(target)?;
+        Ok(Permit { role: permit.role.min(Role::Writer), grace_lock: Some(lock.key), ..permit })
     }
 
     /// A role on any part of a project shows the project.
@@ -60,6 +85,31 @@ impl Principal {
         let held = self.best_role(|right| right.project == **project && right.workspaces.is_none());
         self.require(Role::Admin, held, || format!("the whole of project {project}"))?;
         Ok(ProjectPermit { actor: self.actor.clone(), project: project.clone(), action: PhantomData })
+    }
+
+    pub fn delegate(&self, project: &ProjectName) -> Result<ProjectPermit<Delegate>> {
+        let ProjectPermit { actor, project, .. } = self.administer_project(project)?;
+        if self.is_exchanged {
+            let detail =
+                "An exchanged token cannot create tokens or grants, which would outlast it. Use the JWT itself.";
+            return Err(Error::new(Code::Forbidden, detail));
+        }
+        Ok(ProjectPermit { actor, project, action: PhantomData })
+    }
+
+    /// For one project, or for all of which the principal is an admin in whole.
+    pub fn audit(&self, project: Option<&ProjectName>) -> Result<AuditPermit> {
+        let whole =
+            |right: &Right| right.workspaces.is_none() && project.is_none_or(|project| right.project == **project);
+        let place =
+            || project.map_or("a whole project".to_owned(), |project| format!("the whole of project {project}"));
+        self.require(Role::Admin, self.best_role(whole), place)?;
+        let own = self
+            .rights
+            .iter()
+            .filter(|right| whole(right) && right.role == Role::Admin)
+            .map(|right| right.project.clone());
+        Ok(AuditPermit { projects: (!self.server_admin).then(|| own.collect()) })
     }
 
     pub fn administer_server(&self) -> Result<ServerPermit> {

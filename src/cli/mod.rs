@@ -1,7 +1,9 @@
 //! The command line: the server, and its client.
 
+mod audit;
 mod backend_config;
 mod context;
+mod grants;
 mod output;
 mod projects;
 mod serve;
@@ -52,6 +54,11 @@ enum Command {
     /// Manage a project's tokens
     #[command(subcommand, alias = "tokens")]
     Token(tokens::Command),
+    /// Manage a project's grants to OIDC identities and client certificates
+    #[command(subcommand, alias = "grants")]
+    Grant(grants::Command),
+    /// Read the audit trail
+    Audit(audit::Args),
     /// Show who you are, your roles, and why your latest requests were refused
     Whoami,
     /// Print a workspace's backend block, or its TF_HTTP_* variables
@@ -111,6 +118,8 @@ async fn run() -> Result<ExitCode> {
         }
         Command::Project(command) => projects::run(&context, command).await?,
         Command::Token(command) => tokens::run(&context, command).await?,
+        Command::Grant(command) => grants::run(&context, command).await?,
+        Command::Audit(args) => audit::run(&context, args).await?,
         Command::Whoami => whoami::run(&context).await?,
         Command::BackendConfig(args) => backend_config::run(&context, args).await?,
         Command::Openapi => say(openapi_yaml().trim_end())?,

@@ -15,7 +15,8 @@ use crate::{
 };
 
 /// Listens from the moment that it is called, so that a signal during the start is not fatal.
-fn stop_signal() -> Result<impl Future<Output = ()>> {
+/// With TLS, a hangup is how renewal hooks ask for a reload, which happens by itself.
+fn stop_signal(ignore_hangup: bool) -> Result<impl Future<Output = ()>> {
     let [interrupt, terminate, hangup] =
         [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal);
     let (mut interrupt, mut terminate, mut hangup) = (interrupt?, terminate?, hangup?);
@@ -23,7 +24,7 @@ fn stop_signal() -> Result<impl Future<Output = ()>> {
         tokio::select! {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
-            _ = hangup.recv() => {}
+            _ = hangup.recv(), if !ignore_hangup => {}
         }
         tracing::info!("stopping");
     })
@@ -32,7 +33,8 @@ fn stop_signal() -> Result<impl Future<Output = ()>> {
 pub async fn serve(mut config: Config) -> Result<()> {
     start_logging(config.settings.log_format, config.settings.log_level);
     config.settings.check_transport()?;
-    let mut stop = Box::pin(stop_signal()?);
+    let tls = server::Tls::load(&config.settings)?;
+    let mut stop = Box::pin(stop_signal(tls.is_some())?);
     let listen = config.settings.listen;
     let listener = TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen} (--listen)"))?;
     let address = listener.local_addr()?;
@@ -43,7 +45,7 @@ pub async fn serve(mut config: Config) -> Result<()> {
             () = &mut stop => return Ok(()),
         };
         tracing::info!(%address, "listening");
-        server::serve(app, listener, stop).await;
+        server::serve(app, listener, tls, stop).await;
         return Ok(());
     }
 
@@ -52,9 +54,12 @@ pub async fn serve(mut config: Config) -> Result<()> {
         let app = server::prepare(config, embedded.cluster.options()).await?;
         create_first_project(&app, &ServerPermit::system()).await.map_err(|error| anyhow!(error.report()))?;
         tracing::info!(%address, "listening");
-        say(&first_steps(app.settings.public_url.clone().unwrap_or_else(|| local_url(address)), &embedded)?)?;
+        say(&first_steps(
+            app.settings.public_url.clone().unwrap_or_else(|| local_url(address, tls.is_some())),
+            &embedded,
+        )?)?;
         tokio::select! {
-            () = server::serve(app, listener, stop) => Ok(()),
+            () = server::serve(app, listener, tls, stop) => Ok(()),
             error = embedded.cluster.exit() => Err(error),
         }
     };
@@ -63,12 +68,10 @@ pub async fn serve(mut config: Config) -> Result<()> {
     outcome
 }
 
-fn local_url(address: SocketAddr) -> String {
-    if address.ip().is_unspecified() {
-        format!("http://localhost:{}", address.port())
-    } else {
-        format!("http://{address}")
-    }
+fn local_url(address: SocketAddr, is_tls: bool) -> String {
+    let host =
+        if address.ip().is_unspecified() { format!("localhost:{}", address.port()) } else { address.to_string() };
+    format!("{}://{host}", if is_tls { "https" } else { "http" })
 }
 
 fn first_steps(url: String, embedded: &Embedded) -> Result<String> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use chrono::Utc;
+use chrono::{DateTime, Utc};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use reqwest::Method;
 use strum::VariantArray;
@@ -14,10 +14,12 @@ use super::{
     output::{table, time_or_dash},
 };
 use crate::{
+    client::Client,
     config::span,
     domain::{
         access::Role,
         names::ProjectName,
+        oauth::ExchangedToken,
         text::{moment, printable},
         token::{IssuedToken, NewToken, Revoked, Token},
     },
@@ -37,9 +39,9 @@ pub enum Command {
         #[arg(long, value_parser = span, value_name = "SPAN")]
         expires_in: Option<Duration>,
     },
-    /// List a project's tokens
+    /// List a project's tokens or, without a project, the server's exchanged tokens
     #[command(alias = "ls")]
-    List { project: ProjectName },
+    List { project: Option<ProjectName> },
     /// Revoke one token, or all that a principal created
     Revoke {
         project: ProjectName,
@@ -49,6 +51,13 @@ pub enum Command {
         #[arg(long, value_name = "PRINCIPAL")]
         created_by: Option<String>,
     },
+    /// Revoke all that a principal created or exchanged, in every project
+    RevokeAll {
+        #[arg(long, value_name = "PRINCIPAL")]
+        created_by: String,
+    },
+    /// Revoke one exchanged token
+    RevokeExchanged { id: Uuid },
 }
 
 #[derive(clap::Args)]
@@ -87,7 +96,32 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
                 printable(&issued.token)
             })
         }
-        Command::List { project } => {
+        Command::List { project: None } => {
+            context.print(&client.list::<ExchangedToken>("/tokens", &(), None).await?, |page| {
+                let row = |it: &ExchangedToken| {
+                    [
+                        it.id.to_string(),
+                        it.principal.clone(),
+                        status(it.expires_at, it.revoked_at),
+                        time_or_dash(it.last_used_at),
+                    ]
+                };
+                table(["ID", "PRINCIPAL", "STATUS", "LAST USED"], page.items.iter().map(row))
+            })
+        }
+        Command::RevokeAll { created_by } => {
+            context.confirm(&format!(
+                "This revokes every token that {} created or exchanged, in all projects.",
+                printable(&created_by)
+            ))?;
+            revoke(context, &client, client.request(Method::DELETE, "/tokens").query(&[("created_by", created_by)]))
+                .await
+        }
+        Command::RevokeExchanged { id } => {
+            context.confirm(&format!("The run that uses token {id} will fail at its next request."))?;
+            revoke(context, &client, client.request(Method::DELETE, &format!("/tokens/{id}"))).await
+        }
+        Command::List { project: Some(project) } => {
             context.print(&client.list::<Token>(&format!("/projects/{project}/tokens"), &(), None).await?, |page| {
                 table(
                     ["ID", "NAME", "ROLE", "WORKSPACES", "STATUS", "LAST USED", "CREATED BY"],
@@ -111,19 +145,26 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
                     .request(Method::DELETE, &format!("/projects/{project}/tokens"))
                     .query(&[("created_by", created_by)]),
             };
-            context.print(&client.answer::<Revoked>(request).await?, |answer| {
-                format!("Tokens revoked: {}.", answer.revoked.len())
-            })
+            revoke(context, &client, request).await
         }
     }
 }
 
-fn row(token: &Token) -> [String; 7] {
-    let status = match token.revoked_at {
+async fn revoke(context: &Context, client: &Client, request: reqwest::RequestBuilder) -> Result<()> {
+    context
+        .print(&client.answer::<Revoked>(request).await?, |answer| format!("Tokens revoked: {}.", answer.revoked.len()))
+}
+
+fn status(expires_at: DateTime<Utc>, revoked_at: Option<DateTime<Utc>>) -> String {
+    match revoked_at {
         Some(at) => format!("revoked {}", moment(at)),
-        None if token.expires_at <= Utc::now() => format!("expired {}", moment(token.expires_at)),
-        None => format!("expires {}", moment(token.expires_at)),
-    };
+        None if expires_at <= Utc::now() => format!("expired {}", moment(expires_at)),
+        None => format!("expires {}", moment(expires_at)),
+    }
+}
+
+fn row(token: &Token) -> [String; 7] {
+    let status = status(token.expires_at, token.revoked_at);
     let workspaces = token.workspaces.clone().unwrap_or("all".into());
     let (id, role) = (token.id.to_string(), token.role.to_string());
     [id, token.name.clone(), role, workspaces, status, time_or_dash(token.last_used_at), token.created_by.clone()]

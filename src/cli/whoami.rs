@@ -9,7 +9,7 @@ use super::{
 use crate::domain::{
     access::{Right, Whoami},
     audit::AuditEntry,
-    text::{moment, printable},
+    text::{excerpt, moment, printable},
 };
 
 pub async fn run(context: &Context) -> Result<()> {
@@ -24,6 +24,13 @@ fn describe(me: &Whoami) -> String {
         let row = |it: &Right| [it.project.clone(), it.workspaces.clone().unwrap_or("all".into()), it.role.to_string()];
         table(["PROJECT", "WORKSPACES", "ROLE"], me.roles.iter().map(row))
     });
+    parts.extend(me.notes.iter().map(|note| printable(note)));
+    if let Some(claims) = me.claims.as_ref().and_then(|claims| claims.as_object()) {
+        parts.push(table(
+            ["CLAIM", "VALUE"],
+            claims.iter().map(|(name, value)| [name.clone(), excerpt(&value.to_string(), 200)]),
+        ));
+    }
     if !me.refusals.is_empty() {
         parts.push(format!("Latest refusals:\n{}", me.refusals.iter().map(refusal).collect::<Vec<_>>().join("\n")));
     }
@@ -31,8 +38,7 @@ fn describe(me: &Whoami) -> String {
 }
 
 pub fn refusal(entry: &AuditEntry) -> String {
-    let place =
-        [entry.project.as_deref(), entry.workspace.as_deref()].into_iter().flatten().collect::<Vec<_>>().join("/");
+    let place = entry.place();
     let heading =
         format!("{} {} {place}: {}", moment(entry.at), entry.action, entry.refusal.as_deref().unwrap_or_default());
     format!("  {}\n    {}", printable(&heading), printable(entry.details["detail"].as_str().unwrap_or_default()))

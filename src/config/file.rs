@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use clap::error::{ContextKind, ContextValue};
 use toml::{Table, Value};
 
-use super::secrets;
+use super::{IssuerConfig, secrets};
 use crate::domain::state::encoding::to_utf8;
 
 #[derive(Default)]
@@ -26,13 +26,17 @@ impl ConfigFile {
         Ok(Self(table))
     }
 
+    pub(super) fn issuers(&self) -> Result<Vec<IssuerConfig>> {
+        IssuerConfig::all(self.0.get("oidc"))
+    }
+
     pub(super) fn text(&self, key: &str) -> Result<Option<&str>> {
         self.0.get(key).map(|value| value.as_str().with_context(|| format!("{key} must be a string"))).transpose()
     }
 
     /// Gives `command`'s flags this file's values as their defaults.
     pub fn apply(&self, mut command: clap::Command) -> Result<clap::Command> {
-        for (key, value) in self.0.iter().filter(|(key, _)| !secrets::is_key(key)) {
+        for (key, value) in self.0.iter().filter(|(key, _)| !secrets::is_key(key) && *key != "oidc") {
             let Some(arg) = setting(&command, key) else {
                 let respelled = key.to_lowercase().replace('-', "_");
                 let advice = if secrets::is_key(&respelled) || setting(&command, &respelled).is_some() {

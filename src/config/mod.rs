@@ -1,6 +1,7 @@
 //! The server's settings: flags, then `STATEHOUSE_*` variables, then a TOML file.
 
 mod file;
+mod issuers;
 mod limits;
 mod secrets;
 
@@ -9,6 +10,7 @@ use std::{net::SocketAddr, path::PathBuf};
 use anyhow::{Result, ensure};
 use clap::builder::BoolishValueParser;
 pub use file::ConfigFile;
+pub use issuers::{IssuerConfig, is_trustworthy_url};
 pub use limits::{Limits, span};
 pub use secrets::{Secrets, read_secret_file, secret_from_env, write_secret_file};
 use url::Url;
@@ -24,6 +26,15 @@ pub struct Settings {
     /// Serve plain HTTP beyond loopback, for use behind a TLS proxy
     #[arg(long, env = "STATEHOUSE_ALLOW_PLAIN_HTTP", value_parser = BoolishValueParser::new())]
     pub allow_plain_http: bool,
+    /// The server's certificate chain, in PEM. It is reloaded when the file changes
+    #[arg(long, env = "STATEHOUSE_TLS_CERT", value_name = "FILE")]
+    pub tls_cert: Option<PathBuf>,
+    /// The certificate's private key, in PEM
+    #[arg(long, env = "STATEHOUSE_TLS_KEY", value_name = "FILE")]
+    pub tls_key: Option<PathBuf>,
+    /// Accept client certificates from these authorities as credentials
+    #[arg(long, env = "STATEHOUSE_TLS_CLIENT_CA", value_name = "FILE")]
+    pub tls_client_ca: Option<PathBuf>,
     /// The address that users see
     #[arg(long, env = "STATEHOUSE_PUBLIC_URL", value_parser = base_url, value_name = "URL")]
     pub public_url: Option<String>,
@@ -52,6 +63,7 @@ pub enum LogFormat {
 pub struct Config {
     pub settings: Settings,
     pub secrets: Secrets,
+    pub issuers: Vec<IssuerConfig>,
 }
 
 /// An address that paths can be appended to: no trailing slash, and nothing secret in it.
@@ -67,15 +79,18 @@ pub fn base_url(text: &str) -> Result<String, String> {
 
 impl Config {
     pub fn new(settings: Settings, file: &ConfigFile) -> Result<Self> {
-        Ok(Self { settings, secrets: Secrets::load(file)? })
+        Ok(Self { settings, secrets: Secrets::load(file)?, issuers: file.issuers()? })
     }
 }
 
 impl Settings {
     pub fn check_transport(&self) -> Result<()> {
+        ensure!(self.tls_cert.is_some() == self.tls_key.is_some(), "tls_cert and tls_key go together");
+        ensure!(self.tls_cert.is_some() || self.tls_client_ca.is_none(), "tls_client_ca needs tls_cert and tls_key");
+
         ensure!(
-            self.listen.ip().is_loopback() || self.allow_plain_http,
-            "plain HTTP on {} would expose states and tokens; behind a TLS proxy, pass --allow-plain-http",
+            self.listen.ip().is_loopback() || self.allow_plain_http || self.tls_cert.is_some(),
+            "plain HTTP on {} would expose states and tokens; pass --tls-cert and --tls-key, or behind a TLS proxy --allow-plain-http",
             self.listen
         );
         Ok(())

@@ -34,6 +34,11 @@ pub struct Whoami {
     pub server_admin: bool,
     pub expires_at: Option<DateTime<Utc>>,
     pub roles: Vec<Right>,
+    /// What the issuer or the certificate says. Null for a project's token.
+    #[schema(value_type = Option<Object>)]
+    pub claims: Option<serde_json::Value>,
+    /// Why grants did not match.
+    pub notes: Vec<String>,
     /// The caller's latest refused requests, newest first. Clients print only a status; the reason is here.
     pub refusals: Vec<AuditEntry>,
     /// The server's address as users see it, if it is configured.

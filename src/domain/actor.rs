@@ -14,6 +14,7 @@ pub struct Ci {
     pub repository: Option<String>,
     pub commit: Option<String>,
     pub run: Option<String>,
+    pub commit_url: Option<String>,
 }
 
 /// Where a request came from.

@@ -3,12 +3,13 @@
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 use super::{
     error::{Code, Error},
     text::excerpt,
+    time,
 };
 
 /// Something to record. `details` holds metadata, never a state value or a credential.
@@ -52,4 +53,39 @@ pub struct AuditEntry {
     pub refusal: Option<String>,
     #[schema(value_type = Object)]
     pub details: Value,
+}
+
+impl AuditEntry {
+    /// `PROJECT/WORKSPACE`, or as much of it as the entry is about.
+    pub fn place(&self) -> String {
+        [self.project.as_deref(), self.workspace.as_deref()].into_iter().flatten().collect::<Vec<_>>().join("/")
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, IntoParams, clap::Args)]
+#[into_params(parameter_in = Query)]
+pub struct AuditFilter {
+    /// Only this project.
+    #[arg(long)]
+    pub project: Option<String>,
+    /// Only this workspace.
+    #[arg(long)]
+    pub workspace: Option<String>,
+    /// Only this principal.
+    #[arg(long)]
+    pub principal: Option<String>,
+    /// An action such as `state.write`, or a family such as `lock`.
+    #[arg(long)]
+    pub action: Option<String>,
+    /// Only refusals, or none of them.
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    pub refused: Option<bool>,
+    /// From this time on: RFC 3339, a date, or a span before now, like `2h`.
+    #[arg(long, value_parser = time::parse, value_name = "TIME")]
+    #[serde(default, deserialize_with = "time::optional")]
+    pub since: Option<DateTime<Utc>>,
+    /// Before this time.
+    #[arg(long, value_parser = time::parse, value_name = "TIME")]
+    #[serde(default, deserialize_with = "time::optional")]
+    pub until: Option<DateTime<Utc>>,
 }

@@ -14,7 +14,7 @@ word_enum! {
         ChecksumMismatch,
         MisaddressedUnlock,
         UnknownAddress,
-        UnknownProject,
+        UnknownProject,UnsupportedGrantType,
         Unauthenticated,
         CredentialExpired,
         CredentialRevoked,
@@ -41,7 +41,7 @@ word_enum! {
         PlanLock,
         Internal,
         Damaged,
-        DatabaseUnavailable,
+        DatabaseUnavailable,IssuerUnavailable,
         Busy,
     }
 }

@@ -8,6 +8,8 @@ use uuid::Uuid;
 use super::access::Role;
 
 pub const TOKEN_PREFIX: &str = "sth_";
+/// No other token starts so, since `x` is not a hex digit.
+pub const EXCHANGED_PREFIX: &str = "sth_x";
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

@@ -9,7 +9,7 @@ use utoipa::IntoParams;
 
 use super::{Shared, body};
 use crate::{
-    authz::{Administer, Browse, Principal, ProjectPermit, ServerPermit},
+    authz::{Administer, Browse, Delegate, Principal, ProjectPermit, ServerPermit},
     domain::{
         error::{Error, Result},
         names::ProjectName,
@@ -75,6 +75,12 @@ impl<T: DeserializeOwned> FromRequest<Shared> for Payload<T> {
     }
 }
 
+/// A form's fields.
+pub async fn form<T: DeserializeOwned>(request: Request, app: &Shared) -> Result<T> {
+    let bytes = body::read_small(request, app.limits()).await?;
+    serde_urlencoded::from_bytes(&bytes).map_err(|error| malformed(format!("The form is not valid: {error}")))
+}
+
 impl FromRequestParts<Shared> for Principal {
     type Rejection = Error;
 
@@ -96,18 +102,17 @@ async fn project(parts: &mut Parts, app: &Shared) -> Result<(Principal, ProjectN
     Ok((Principal::from_request_parts(parts, app).await?, project.parse()?))
 }
 
-impl FromRequestParts<Shared> for ProjectPermit<Browse> {
-    type Rejection = Error;
+macro_rules! project_permit {
+    ($action:ty, $check:ident) => {
+        impl FromRequestParts<Shared> for ProjectPermit<$action> {
+            type Rejection = Error;
 
-    async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Result<Self> {
-        project(parts, app).await.and_then(|(principal, project)| principal.browse_project(&project))
-    }
+            async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Result<Self> {
+                project(parts, app).await.and_then(|(principal, project)| principal.$check(&project))
+            }
+        }
+    };
 }
-
-impl FromRequestParts<Shared> for ProjectPermit<Administer> {
-    type Rejection = Error;
-
-    async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Result<Self> {
-        project(parts, app).await.and_then(|(principal, project)| principal.administer_project(&project))
-    }
-}
+project_permit!(Browse, browse_project);
+project_permit!(Administer, administer_project);
+project_permit!(Delegate, delegate);

@@ -8,9 +8,9 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
-use super::{Shared, operation::Operation};
+use super::{Peer, Shared, backend::Address, operation::Operation};
 use crate::{
-    authn::from_authorization,
+    authn::{Credential, from_authorization},
     domain::{
         actor::Source,
         audit::Event,
@@ -25,13 +25,17 @@ pub async fn guard(
     mut request: Request,
     next: Next,
 ) -> Result<Response> {
-    let secret =
-        request.headers().get(header::AUTHORIZATION).map(|value| from_authorization(value.as_bytes())).transpose()?;
-    let principal = app.authenticator.authenticate(secret.as_ref(), source).await?;
+    let peer = request.extensions().get::<Peer>().cloned();
+    let credential = match request.headers().get(header::AUTHORIZATION) {
+        Some(header) => Some(Credential::Secret(from_authorization(header.as_bytes())?)),
+        None => peer.as_ref().and_then(|peer| peer.certificate.as_deref()).map(Credential::Certificate),
+    };
+    let principal = app.authenticator.authenticate(credential, source).await?;
     let actor = principal.actor.clone();
+    // On a state address, lock grace may yet excuse an expired credential.
     let mut response = match principal.check_current() {
-        Err(lapse) => lapse.into_response(),
-        Ok(()) => {
+        Err(lapse) if Address::of(request.uri().path()).is_none() => lapse.into_response(),
+        _ => {
             request.extensions_mut().insert(principal);
             next.run(request).await
         }

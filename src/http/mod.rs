@@ -5,6 +5,7 @@ mod backend;
 mod body;
 mod extract;
 mod guard;
+mod oauth;
 mod observe;
 mod openapi;
 mod operation;
@@ -38,6 +39,7 @@ pub fn router(app: Shared) -> Router {
     let always = |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
     guarded
         .merge(status::routes())
+        .merge(oauth::routes())
         .fallback(unknown_address)
         .method_not_allowed_fallback(async || {
             Error::new(Code::MethodNotAllowed, "This address does not take that method.")

@@ -23,6 +23,8 @@ use crate::domain::{
 #[derive(Clone, Debug)]
 pub struct Peer {
     pub address: IpAddr,
+    /// Its verified client certificate, in DER.
+    pub certificate: Option<Arc<[u8]>>,
 }
 
 pub async fn observe(

@@ -12,7 +12,7 @@ use utoipa::{
     },
 };
 
-use super::{Problem, api, backend, status};
+use super::{Problem, api, backend, oauth, status};
 
 #[derive(utoipa::OpenApi)]
 #[openapi(
@@ -37,7 +37,12 @@ pub fn operations(document: &mut OpenApi) -> impl Iterator<Item = (Method, Strin
 }
 
 pub fn document() -> OpenApi {
-    let parts = [backend::description(), api::routes().into_openapi(), status::routes().into_openapi()];
+    let parts = [
+        backend::description(),
+        api::routes().into_openapi(),
+        oauth::routes().into_openapi(),
+        status::routes().into_openapi(),
+    ];
     let mut document = parts.into_iter().fold(Frame::openapi(), OpenApi::merge_from);
     document.info.license = None;
 

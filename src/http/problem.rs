@@ -38,7 +38,7 @@ pub fn status_of(code: Code) -> StatusCode {
     use Code::*;
     match code {
         InvalidRequest | InvalidName | InvalidState | InvalidLock | ChecksumMismatch | MisaddressedUnlock
-        | UnknownAddress | UnknownProject => StatusCode::BAD_REQUEST,
+        | UnknownAddress | UnknownProject | UnsupportedGrantType => StatusCode::BAD_REQUEST,
         Unauthenticated | CredentialExpired | CredentialRevoked => StatusCode::UNAUTHORIZED,
         Forbidden | NotLockHolder => StatusCode::FORBIDDEN,
         NoState | NotFound => StatusCode::NOT_FOUND,
@@ -51,20 +51,26 @@ pub fn status_of(code: Code) -> StatusCode {
         Locked | PlanLock => StatusCode::LOCKED,
         HeadersTooLarge => StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE,
         Internal | Damaged => StatusCode::INTERNAL_SERVER_ERROR,
-        DatabaseUnavailable | Busy => StatusCode::SERVICE_UNAVAILABLE,
+        DatabaseUnavailable | IssuerUnavailable | Busy => StatusCode::SERVICE_UNAVAILABLE,
+    }
+}
+
+impl From<&Error> for Problem {
+    fn from(error: &Error) -> Self {
+        let status = status_of(error.code);
+        Self {
+            kind: "about:blank".into(),
+            title: status.canonical_reason().unwrap_or_default().into(),
+            status: status.as_u16(),
+            code: error.code.to_string(),
+            detail: error.detail.clone(),
+        }
     }
 }
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        let status = status_of(self.code);
-        let problem = Problem {
-            kind: "about:blank".into(),
-            title: status.canonical_reason().unwrap_or_default().into(),
-            status: status.as_u16(),
-            code: self.code.to_string(),
-            detail: self.detail.clone(),
-        };
+        let (status, problem) = (status_of(self.code), Problem::from(&self));
         let mut response = (status, Json(Answer { holder: self.holder.as_deref(), problem })).into_response();
         let mut set = |name, value| response.headers_mut().insert(name, HeaderValue::from_static(value));
         set(header::CONTENT_TYPE, "application/problem+json");

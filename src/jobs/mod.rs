@@ -10,13 +10,28 @@ use crate::{
 
 const HOUSEKEEPING_INTERVAL: Duration = Duration::from_secs(600);
 
+/// Also how long a key that its issuer has retired may still be trusted.
+const KEY_REFRESH_INTERVAL: Duration = Duration::from_secs(300);
+
 pub async fn run(app: Arc<App>) {
+    tokio::join!(
+        every(HOUSEKEEPING_INTERVAL, "housekeeping", || housekeeping(&app)),
+        every(KEY_REFRESH_INTERVAL, "key refresh", || refresh_issuer_keys(&app))
+    );
+}
+
+async fn every<F: Future<Output = Result<()>>>(interval: Duration, job: &str, run: impl Fn() -> F) {
     loop {
-        if let Err(error) = housekeeping(&app).await {
-            tracing::warn!(error = error.report(), "housekeeping failed; it will run again");
+        if let Err(error) = run().await {
+            tracing::warn!(job, error = error.report(), "a job failed; it will run again");
         }
-        tokio::time::sleep(HOUSEKEEPING_INTERVAL).await;
+        tokio::time::sleep(interval).await;
     }
+}
+
+async fn refresh_issuer_keys(app: &App) -> Result<()> {
+    futures_util::future::join_all(app.authenticator.issuers.iter().map(|issuer| issuer.keys.refresh())).await;
+    Ok(())
 }
 
 pub async fn housekeeping(app: &App) -> Result<()> {

@@ -1,12 +1,15 @@
 //! Wires the parts together, and runs them until told to stop.
 
 mod connection;
+mod tls;
 
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
+use connection::Site;
 use secrecy::ExposeSecret;
 use sqlx::postgres::PgConnectOptions;
+pub use tls::Tls;
 use tokio::{net::TcpListener, sync::Semaphore};
 use tokio_util::{
     sync::CancellationToken,
@@ -33,7 +36,7 @@ pub fn database_options(config: &Config) -> Result<Option<PgConnectOptions>> {
 
 /// Migrates the database, and proves that the master key is the one that its data was sealed under.
 pub async fn prepare(config: Config, database: PgConnectOptions) -> Result<Arc<App>> {
-    let Config { settings, secrets } = config;
+    let Config { settings, secrets, issuers } = config;
     let master_key =
         secrets.master_key.context("STATEHOUSE_MASTER_KEY is not set; `statehouse keys generate` makes one")?;
     let master_key = MasterKey::from_base64(master_key.expose_secret())?;
@@ -50,23 +53,30 @@ pub async fn prepare(config: Config, database: PgConnectOptions) -> Result<Arc<A
         )
     })?;
 
-    let authenticator = Authenticator::new(store.clone(), secrets.admin_token.as_ref());
+    let authenticator = Authenticator::new(store.clone(), secrets.admin_token.as_ref(), issuers)?;
     Ok(Arc::new(App::new(settings, store, authenticator, master_key)))
 }
 
 /// Serves until `shutdown` completes, and then until the requests in flight have their answers.
-pub async fn serve(app: Arc<App>, listener: TcpListener, shutdown: impl Future<Output = ()>) {
+pub async fn serve(app: Arc<App>, listener: TcpListener, tls: Option<Arc<Tls>>, shutdown: impl Future<Output = ()>) {
     let jobs = AbortOnDropHandle::new(tokio::spawn(jobs::run(app.clone())));
+    let _reloading = tls.clone().map(|tls| AbortOnDropHandle::new(tokio::spawn(tls.follow_files())));
     let (connections, stopping) = (TaskTracker::new(), CancellationToken::new());
-    let (router, slots) = (http::router(app.clone()), Arc::new(Semaphore::new(app.limits().max_connections as usize)));
+    let site = Arc::new(Site {
+        router: http::router(app.clone()),
+        limits: app.limits().clone(),
+        tls,
+        stopping: stopping.clone(),
+    });
+    let slots = Arc::new(Semaphore::new(app.limits().max_connections as usize));
 
     let accepting = async {
         while let Ok(slot) = slots.clone().acquire_owned().await {
             match listener.accept().await {
                 Ok((stream, peer)) => {
-                    let serving = connection::serve(stream, peer, router.clone(), app.clone(), stopping.clone());
+                    let site = site.clone();
                     connections.spawn(async move {
-                        serving.await;
+                        site.serve(stream, peer).await;
                         drop(slot);
                     });
                 }

@@ -1,5 +1,7 @@
 //! Taking and releasing locks.
 
+use std::sync::OnceLock;
+
 use serde_json::{Value, json};
 
 use super::{App, check_name_is_usable};
@@ -57,16 +59,12 @@ async fn try_lock(app: &App, permit: &Permit<Plan>, body: &LockBody) -> Result<(
 /// No `body` is Terraform's `force-unlock`, which sends no ID.
 pub async fn unlock(app: &App, permit: &Permit<Plan>, body: Option<&LockBody>) -> Result<()> {
     // After a lost commit reply, the lock that a repeat finds may be the next run's.
-    let aimed_at = std::sync::OnceLock::new();
+    // Under grace, only the lock that earned it is ever meant.
+    let aimed_at = permit.grace_lock().map_or_else(OnceLock::new, OnceLock::from);
     app.store.patiently(|| try_unlock(app, permit, body, &aimed_at)).await
 }
 
-async fn try_unlock(
-    app: &App,
-    permit: &Permit<Plan>,
-    body: Option<&LockBody>,
-    aimed_at: &std::sync::OnceLock<i64>,
-) -> Result<()> {
+async fn try_unlock(app: &App, permit: &Permit<Plan>, body: Option<&LockBody>, aimed_at: &OnceLock<i64>) -> Result<()> {
     let mut workspace = edit(app, permit).await?;
     let Some(held) = workspace.status.lock.clone() else { return Ok(()) };
     if *aimed_at.get_or_init(|| held.key) != held.key {

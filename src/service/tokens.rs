@@ -7,7 +7,7 @@ use uuid::Uuid;
 use super::App;
 use crate::{
     authn::new_token,
-    authz::{Administer, ProjectPermit},
+    authz::{Delegate, ProjectPermit},
     codec::sha256,
     domain::{
         error::{Code, Error, Result},
@@ -20,7 +20,7 @@ use crate::{
 
 const DEFAULT_LIFETIME: Duration = Duration::from_secs(90 * 86_400);
 
-pub async fn create(app: &App, permit: &ProjectPermit<Administer>, mut request: NewToken) -> Result<IssuedToken> {
+pub async fn create(app: &App, permit: &ProjectPermit<Delegate>, mut request: NewToken) -> Result<IssuedToken> {
     check_line(Code::InvalidRequest, "name", &request.name, 100)?;
     if request.name.trim().is_empty() {
         return Err(Error::invalid("name is empty. Say what the token is for."));

@@ -9,7 +9,8 @@ use crate::{
     codec::object::{Place, Slot},
     domain::{
         audit::Event,
-        error::{Error, Result},
+        error::{Code, Error, Result},
+        grace::Grace,
         version::Origin,
         write_rule::{Attempt, Situation, Verdict, judge},
     },
@@ -47,7 +48,15 @@ async fn attempt(app: &App, permit: &Permit<Write>, upload: &Upload, lock_id: Op
             },
         ),
     };
+    let outlived_grace = permit
+        .grace_lock()
+        .is_some_and(|key| !lock.as_ref().is_some_and(|it| it.key == key && Grace::of(it) == Grace::Active));
     match verdict {
+        Verdict::Store | Verdict::Refuse(_) if outlived_grace => {
+            let refusal =
+                Error::new(Code::CredentialExpired, "The credential has expired, and its lock or its grace has ended.");
+            Err(refuse(app, workspace, upload, lock_id, refusal).await?)
+        }
         Verdict::Retry => Ok(()),
         Verdict::Invalid(error) => Err(error),
         Verdict::Refuse(refusal) => Err(refuse(app, workspace, upload, lock_id, refusal).await?),

@@ -4,12 +4,13 @@ use sqlx::{PgExecutor, PgTransaction};
 
 use super::Store;
 use crate::{
-    authz::ProjectPermit,
+    authz::{AuditPermit, ProjectPermit},
     domain::{
         actor::Actor,
-        audit::{AuditEntry, Event},
+        audit::{AuditEntry, AuditFilter, Event},
         error::Result,
         names::{ProjectName, Target, WorkspaceName},
+        page::{Page, Paging},
     },
 };
 
@@ -45,9 +46,12 @@ pub(super) async fn insert(db: impl PgExecutor<'_>, actor: &Actor, scope: &Scope
 }
 
 /// Commits a change to a project together with its entry.
-pub(super) async fn commit<A>(mut tx: PgTransaction<'_>, permit: &ProjectPermit<A>, event: Event) -> Result<()> {
-    let scope = Scope { project: Some(permit.project().clone()), workspace: None };
-    insert(&mut *tx, permit.actor(), &scope, event).await?;
+pub(super) async fn commit<A>(tx: PgTransaction<'_>, permit: &ProjectPermit<A>, event: Event) -> Result<()> {
+    commit_as(tx, permit.actor(), &Scope { project: Some(permit.project().clone()), workspace: None }, event).await
+}
+
+pub(super) async fn commit_as(mut tx: PgTransaction<'_>, actor: &Actor, scope: &Scope, event: Event) -> Result<()> {
+    insert(&mut *tx, actor, scope, event).await?;
     Ok(tx.commit().await?)
 }
 
@@ -55,6 +59,42 @@ impl Store {
     /// For an event that changes nothing else, such as a refusal.
     pub async fn audit(&self, actor: &Actor, scope: &Scope, event: Event) -> Result<()> {
         insert(&self.pool, actor, scope, event).await
+    }
+
+    /// A project's admin is not shown the entries of an earlier project of the same name.
+    pub async fn audit_trail(
+        &self,
+        permit: &AuditPermit,
+        filter: &AuditFilter,
+        paging: &Paging,
+    ) -> Result<Page<AuditEntry>> {
+        let workspace = filter.workspace.as_deref().map(str::parse::<WorkspaceName>).transpose()?;
+        let query = sqlx::query_as!(
+            AuditEntry,
+            "SELECT id, at, request_id, principal, ci_run, address, action, project, workspace, refusal, details
+             FROM audit a
+             WHERE ($1::text[] IS NULL OR (
+                       project = ANY($1) AND at >= (SELECT created_at FROM projects WHERE name = a.project)
+                   ))
+               AND ($2::text IS NULL OR project = $2) AND ($3::text IS NULL OR workspace = $3)
+               AND ($4::text IS NULL OR principal = $4)
+               AND ($5::text IS NULL OR $5 IN (action, split_part(action, '.', 1)))
+               AND ($6::bool IS NULL OR (refusal IS NOT NULL) = $6)
+               AND ($7::timestamptz IS NULL OR at >= $7) AND ($8::timestamptz IS NULL OR at < $8)
+               AND id < $9
+             ORDER BY id DESC LIMIT $10",
+            permit.projects(),
+            filter.project,
+            workspace.as_deref(),
+            filter.principal,
+            filter.action,
+            filter.refused,
+            filter.since,
+            filter.until,
+            paging.after()?.unwrap_or(i64::MAX),
+            paging.rows()?,
+        );
+        Ok(paging.page(query.fetch_all(&mut *self.begin_search().await?).await?, |entry| entry.id))
     }
 
     /// Other CI runs of the same principal may hold other rights, so their refusals are left out.

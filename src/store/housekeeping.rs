@@ -10,7 +10,8 @@ impl Store {
     pub async fn forget_expired(&self, _: &ServerPermit) -> Result<()> {
         let delete = sqlx::query!(
             "WITH refused AS (DELETE FROM refused_writes WHERE expires_at < now()),
-                  ended AS (DELETE FROM locks WHERE ended_at < now() - interval '2 days')
+                  ended AS (DELETE FROM locks WHERE ended_at < now() - interval '2 days'),
+                  exchanged AS (DELETE FROM exchanged_tokens WHERE expires_at < now() - interval '2 days')
              DELETE FROM visits WHERE visited_at < now() - interval '30 days'"
         );
         delete.execute(&self.pool).await?;

@@ -3,14 +3,31 @@
 use serde_json::json;
 use sqlx::types::Json;
 
-use super::{Edit, Workspace};
+use super::{Edit, Store, Workspace};
 use crate::{
     authz::MayLock,
     domain::{
+        actor::Actor,
         error::Result,
         lock::{Ending, Lock, LockBody},
+        names::Target,
     },
 };
+
+impl Store {
+    /// The latest lock that this very credential took on `target`. It needs no permit: it is the caller's own.
+    pub async fn own_latest_lock(&self, actor: &Actor, target: &Target) -> Result<Option<Lock>> {
+        let query = sqlx::query_scalar!(
+            r#"SELECT to_jsonb(l) || jsonb_build_object('seen_at', clock_timestamp()) AS "lock!: Json<Lock>"
+               FROM locks l JOIN workspaces w ON w.id = l.workspace_id
+               WHERE w.project = $1 AND w.name = $2 AND l.credential = $3 ORDER BY l.id DESC LIMIT 1"#,
+            target.project.as_str(),
+            target.workspace.as_str(),
+            &actor.credential,
+        );
+        Ok(query.fetch_optional(&self.pool).await?.map(|lock| lock.0))
+    }
+}
 
 impl<A: MayLock> Workspace<'_, A, Edit> {
     pub async fn insert_lock(&mut self, body: &LockBody) -> Result<()> {

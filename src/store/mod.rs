@@ -4,6 +4,8 @@
 
 mod audit;
 mod errors;
+mod exchanged;
+mod grants;
 mod housekeeping;
 mod keys;
 mod locks;

@@ -77,6 +77,14 @@ impl Store {
         Ok(self.pool.begin_with(BEGIN).await?)
     }
 
+    /// For a query with optional filters, which needs a plan made for the filters that are set.
+    pub(super) async fn begin_search(&self) -> Result<PgTransaction<'static>> {
+        Ok(self
+            .pool
+            .begin_with("BEGIN READ ONLY; SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL jit = off")
+            .await?)
+    }
+
     /// Repeats `attempt` while the database is away, since clients give up after three seconds of errors.
     /// A commit may land without its answer, so `attempt` must be safe to repeat.
     pub async fn patiently<T, F: Future<Output = Result<T>>>(&self, attempt: impl FnMut() -> F) -> Result<T> {

@@ -41,6 +41,11 @@ impl Store {
         found.into_iter().next().ok_or_else(|| permit.not_found())
     }
 
+    pub(super) async fn check_project_exists<A>(&self, permit: &ProjectPermit<A>) -> Result<()> {
+        let found = self.projects_among(Some(&[permit.project().to_string()]), &Paging::default()).await?;
+        if found.is_empty() { Err(permit.not_found()) } else { Ok(()) }
+    }
+
     async fn projects_among(&self, names: Option<&[String]>, paging: &Paging) -> Result<Vec<Project>> {
         let query = sqlx::query_as!(
             Project,

@@ -6,14 +6,16 @@ use chrono::{DateTime, Utc};
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{Store, audit};
+use super::{Scope, Store, audit};
 use crate::{
-    authz::{Administer, ProjectPermit},
+    authz::{Administer, Delegate, ProjectPermit, ServerPermit},
     domain::{
         Sha256,
         access::Role,
+        actor::Actor,
         audit::Event,
         error::{Error, Result},
+        names::ProjectName,
         page::{Page, Paging},
         token::{NewToken, Token},
     },
@@ -57,7 +59,7 @@ impl Store {
         Ok(query.fetch_optional(&self.pool).await?)
     }
 
-    pub async fn insert_token(&self, permit: &ProjectPermit<Administer>, draft: TokenDraft) -> Result<Token> {
+    pub async fn insert_token(&self, permit: &ProjectPermit<Delegate>, draft: TokenDraft) -> Result<Token> {
         let mut tx = self.begin().await?;
         let insert = sqlx::query_as!(
             Token,
@@ -83,6 +85,7 @@ impl Store {
     }
 
     pub async fn tokens(&self, permit: &ProjectPermit<Administer>, paging: &Paging) -> Result<Page<Token>> {
+        self.check_project_exists(permit).await?;
         let query = sqlx::query_as!(
             Token,
             r#"SELECT id, principal, project, name, role AS "role: Role", workspaces, sensitive_outputs, created_by,
@@ -111,22 +114,38 @@ impl Store {
         audit::commit(tx, permit, Event::new("token.revoke", json!({ "id": id, "principal": principal }))).await
     }
 
-    /// Follows tokens that made tokens, or a leaked admin token would live on in its grandchildren.
     pub async fn revoke_tokens_by(&self, permit: &ProjectPermit<Administer>, creator: &str) -> Result<Vec<Uuid>> {
+        self.revoke_made_by(permit.actor(), Some(permit.project()), creator).await
+    }
+
+    pub async fn revoke_tokens_everywhere_by(&self, permit: &ServerPermit, creator: &str) -> Result<Vec<Uuid>> {
+        self.revoke_made_by(permit.actor(), None, creator).await
+    }
+
+    /// Follows tokens that made tokens, or a leaked admin token would live on in its grandchildren. An exchanged
+    /// token spans projects, so one project's admin ends it for that project alone, and is not told of it.
+    async fn revoke_made_by(&self, actor: &Actor, project: Option<&ProjectName>, creator: &str) -> Result<Vec<Uuid>> {
         let mut tx = self.begin().await?;
         let update = sqlx::query_scalar!(
-            "WITH RECURSIVE made AS (
-                 SELECT id, principal FROM tokens WHERE project = $1 AND created_by = $2
-                 UNION
-                 SELECT t.id, t.principal FROM tokens t JOIN made ON t.created_by = made.principal WHERE t.project = $1
-             )
-             UPDATE tokens SET revoked_at = now() WHERE id IN (SELECT id FROM made) AND revoked_at IS NULL RETURNING id",
-            permit.project().as_str(),
+            r#"WITH RECURSIVE made AS (
+                   SELECT id, principal FROM tokens WHERE ($1::text IS NULL OR project = $1) AND created_by = $2
+                   UNION
+                   SELECT t.id, t.principal FROM tokens t JOIN made ON t.created_by = made.principal
+               ), issued AS (
+                   UPDATE tokens SET revoked_at = now() WHERE id IN (SELECT id FROM made) AND revoked_at IS NULL RETURNING id
+               ), exchanged AS (
+                   UPDATE exchanged_tokens
+                   SET revoked_at = CASE WHEN $1 IS NULL THEN now() END, revoked_in = array_remove(revoked_in || $1, NULL)
+                   WHERE principal = $2 AND revoked_at IS NULL AND ($1 IS NULL OR $1 <> ALL(revoked_in)) RETURNING id
+               )
+               SELECT id AS "id!" FROM issued UNION ALL SELECT id FROM exchanged WHERE $1 IS NULL"#,
+            project.map(|name| name.as_str()),
             creator,
         );
         let revoked = update.fetch_all(&mut *tx).await?;
-        let event = Event::new("token.revoke_by_creator", json!({ "created_by": creator, "revoked": revoked }));
-        audit::commit(tx, permit, event).await?;
+        let action = if project.is_some() { "token.revoke_by_creator" } else { "token.revoke_everywhere" };
+        let event = Event::new(action, json!({ "created_by": creator, "revoked": revoked }));
+        audit::commit_as(tx, actor, &Scope { project: project.cloned(), workspace: None }, event).await?;
         Ok(revoked)
     }
 }

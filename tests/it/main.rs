@@ -3,15 +3,20 @@
 mod support;
 
 mod access;
+mod audit;
 mod bad_input;
 mod cli;
 mod clients;
 mod concurrency;
 mod embedded;
+mod grace;
 mod limits;
 mod locks;
+mod matrix;
+mod oidc;
 mod openapi;
 mod properties;
 mod settings;
 mod storage;
+mod tls;
 mod writes;

@@ -1,5 +1,7 @@
 //! The REST API. One registration gives both the route and its entry in the OpenAPI file.
 
+mod audit;
+mod grants;
 mod identity;
 mod projects;
 mod tokens;
@@ -11,7 +13,7 @@ use utoipa_axum::router::OpenApiRouter;
 use super::Shared;
 
 pub fn routes() -> OpenApiRouter<Shared> {
-    let parts = [identity::routes(), projects::routes(), tokens::routes()];
+    let parts = [identity::routes(), projects::routes(), tokens::routes(), grants::routes(), audit::routes()];
     OpenApiRouter::new().nest("/api/v1", parts.into_iter().fold(OpenApiRouter::new(), OpenApiRouter::merge))
 }
 

@@ -1,4 +1,4 @@
-//! A project's tokens. All of this needs `admin` on the whole project.
+//! Tokens. A project's need `admin` on the whole project; the routes across projects need a server admin.
 
 use axum::{Json, extract::State, http::StatusCode};
 use serde::Deserialize;
@@ -6,9 +6,10 @@ use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::{
-    authz::{Administer, ProjectPermit},
+    authz::{Administer, Delegate, ProjectPermit, ServerPermit},
     domain::{
         error::Result,
+        oauth::ExchangedToken,
         page::{Page, Paging},
         token::{IssuedToken, NewToken, Revoked, Token},
     },
@@ -20,7 +21,11 @@ use crate::{
 };
 
 pub fn routes() -> OpenApiRouter<Shared> {
-    OpenApiRouter::new().routes(routes!(create, list, revoke_by_creator)).routes(routes!(revoke))
+    OpenApiRouter::new()
+        .routes(routes!(create, list, revoke_by_creator))
+        .routes(routes!(revoke))
+        .routes(routes!(list_exchanged, revoke_everywhere))
+        .routes(routes!(revoke_exchanged))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -35,7 +40,7 @@ struct Creator {
     request_body = NewToken, responses((status = 201, description = "The token, shown this once", body = IssuedToken)))]
 async fn create(
     State(app): State<Shared>,
-    permit: ProjectPermit<Administer>,
+    permit: ProjectPermit<Delegate>,
     Payload(request): Payload<NewToken>,
 ) -> Result<(StatusCode, Json<IssuedToken>)> {
     Ok((StatusCode::CREATED, Json(service::tokens::create(&app, &permit, request).await?)))
@@ -65,6 +70,8 @@ async fn revoke(
 }
 
 /// Revoke every token that a principal created, and every token that those created
+///
+/// The principal's exchanged tokens stop working in this project.
 #[utoipa::path(delete, path = "/projects/{project}/tokens", operation_id = "token.revoke_by_creator",
     params(ProjectPath, Creator), responses((status = 200, description = "Revoked", body = Revoked)))]
 async fn revoke_by_creator(
@@ -73,4 +80,37 @@ async fn revoke_by_creator(
     Query(creator): Query<Creator>,
 ) -> Result<Json<Revoked>> {
     Ok(Json(Revoked { revoked: app.store.revoke_tokens_by(&permit, &creator.created_by).await? }))
+}
+
+/// List exchanged tokens
+#[utoipa::path(get, path = "/tokens", operation_id = "token.list_exchanged", params(Paging),
+    responses((status = 200, description = "Until two days after they expire", body = Page<ExchangedToken>)))]
+async fn list_exchanged(
+    State(app): State<Shared>,
+    permit: ServerPermit,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<ExchangedToken>>> {
+    app.store.exchanged_tokens(&permit, &paging).await.map(Json)
+}
+
+/// Revoke an exchanged token
+#[utoipa::path(delete, path = "/tokens/{id}", operation_id = "token.revoke_exchanged", params(IdPath),
+    responses((status = 200, description = "Revoked", body = Revoked)))]
+async fn revoke_exchanged(
+    State(app): State<Shared>,
+    permit: ServerPermit,
+    Path(path): Path<IdPath>,
+) -> Result<Json<Revoked>> {
+    app.store.revoke_exchanged(&permit, path.id).await.map(|()| Json(Revoked { revoked: vec![path.id] }))
+}
+
+/// Revoke every token that a principal created or exchanged, in all projects
+#[utoipa::path(delete, path = "/tokens", operation_id = "token.revoke_everywhere", params(Creator),
+    responses((status = 200, description = "Revoked", body = Revoked)))]
+async fn revoke_everywhere(
+    State(app): State<Shared>,
+    permit: ServerPermit,
+    Query(creator): Query<Creator>,
+) -> Result<Json<Revoked>> {
+    Ok(Json(Revoked { revoked: app.store.revoke_tokens_everywhere_by(&permit, &creator.created_by).await? }))
 }

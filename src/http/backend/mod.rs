@@ -23,7 +23,7 @@ use crate::{
         lock::{LockBody, check_lock_id},
         version::Stored,
     },
-    service,
+    service::{self, grace},
 };
 
 pub fn routes() -> Router<Shared> {
@@ -38,12 +38,16 @@ async fn dispatch(State(app): State<Shared>, principal: Principal, request: Requ
         return Ok(([(header::ALLOW, address.methods())], error).into_response());
     };
     match verb {
-        Verb::Read => read(&app, principal.permit(&target)?).await,
-        Verb::Peek => peek(&app, principal.permit(&target)?).await,
-        Verb::Write => write(app, principal.permit(&target)?, request).await.map(IntoResponse::into_response),
+        Verb::Read => read(&app, grace::to_read(&app, &principal, &target).await?).await,
+        Verb::Peek => peek(&app, grace::to_read(&app, &principal, &target).await?).await,
+        Verb::Write => write(app.clone(), grace::to_write(&app, &principal, &target).await?, request)
+            .await
+            .map(IntoResponse::into_response),
         Verb::Delete => delete(&app, principal.permit(&target)?, request).await.map(IntoResponse::into_response),
         Verb::Lock => lock(&app, principal.permit(&target)?, request).await.map(IntoResponse::into_response),
-        Verb::Unlock => unlock(&app, principal.permit(&target)?, request).await.map(IntoResponse::into_response),
+        Verb::Unlock => unlock(&app, grace::to_unlock(&app, &principal, &target).await?, request)
+            .await
+            .map(IntoResponse::into_response),
     }
 }
 

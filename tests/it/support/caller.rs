@@ -28,6 +28,19 @@ impl Caller {
         Self { http, url: url.to_owned(), token: token.to_owned() }
     }
 
+    pub fn with_token(&self, token: &str) -> Self {
+        Self { token: token.to_owned(), ..self.clone() }
+    }
+
+    /// On new connections that trust `authority`. `identity` is a client certificate and its key, in PEM.
+    pub fn over_tls(&self, authority: &std::path::Path, identity: Option<&str>) -> Self {
+        let mut builder = statehouse::outbound::client_trusting(Some(authority)).unwrap().no_proxy();
+        if let Some(pem) = identity {
+            builder = builder.identity(reqwest::Identity::from_pem(pem.as_bytes()).unwrap());
+        }
+        Self { http: builder.build().unwrap(), ..self.clone() }
+    }
+
     /// The same credential, at another address.
     pub fn via(&self, url: &str) -> Self {
         Self { url: url.to_owned(), ..self.clone() }

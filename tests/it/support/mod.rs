@@ -3,6 +3,8 @@
 mod caller;
 pub mod cli;
 mod database;
+pub mod issuer;
+pub mod pki;
 pub mod process;
 pub mod programs;
 mod proxy;

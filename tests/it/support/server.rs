@@ -5,7 +5,7 @@ use std::sync::Arc;
 use clap::Parser;
 use serde_json::{Value, json};
 use statehouse::{
-    config::{Config, Secrets, Settings},
+    config::{Config, ConfigFile, Secrets, Settings},
     server,
     service::App,
 };
@@ -50,21 +50,40 @@ impl Server {
     }
 
     pub fn config(flags: &[&str]) -> Config {
+        Self::config_with_file(flags, "")
+    }
+
+    /// `toml` holds `[[oidc]]` tables.
+    pub fn config_with_file(flags: &[&str], toml: &str) -> Config {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, toml).unwrap();
+        let settings = Flags::parse_from([&["serve"], flags].concat()).settings;
         let secrets = Secrets {
             master_key: Some(MASTER_KEY.into()),
             admin_token: Some(ADMIN_TOKEN.into()),
             ..Secrets::default()
         };
-        Config { settings: Flags::parse_from([&["serve"], flags].concat()).settings, secrets }
+        Config { secrets, ..Config::new(settings, &ConfigFile::read(file.path()).unwrap()).unwrap() }
     }
 
     pub async fn on(database: Database, config: Config) -> Self {
+        let (tls, chain) = (server::Tls::load(&config.settings).unwrap(), config.settings.tls_cert.clone());
         let app = server::prepare(config, database.options()).await.unwrap();
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
+        let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr().unwrap());
         let stop = CancellationToken::new();
-        tokio::spawn(server::serve(app.clone(), listener, stop.clone().cancelled_owned()));
-        Self { admin: Caller::new(&url, ADMIN_TOKEN), url, database, app, _running: stop.drop_guard() }
+        tokio::spawn(server::serve(app.clone(), listener, tls, stop.clone().cancelled_owned()));
+        let admin = Caller::new(&url, ADMIN_TOKEN);
+        // The tests' certificate files end with their authority.
+        let admin = chain.map_or(admin.clone(), |chain| admin.over_tls(&chain, None));
+        Self { admin, url, database, app, _running: stop.drop_guard() }
+    }
+
+    /// Grants `role` on all of `acme`, and returns the grant's path.
+    pub async fn grant(&self, issuer: &str, claims: Value, role: &str) -> String {
+        let grants = "/api/v1/projects/acme/grants";
+        let grant = self.admin.call("POST", grants, json!({ "issuer": issuer, "claims": claims, "role": role })).await;
+        format!("{grants}/{}", grant.expect(201).json()["id"].as_str().unwrap())
     }
 
     pub async fn create_project(&self, name: &str) {
@@ -79,7 +98,7 @@ impl Server {
     pub async fn caller_with(&self, project: &str, token: Value) -> Caller {
         let issued =
             self.admin.call("POST", &format!("/api/v1/projects/{project}/tokens"), token).await.expect(201).json();
-        Caller::new(&self.url, issued["token"].as_str().unwrap())
+        self.admin.with_token(issued["token"].as_str().unwrap())
     }
 
     pub async fn configure(&self, settings: Value) {

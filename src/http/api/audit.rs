@@ -1,0 +1,81 @@
+//! The audit trail.
+
+use std::sync::Arc;
+
+use axum::{
+    Json,
+    body::Body,
+    extract::State,
+    http::header,
+    response::{IntoResponse, Response},
+};
+use futures_util::stream;
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use crate::{
+    authz::Principal,
+    domain::{
+        audit::{AuditEntry, AuditFilter},
+        error::{Error, Result},
+        page::{MAX_LIMIT, Page, Paging},
+    },
+    http::{Shared, extract::Query},
+};
+
+pub fn routes() -> OpenApiRouter<Shared> {
+    OpenApiRouter::new().routes(routes!(list))
+}
+
+#[derive(Deserialize, ToSchema, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    Json,
+    Jsonl,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Output {
+    /// `jsonl` streams every matching entry, one to a line, in place of a page.
+    #[param(inline)]
+    format: Option<Format>,
+}
+
+/// Read the audit trail
+///
+/// Shows the projects of which the caller is an admin in whole.
+#[utoipa::path(get, path = "/audit", operation_id = "audit.list", params(AuditFilter, Paging, Output),
+    responses((status = 200, description = "Newest first",
+        content((Page<AuditEntry> = "application/json"), (String = "application/x-ndjson")))))]
+async fn list(
+    State(app): State<Shared>,
+    principal: Principal,
+    Query(filter): Query<AuditFilter>,
+    Query(paging): Query<Paging>,
+    Query(output): Query<Output>,
+) -> Result<Response> {
+    let permit = principal.audit(filter.project.as_deref().map(str::parse).transpose()?.as_ref())?;
+    let first = app.store.audit_trail(&permit, &filter, &paging).await?;
+    if output.format != Some(Format::Jsonl) {
+        return Ok(Json(first).into_response());
+    }
+    let query = Arc::new((app, permit, filter));
+    let lines = stream::try_unfold(Some(first), move |page: Option<Page<AuditEntry>>| {
+        let query = query.clone();
+        async move {
+            let Some(page) = page else { return Ok::<_, Error>(None) };
+            let (app, permit, filter) = &*query;
+            let text: String = page.items.iter().map(|entry| format!("{}\n", serde_json::json!(entry))).collect();
+            let next = match page.next_cursor {
+                None => None,
+                cursor => {
+                    Some(app.store.audit_trail(permit, filter, &Paging { limit: Some(MAX_LIMIT), cursor }).await?)
+                }
+            };
+            Ok(Some((text, next)))
+        }
+    });
+    Ok(([(header::CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(lines)).into_response())
+}

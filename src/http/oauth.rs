@@ -1,0 +1,82 @@
+//! The open routes for signing in, exchanging a token and revoking it.
+
+use axum::{
+    Extension, Json,
+    extract::{Request, State},
+    http::StatusCode,
+    response::{IntoResponse, Response},
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{Problem, Shared, extract::form};
+use crate::{
+    domain::{
+        actor::Source,
+        error::{Code, Error},
+        oauth::{ExchangeRequest, Exchanged, LoginIssuer},
+        page::Page,
+    },
+    service,
+};
+
+pub fn routes() -> OpenApiRouter<Shared> {
+    OpenApiRouter::new().routes(routes!(issuers)).routes(routes!(exchange)).routes(routes!(revoke))
+}
+
+/// A problem that is also an RFC 6749 error.
+#[derive(Serialize, ToSchema)]
+struct OauthProblem {
+    error: &'static str,
+    error_description: String,
+    #[serde(flatten)]
+    problem: Problem,
+}
+
+/// OAuth answers a bad subject token with 400, not 401.
+fn oauth_error(error: Error) -> Response {
+    let problem = Problem::from(&error);
+    if !matches!(problem.status, 400 | 401) {
+        return error.into_response();
+    }
+    let name = if error.code == Code::UnsupportedGrantType { "unsupported_grant_type" } else { "invalid_request" };
+    let problem = Problem { status: 400, title: "Bad Request".into(), ..problem };
+    let body = OauthProblem { error: name, error_description: error.detail.clone(), problem };
+    (StatusCode::BAD_REQUEST, Extension(error), Json(body)).into_response()
+}
+
+/// List the issuers that people can sign in with
+#[utoipa::path(get, path = "/oauth/issuers", operation_id = "oauth.issuers", security(()),
+    responses((status = 200, description = "Those with a `client_id`", body = Page<LoginIssuer>)))]
+async fn issuers(State(app): State<Shared>) -> Json<Page<LoginIssuer>> {
+    Json(Page { items: service::oauth::login_issuers(&app), next_cursor: None })
+}
+
+/// Exchange a JWT for a token that outlasts an apply
+///
+/// RFC 8693. The token cannot be renewed, cannot create tokens or grants, and is judged by today's grants.
+#[utoipa::path(post, path = "/oauth/token", operation_id = "oauth.exchange", security(()),
+    request_body(content = ExchangeRequest, content_type = "application/x-www-form-urlencoded"),
+    responses((status = 200, description = "The token", body = Exchanged), (status = 400, description = "Refused", body = OauthProblem)))]
+async fn exchange(State(app): State<Shared>, Extension(source): Extension<Source>, request: Request) -> Response {
+    let exchanged = async { service::oauth::exchange(&app, form(request, &app).await?, source).await };
+    exchanged.await.map_or_else(oauth_error, |token| Json(token).into_response())
+}
+
+#[derive(Deserialize, ToSchema)]
+struct RevokeRequest {
+    token: String,
+}
+
+/// Revoke an exchanged token
+///
+/// RFC 7009. Holding the token is enough.
+#[utoipa::path(post, path = "/oauth/revoke", operation_id = "oauth.revoke", security(()),
+    request_body(content = RevokeRequest, content_type = "application/x-www-form-urlencoded"),
+    responses((status = 200, description = "It no longer works"), (status = 400, description = "Refused", body = OauthProblem)))]
+async fn revoke(State(app): State<Shared>, Extension(source): Extension<Source>, request: Request) -> Response {
+    let revoked =
+        async { service::oauth::revoke(&app, form::<RevokeRequest>(request, &app).await?.token.into(), source).await };
+    revoked.await.map_or_else(oauth_error, IntoResponse::into_response)
+}

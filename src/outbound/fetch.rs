@@ -1,0 +1,21 @@
+//! Reads a small JSON answer from a server that may be slow, broken or endless.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use reqwest::RequestBuilder;
+use serde::de::DeserializeOwned;
+
+const MAX_BYTES: usize = 1 << 20;
+
+pub async fn fetch_json<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
+    let mut response = request.timeout(Duration::from_secs(5)).send().await?;
+    let url = response.url().clone();
+    ensure!(response.status().is_success(), "{url} answered {}", response.status());
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        bytes.extend(chunk);
+        ensure!(bytes.len() <= MAX_BYTES, "{url} answered with more than {MAX_BYTES} bytes");
+    }
+    serde_json::from_slice(&bytes).with_context(|| format!("{url} did not answer with the expected JSON"))
+}

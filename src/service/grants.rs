@@ -1,0 +1,25 @@
+//! Creating grants.
+
+use super::App;
+use crate::{
+    authz::{Delegate, ProjectPermit},
+    domain::{
+        claims::CERTIFICATE_ISSUER,
+        error::{Error, Result},
+        glob::workspace_pattern,
+        grant::{Grant, NewGrant},
+        text::excerpt,
+    },
+};
+
+pub async fn create(app: &App, permit: &ProjectPermit<Delegate>, mut new: NewGrant) -> Result<Grant> {
+    let configured = app.authenticator.issuers.iter().map(|issuer| issuer.config.name.as_str());
+    let known: Vec<_> = configured.chain([CERTIFICATE_ISSUER]).collect();
+    if !known.contains(&new.issuer.as_str()) {
+        let (name, known) = (excerpt(&new.issuer, 80), known.join(", "));
+        return Err(Error::invalid(format!("There is no issuer named \"{name}\". This server has: {known}.")));
+    }
+    new.claims = new.claims.checked()?;
+    new.workspaces = new.workspaces.as_deref().map(workspace_pattern).transpose()?;
+    app.store.insert_grant(permit, &new).await
+}
