@@ -30,7 +30,7 @@ word_enum! {
         SerialConflict,
         LineageConflict,
         StaleWriter,
-        HeadMoved,
+        HeadMoved,OpaqueState,
         LockGone,
         LockRequired,
         LockMismatch,

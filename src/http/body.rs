@@ -130,7 +130,7 @@ pub async fn read_state(app: &App, request: Request) -> Result<(Upload, Reservat
     }
 
     // A body of unknown size is taken to be small until it proves otherwise, and then to be as large as allowed.
-    let expected = if gzipped { limit } else { length.unwrap_or(SMALL_STATE.min(limit)) };
+    let expected = length.unwrap_or(SMALL_STATE.min(limit));
     let mut reservation = app.budget.reserve(expected).await?;
     let mut bytes = Vec::with_capacity(length.unwrap_or(0));
     let mut chunks = request.into_body().into_data_stream();
@@ -143,5 +143,5 @@ pub async fn read_state(app: &App, request: Request) -> Result<(Upload, Reservat
         }
     }
     let bytes = bytes.into_boxed_slice().into();
-    Ok((upload::check(app, Received { bytes, md5, gzipped }).await?, reservation))
+    upload::check(app, Received { bytes, md5, gzipped }, reservation).await
 }

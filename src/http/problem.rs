@@ -45,7 +45,7 @@ pub fn status_of(code: Code) -> StatusCode {
         MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
         RequestTimeout => StatusCode::REQUEST_TIMEOUT,
         AlreadyExists | ProjectNotEmpty | NameConflict | SerialConflict | LineageConflict | StaleWriter | HeadMoved
-        | LockGone | LockRequired | LockMismatch => StatusCode::CONFLICT,
+        | OpaqueState | LockGone | LockRequired | LockMismatch => StatusCode::CONFLICT,
         TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         UnsupportedEncoding => StatusCode::UNSUPPORTED_MEDIA_TYPE,
         Locked | PlanLock => StatusCode::LOCKED,

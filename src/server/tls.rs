@@ -31,14 +31,17 @@ fn certificates(pem: &[u8], setting: &str) -> Result<Vec<CertificateDer<'static>
 }
 
 fn build(files: &[Vec<u8>]) -> Result<ServerConfig> {
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let builder = ServerConfig::builder_with_provider(provider.clone()).with_safe_default_protocol_versions()?;
     let builder = match files.get(2) {
-        None => ServerConfig::builder().with_no_client_auth(),
+        None => builder.with_no_client_auth(),
         Some(authorities) => {
             let mut roots = RootCertStore::empty();
             certificates(authorities, "tls_client_ca")?.into_iter().try_for_each(|root| roots.add(root))?;
             // A certificate is one credential among several, so clients without one may connect.
-            let verifier = WebPkiClientVerifier::builder(roots.into()).allow_unauthenticated().build()?;
-            ServerConfig::builder().with_client_cert_verifier(verifier)
+            let verifier =
+                WebPkiClientVerifier::builder_with_provider(roots.into(), provider).allow_unauthenticated().build()?;
+            builder.with_client_cert_verifier(verifier)
         }
     };
     let key = PrivateKeyDer::from_pem_slice(&files[1]).ok().context("tls_key does not hold a PEM private key")?;

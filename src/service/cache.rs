@@ -12,24 +12,22 @@ use crate::domain::{Sha256, error::Result, state::Document};
 pub struct Content {
     pub bytes: Bytes,
     document: OnceLock<Result<Document>>,
+    /// What it counts for in the cache.
+    weight: usize,
 }
 
 impl Content {
     pub fn new(bytes: Bytes) -> Arc<Self> {
-        Arc::new(Self { bytes, document: OnceLock::new() })
+        Arc::new(Self { weight: bytes.len() + bytes.len() / 16 + 1024, bytes, document: OnceLock::new() })
     }
 
     pub fn parsed(document: Document) -> Arc<Self> {
-        Arc::new(Self { bytes: document.bytes().clone(), document: Ok(document).into() })
+        let weight = document.bytes().len() + document.overhead() + 1024;
+        Arc::new(Self { weight, bytes: document.bytes().clone(), document: Ok(document).into() })
     }
 
     pub fn document(&self) -> Result<&Document> {
         self.document.get_or_init(|| Document::parse_stored(self.bytes.clone())).as_ref().map_err(Clone::clone)
-    }
-
-    /// Its bytes, and a fair guess at what comes with them.
-    fn weight(&self) -> usize {
-        self.bytes.len() + self.bytes.len() / 16 + 1024
     }
 }
 
@@ -57,16 +55,16 @@ impl Cache {
     }
 
     pub fn insert(&self, workspace: Uuid, sha256: Sha256, content: Arc<Content>) {
-        if content.weight() > self.capacity {
+        if content.weight > self.capacity {
             return;
         }
         // Declared first, so that large buffers are freed after the lock is.
         let mut evicted = Vec::new();
         let mut shelf = self.shelf();
-        shelf.weight += content.weight();
+        shelf.weight += content.weight;
         let mut next = shelf.entries.put((workspace, sha256), content);
         loop {
-            shelf.weight -= next.as_deref().map_or(0, Content::weight);
+            shelf.weight -= next.as_deref().map_or(0, |content| content.weight);
             evicted.push(next);
             if shelf.weight <= self.capacity {
                 break;
@@ -78,7 +76,7 @@ impl Cache {
     pub fn remove(&self, workspace: Uuid, sha256: Sha256) {
         let mut shelf = self.shelf();
         let removed = shelf.entries.pop(&(workspace, sha256));
-        shelf.weight -= removed.as_deref().map_or(0, Content::weight);
+        shelf.weight -= removed.as_deref().map_or(0, |content| content.weight);
         drop(shelf);
     }
 }

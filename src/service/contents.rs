@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{App, cache::Content, upload::Upload};
+use super::{App, budget::SMALL_STATE, cache::Content, upload::Upload};
 use crate::{
     authz::MayWrite,
     codec::{
@@ -79,9 +79,14 @@ async fn choose_base<A>(
     workspace: &mut Workspace<'_, A, Edit>,
     key: &DataKey,
     head: &Head,
+    size: usize,
 ) -> Result<Option<(Link, Arc<Content>)>> {
     let mut chain = workspace.chain(head.stored.version).await?;
     let Some(base) = next_base(&chain.iter().map(|object| object.link).collect::<Vec<_>>()) else { return Ok(None) };
+    // Reading a version must not cost much more than its own size.
+    if chain.iter().any(|object| object.link.stored.size / 2 > size) {
+        return Ok(None);
+    }
     // The cache may hold a base that is damaged on disk, and a delta against that would be lost with it.
     let mut below = None;
     for SealedLink { link, sealed } in chain.iter_mut().take_while(|it| it.link.stored.version <= base.stored.version) {
@@ -106,9 +111,14 @@ pub async fn append<A: MayWrite>(
     let key = sealing_key(app, workspace).await?;
 
     let (mut base, mut previous) = (None, None);
+    let _room_for_head;
     // An envelope shares nothing with the one before it.
     if let Some(head) = head.as_ref().filter(|_| document.format != Format::Encrypted) {
-        base = unless_damaged(choose_base(app, workspace, &key, head).await)?.flatten();
+        // The caller's share of memory covers a head of about the upload's size.
+        if head.stored.size > SMALL_STATE.max(stored.size * 2) {
+            _room_for_head = app.budget.reserve(head.stored.size / 2).await?;
+        }
+        base = unless_damaged(choose_base(app, workspace, &key, head, stored.size).await)?.flatten();
         if let Some(count) = head.resources {
             previous = unless_damaged(load(app, workspace, head.stored).await)?.map(|content| (content, count));
         }

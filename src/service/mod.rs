@@ -45,6 +45,7 @@ pub struct App {
 impl App {
     pub fn new(settings: Settings, store: Store, authenticator: Authenticator, master_key: MasterKey) -> Self {
         let (budget, cache) = (Budget::new(&settings.limits), Cache::new(settings.limits.cache_size));
+        let workers = Workers::new(&settings.limits);
         Self {
             settings,
             store,
@@ -54,7 +55,7 @@ impl App {
             writes: TaskTracker::new(),
             master_key,
             cache,
-            workers: Workers::default(),
+            workers,
         }
     }
 

@@ -1,11 +1,14 @@
 //! Checks a received state before any transaction starts.
 
-use std::sync::Arc;
+use std::{
+    io::{self, Read},
+    sync::Arc,
+};
 
 use bytes::Bytes;
 use md5::{Digest, Md5};
 
-use super::{App, cache::Content};
+use super::{App, budget::Reservation, cache::Content};
 use crate::{
     codec::sha256,
     config::Limits,
@@ -52,13 +55,24 @@ pub fn check_md5(bytes: &[u8], expected: Option<Md5Sum>) -> Result<()> {
     Err(Error::new(Code::ChecksumMismatch, "The body does not match its Content-MD5: it was damaged on the way."))
 }
 
-pub async fn check(app: &App, received: Received) -> Result<Upload> {
-    let Received { bytes, md5, gzipped } = received;
-    let size = if gzipped { usize::MAX } else { bytes.len() };
-    let (body, limits) = (bytes.clone(), app.limits().clone());
+/// `reservation` covers the body as it arrived. The one returned covers the state.
+pub async fn check(app: &App, received: Received, mut reservation: Reservation) -> Result<(Upload, Reservation)> {
+    let Received { mut bytes, mut md5, gzipped } = received;
+    if gzipped {
+        let (body, sum, limits) = (bytes.clone(), md5.take(), app.limits().clone());
+        let size = app
+            .workers
+            .run(usize::MAX, move || check_md5(&body, sum).and_then(|()| gunzip(&body, &limits, &mut io::sink())))
+            .await?;
+        drop(reservation);
+        reservation = app.budget.reserve(size).await?;
+        let (mut plain, limits) = (Vec::with_capacity(size), app.limits().clone());
+        bytes = app.workers.run(size, move || gunzip(&bytes, &limits, &mut plain).map(|_| plain.into())).await?;
+    }
+    let (size, body, limits) = (bytes.len(), bytes.clone(), app.limits().clone());
     let checksum = app.workers.run(size, move || check_md5(&body, md5));
     let parse = app.workers.run(size, move || {
-        let bytes = to_utf8(if gzipped { gunzip(&bytes, &limits)? } else { bytes })?;
+        let bytes = to_utf8(bytes)?;
         if bytes.len() > limits.max_state_size {
             return Err(too_large(&limits));
         }
@@ -67,16 +81,14 @@ pub async fn check(app: &App, received: Received) -> Result<Upload> {
     });
     // A damaged body may also fail to parse; the checksum names the real cause.
     let (checksum, upload) = tokio::join!(checksum, parse);
-    checksum.and(upload)
+    Ok((checksum.and(upload)?, reservation))
 }
 
-/// Stops one byte past the limit, whatever the stream would inflate to.
-fn gunzip(bytes: &[u8], limits: &Limits) -> Result<Bytes> {
-    use std::io::Read;
-    let mut plain = Vec::new();
-    match flate2::read::MultiGzDecoder::new(bytes).take(limits.max_state_size as u64 + 1).read_to_end(&mut plain) {
-        Ok(size) if size > limits.max_state_size => Err(too_large(limits)),
-        Ok(_) => Ok(plain.into_boxed_slice().into()),
+/// Returns the inflated size. Stops one byte past the limit, whatever the stream would inflate to.
+fn gunzip(bytes: &[u8], limits: &Limits, out: &mut impl io::Write) -> Result<usize> {
+    match io::copy(&mut flate2::read::MultiGzDecoder::new(bytes).take(limits.max_state_size as u64 + 1), out) {
+        Ok(size) if size as usize > limits.max_state_size => Err(too_large(limits)),
+        Ok(size) => Ok(size as usize),
         Err(error) => Err(Error::new(Code::InvalidState, format!("The body is not whole, valid gzip: {error}."))),
     }
 }

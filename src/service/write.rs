@@ -21,7 +21,13 @@ const ACTION: &str = "state.write";
 
 /// Returns once the write is durable. Repeating it after a lost commit reply is a retry, which adds nothing.
 pub async fn write(app: &App, permit: &Permit<Write>, upload: &Upload, lock_id: Option<&str>) -> Result<()> {
-    app.store.patiently_for_size(upload.size(), || attempt(app, permit, upload, lock_id)).await
+    let _turn = app.workers.turn_to_store(upload.size()).await;
+    let run = || app.store.patiently_for_size(upload.size(), || attempt(app, permit, upload, lock_id));
+    match run().await {
+        // Another spelling of the name came alive in a race. The second look sees it, and keeps the state.
+        Err(error) if error.code == Code::NameConflict && !error.audited => run().await,
+        outcome => outcome,
+    }
 }
 
 async fn attempt(app: &App, permit: &Permit<Write>, upload: &Upload, lock_id: Option<&str>) -> Result<()> {
@@ -29,9 +35,7 @@ async fn attempt(app: &App, permit: &Permit<Write>, upload: &Upload, lock_id: Op
     let (document, status) = (upload.content.document()?, &workspace.status);
     let lock = status.lock.clone();
     let verdict = match check_name_is_usable(status) {
-        // The other spelling came alive during this run, whose work must not be lost.
-        Err(refusal) if lock.is_some() => Verdict::Refuse(refusal),
-        Err(error) => Verdict::Invalid(error),
+        Err(refusal) => Verdict::Refuse(refusal),
         Ok(()) => judge(
             &Attempt {
                 actor: permit.actor(),

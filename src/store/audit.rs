@@ -27,10 +27,12 @@ impl From<&Target> for Scope {
     }
 }
 
+/// Every change has an entry, so this is also what makes each commit durable on a database set to commit lazily.
 pub(super) async fn insert(db: impl PgExecutor<'_>, actor: &Actor, scope: &Scope, event: Event) -> Result<()> {
     let insert = sqlx::query!(
         "INSERT INTO audit (request_id, principal, ci_run, address, action, project, workspace, refusal, details)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+         SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9
+         WHERE current_setting('synchronous_commit') <> 'off' OR set_config('synchronous_commit', 'on', true) = 'on'",
         actor.source.request_id,
         actor.principal,
         actor.ci_run(),

@@ -18,10 +18,8 @@ use crate::{
 };
 
 /// Set for each transaction, not each connection, so that a pooler may stand in between. The timeout frees the
-/// row locks of a server that vanished. A database set to commit lazily must not do so for a state.
-const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
-    SET LOCAL idle_in_transaction_session_timeout = '2min';
-    SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'";
+/// row locks of a server that vanished.
+const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '2min'";
 
 const PING_WAIT: Duration = Duration::from_secs(2);
 const PING_AFTER_IDLE: Duration = Duration::from_secs(5);

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use serde_json::json;
+use sqlx::PgTransaction;
 use uuid::Uuid;
 
 use super::{Scope, Store, audit};
@@ -14,7 +15,7 @@ use crate::{
         access::Role,
         actor::Actor,
         audit::Event,
-        error::{Error, Result},
+        error::{Code, Error, Result},
         names::ProjectName,
         page::{Page, Paging},
         token::{NewToken, Token},
@@ -59,8 +60,21 @@ impl Store {
         Ok(query.fetch_optional(&self.pool).await?)
     }
 
-    pub async fn insert_token(&self, permit: &ProjectPermit<Delegate>, draft: TokenDraft) -> Result<Token> {
+    /// Checks again that the caller's token stands: a slow body can hold a request open across its revocation.
+    pub(super) async fn begin_delegation(&self, permit: &ProjectPermit<Delegate>) -> Result<PgTransaction<'static>> {
         let mut tx = self.begin().await?;
+        let own = sqlx::query_scalar!(
+            "SELECT revoked_at FROM tokens WHERE sha256 = $1 FOR SHARE",
+            &permit.actor().credential
+        );
+        match own.fetch_optional(&mut *tx).await?.flatten() {
+            Some(_) => Err(Error::new(Code::CredentialRevoked, "The token was revoked during this request.")),
+            None => Ok(tx),
+        }
+    }
+
+    pub async fn insert_token(&self, permit: &ProjectPermit<Delegate>, draft: TokenDraft) -> Result<Token> {
+        let mut tx = self.begin_delegation(permit).await?;
         let insert = sqlx::query_as!(
             Token,
             r#"INSERT INTO tokens (id, sha256, principal, project, name, role, workspaces, sensitive_outputs, created_by, expires_at)

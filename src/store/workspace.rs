@@ -125,7 +125,7 @@ async fn lock_row<A>(db: &mut PgConnection, permit: &Permit<A>) -> Result<()> {
 async fn status<A>(db: &mut PgConnection, permit: &Permit<A>) -> Result<Status> {
     let target = permit.target();
     let row = sqlx::query!(
-        r#"SELECT p.require_lock, w.id AS "id?", w.head, w.deleted_head,
+        r#"SELECT pg_is_in_recovery() AS "is_standby!", p.require_lock, w.id AS "id?", w.head, w.deleted_head,
                   w.last_version AS "last_version?", w.highest_serial AS "highest_serial?",
                   v.run AS "run?", v.serial AS "serial?", v.lineage AS "lineage?", v.size AS "size?",
                   v.sha256 AS "sha256?", v.is_empty AS "is_empty?", v.resources, v.origin AS "origin?: Origin",
@@ -149,6 +149,10 @@ async fn status<A>(db: &mut PgConnection, permit: &Permit<A>) -> Result<Status> 
         permit.actor().principal,
     );
     let row = row.fetch_optional(db).await?.ok_or_else(|| permit.unknown_project())?;
+    // A standby may lag, and would answer "no state" for one that exists.
+    if row.is_standby {
+        return Err(super::errors::unavailable("it is a standby"));
+    }
     let head = |version| {
         Some(Head {
             stored: stored(version, row.size?, &row.sha256?),

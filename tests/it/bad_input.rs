@@ -144,3 +144,21 @@ async fn rest_requests() {
     server.admin.call("POST", "/api/v1/projects", json!({ "name": "acme" })).await.refused(409, "already_exists");
     assert_eq!(server.database.count("tokens").await, 0);
 }
+
+#[tokio::test]
+async fn a_state_that_would_swell_when_opened_is_stored_without_its_changes() {
+    let server = Server::start().await;
+    let swollen = |name: &str, instances: String| {
+        format!(
+            r#"{{"version":4,"serial":1,"resources":[{{"type":"t","name":"{name}","instances":[{instances}{{}}]}}]}}"#
+        )
+    };
+    for (name, text) in [
+        ("long", swollen(&"n".repeat(4000), "{},".repeat(70_000))),
+        ("many", format!(r#"{{"version":4,"serial":1,"resources":[{}0]}}"#, "0,".repeat(600_000))),
+    ] {
+        server.admin.write(name, &text).await.expect(200);
+        server.admin.read(name).await.serves(&text);
+    }
+    assert_eq!(server.database.count("versions WHERE touched IS NULL AND NOT is_empty").await, 2);
+}

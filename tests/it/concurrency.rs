@@ -27,7 +27,8 @@ async fn simultaneous_locks_have_one_winner() {
         let replies =
             join_all(callers.iter().enumerate().map(async |(n, it)| it.lock("w", &n.to_string()).await)).await;
         let winner = one_winner(&replies.iter().map(|reply| reply.status).collect::<Vec<_>>(), 423);
-        assert!(replies.iter().all(|reply| reply.status == 200 || reply.json()["ID"] == winner.to_string()));
+        let id = winner.to_string();
+        assert!(replies.iter().all(|reply| reply.status == 200 || reply.json()["ID"] == id));
         callers[winner].unlock("w", &winner.to_string()).await.expect(200);
     }
 }
@@ -48,6 +49,7 @@ async fn simultaneous_first_writes_have_one_winner() {
         join_all(callers.iter().enumerate().map(async |(n, it)| it.write(&spelling(n), own_state(n)).await.status))
             .await;
     one_winner(&statuses, 409);
+    assert_eq!(first.database.count("refused_writes").await, 62);
 }
 
 #[tokio::test]

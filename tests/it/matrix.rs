@@ -110,6 +110,7 @@ async fn every_operation_answers_exactly_those_who_may_use_it() {
 
     let server = Server::start().await;
     server.create_project("other").await;
+    server.admin.write("keeps-the-project", empty_state(1)).await.expect(200);
     let parties = parties(&server).await;
     for (id, method, template) in operations() {
         let (needs, query, body) = rule(&id).unwrap();

@@ -90,3 +90,14 @@ async fn a_server_refuses_the_wrong_key_and_a_newer_schema() {
     server.database.execute(newer).await;
     assert!(refusal(Server::config(&[])).await.contains("newer release"));
 }
+
+#[tokio::test]
+async fn a_small_state_is_not_built_on_a_large_one() {
+    let server = Server::start().await;
+    write_history(&server, "w", 1).await;
+    server.admin.write("w", empty_state(2)).await.expect(200);
+    assert_eq!(
+        server.database.count("objects JOIN versions USING (version) WHERE base IS NULL AND removed = 1").await,
+        1
+    );
+}

@@ -7,11 +7,11 @@ use std::{collections::BTreeSet, hash::Hash};
 use foldhash::HashMap;
 
 use super::{
-    Document, Format,
+    Document,
     instances::{Entry, Instance, entries},
     json::Json,
 };
-use crate::domain::{text::printable, word_enum};
+use crate::domain::{error::Result, text::printable, word_enum};
 
 word_enum! {
     pub enum Action { Create, Update, Replace, Delete, Move }
@@ -72,11 +72,9 @@ fn pair_by<'a, K: Hash + Eq>(
 }
 
 /// The instance changes from `before` to `after`, by address. No `before` is an empty state.
-pub fn instance_changes<'a>(before: Option<&'a Document>, after: &'a Document) -> Vec<Change<'a>> {
-    let (old, new) =
-        drop_shared(before.into_iter().flat_map(Document::resources).collect(), after.resources().collect());
-    let expand = |resources: Vec<Json<'a>>| resources.into_iter().flat_map(entries).collect();
-    let (old, new) = drop_shared(expand(old), expand(new));
+pub fn instance_changes<'a>(before: Option<&'a Document>, after: &'a Document) -> Result<Vec<Change<'a>>> {
+    let (old, new) = drop_shared(before.map(Document::resources).transpose()?.unwrap_or_default(), after.resources()?);
+    let (old, new) = drop_shared(entries(old)?, entries(new)?);
     let open = |entries: Vec<Entry<'a>>| entries.into_iter().map(|entry| Some(entry.open())).collect::<Vec<_>>();
     let (mut old, mut new) = (open(old), open(new));
 
@@ -95,7 +93,7 @@ pub fn instance_changes<'a>(before: Option<&'a Document>, after: &'a Document) -
     changes.sort_by_cached_key(|change| {
         (change.instance().address.clone(), change.instance().deposed.clone(), change.action)
     });
-    changes
+    Ok(changes)
 }
 
 fn action_between(before: &Instance, after: &Instance) -> Option<Action> {
@@ -140,6 +138,9 @@ pub fn output_changes<'a>(before: Option<&'a Document>, after: &'a Document) -> 
     old.keys().chain(new.keys()).collect::<BTreeSet<_>>().into_iter().filter_map(change).collect()
 }
 
+/// Well within what one database value holds.
+const MAX_TOUCHED_BYTES: usize = 64 << 20;
+
 /// What a version records about its change. A field is None where a state cannot be looked into.
 #[derive(Debug, Default, PartialEq)]
 pub struct Summary {
@@ -154,17 +155,14 @@ pub struct Summary {
 impl Summary {
     /// For a state whose predecessor cannot be read.
     pub fn alone(after: &Document) -> Self {
-        let count = || after.resources().map(|resource| entries(resource).len() as i32).sum();
-        Self { resources: (after.format == Format::V4).then(count), ..Self::default() }
+        let count = after.resources().and_then(entries).ok().map(|all| all.len() as i32);
+        Self { resources: count, ..Self::default() }
     }
 
     /// `before` comes with its instance count, which saves opening every resource.
     pub fn between(before: Option<(&Document, i32)>, after: &Document) -> Self {
         let (before, count_before) = before.unzip();
-        if after.format != Format::V4 || before.is_some_and(|before| before.format != Format::V4) {
-            return Self::alone(after);
-        }
-        let changes = instance_changes(before, after);
+        let Ok(changes) = instance_changes(before, after) else { return Self::alone(after) };
         let count =
             |actions: &[Action]| changes.iter().filter(|change| actions.contains(&change.action)).count() as i32;
         let (added, removed) = (count(&[Action::Create]), count(&[Action::Delete]));
@@ -179,7 +177,8 @@ impl Summary {
             changed: Some(count(&[Action::Update, Action::Replace])),
             removed: Some(removed),
             moved: Some(count(&[Action::Move])),
-            touched: Some(instances.chain(outputs).collect()),
+            touched: Some(instances.chain(outputs).collect::<Vec<_>>())
+                .filter(|all| all.iter().map(|(address, _)| address.len()).sum::<usize>() <= MAX_TOUCHED_BYTES),
         }
     }
 }
@@ -201,7 +200,7 @@ mod tests {
     }
 
     fn actions(before: &Document, after: &Document) -> Vec<String> {
-        let changes = instance_changes(Some(before), after);
+        let changes = instance_changes(Some(before), after).unwrap();
         changes.iter().map(|change| format!("{} {}", change.action, change.instance().address)).collect()
     }
 

@@ -7,7 +7,7 @@ use bytestring::ByteString;
 use serde::Deserialize;
 use serde_json::{error::Category, value::RawValue};
 
-use super::json::{Fields, Json, nests_deeper_than};
+use super::json::{Fields, Items, Json, nests_deeper_than};
 use crate::domain::{
     error::{Code, Error, Result},
     text::check_line,
@@ -27,7 +27,8 @@ pub struct Document {
     pub client_version: Option<String>,
     /// Provably without resources and outputs, which an envelope never is.
     pub is_empty: bool,
-    resources: Vec<Range<usize>>,
+    /// None if there are too many to list.
+    resources: Option<Vec<Range<usize>>>,
     outputs: Option<Range<usize>>,
 }
 
@@ -39,7 +40,8 @@ struct TopLevel<'a> {
     lineage: Option<&'a RawValue>,
     terraform_version: Option<&'a RawValue>,
     outputs: Option<&'a RawValue>,
-    resources: Option<Vec<&'a RawValue>>,
+    #[serde(borrow)]
+    resources: Option<Items<'a>>,
     modules: Option<&'a RawValue>,
     encrypted_data: Option<&'a RawValue>,
     encryption_version: Option<&'a RawValue>,
@@ -49,6 +51,14 @@ struct TopLevel<'a> {
 
 fn invalid(detail: impl Into<String>) -> Error {
     Error::new(Code::InvalidState, detail)
+}
+
+fn opaque(why: &str) -> Error {
+    Error::new(Code::OpaqueState, format!("Resources and outputs cannot be shown: the state {why}."))
+}
+
+pub(super) fn too_intricate() -> Error {
+    opaque("has too many entries, or too long addresses, to open safely")
 }
 
 fn json(raw: Option<&RawValue>) -> Option<Json<'_>> {
@@ -73,9 +83,9 @@ impl Document {
         if format == Format::V3 && is_empty && top.backend.is_some() {
             return Err(invalid("This is .terraform/terraform.tfstate, which holds backend settings and no state."));
         }
-        let span = |raw: &RawValue| {
-            let start = raw.get().as_ptr() as usize - text.as_ptr() as usize;
-            start..start + raw.get().len()
+        let span = |value: Json| {
+            let start = value.0.as_ptr() as usize - text.as_ptr() as usize;
+            start..start + value.0.len()
         };
         Ok(Self {
             format,
@@ -85,8 +95,8 @@ impl Document {
                 .and_then(Json::string)
                 .filter(|version| check_line(Code::InvalidState, "", version, 64).is_ok()),
             is_empty,
-            resources: top.resources.iter().flatten().map(|raw| span(raw)).collect(),
-            outputs: top.outputs.map(span),
+            resources: top.resources().map(|all| all.iter().copied().map(span).collect()),
+            outputs: json(top.outputs).map(span),
             text: text.clone(),
         })
     }
@@ -95,8 +105,23 @@ impl Document {
         self.text.as_bytes()
     }
 
-    pub fn resources(&self) -> impl Iterator<Item = Json<'_>> {
-        self.resources.iter().map(|span| Json(&self.text[span.clone()]))
+    /// Fails, saying why, for a state that cannot be looked into.
+    pub fn resources(&self) -> Result<Vec<Json<'_>>> {
+        let spans = match self.format {
+            Format::V4 => self.resources.as_ref().ok_or_else(too_intricate)?,
+            Format::V3 => {
+                return Err(opaque("is in format 3, from before Terraform 0.12; any apply rewrites it as format 4"));
+            }
+            Format::Encrypted => {
+                return Err(opaque("is encrypted by OpenTofu, with a key that the server does not have"));
+            }
+        };
+        Ok(spans.iter().map(|span| Json(&self.text[span.clone()])).collect())
+    }
+
+    /// The memory that it takes beside its bytes.
+    pub fn overhead(&self) -> usize {
+        self.resources.as_ref().map_or(0, |spans| size_of_val(spans.as_slice()))
     }
 
     pub fn outputs(&self) -> Fields<'_> {
@@ -122,6 +147,10 @@ impl<'a> TopLevel<'a> {
                 Category::Syntax | Category::Io => format!("The state is not valid JSON: {error}."),
             })
         })
+    }
+
+    fn resources(&self) -> Option<&[Json<'a>]> {
+        self.resources.as_ref().map_or(Some(&[]), |items| items.0.as_deref())
     }
 
     fn format(&self) -> Result<Format> {
@@ -173,7 +202,7 @@ impl<'a> TopLevel<'a> {
             module.fields().is_some_and(|fields| empty(&fields, "resources") && empty(&fields, "outputs"))
         };
         format != Format::Encrypted
-            && self.resources.as_ref().is_none_or(Vec::is_empty)
+            && self.resources().is_some_and(<[_]>::is_empty)
             && json(self.outputs).is_none_or(Json::holds_nothing)
             && json(self.modules).is_none_or(|all| all.items().is_some_and(|all| all.into_iter().all(empty_module)))
     }
@@ -192,7 +221,7 @@ mod tests {
         let plain = parse(include_str!("../../../tests/samples/state-opentofu-1.11.5.json"));
         assert_eq!((plain.format, plain.serial, plain.is_empty), (Format::V4, 5, false));
         assert_eq!(plain.client_version.as_deref(), Some("1.11.5"));
-        assert_eq!((plain.resources().count(), plain.outputs().len()), (5, 2));
+        assert_eq!((plain.resources().unwrap().len(), plain.outputs().len()), (5, 2));
 
         let envelope = parse(include_str!("../../../tests/samples/state-opentofu-1.11.5-encrypted.json"));
         assert_eq!((envelope.format, envelope.serial, envelope.is_empty), (Format::Encrypted, 2, false));

@@ -2,8 +2,14 @@
 
 use std::sync::Arc;
 
-use super::json::{Fields, Json};
-use crate::domain::text::printable;
+use super::{
+    document::too_intricate,
+    json::{Fields, Json, MAX_MEMBERS},
+};
+use crate::domain::{error::Result, text::printable};
+
+/// Every instance repeats its resource's names, so long ones would multiply the document's size.
+const MAX_NAME_BYTES: usize = 128 << 20;
 
 /// What the instances of one resource block share.
 #[derive(Debug, PartialEq, Eq, Hash)]
@@ -37,17 +43,29 @@ fn text(fields: &Fields, key: &str) -> Option<String> {
     Some(printable(&fields.get(key)?.string()?)).filter(|text| !text.is_empty())
 }
 
-pub fn entries<'a>(resource: Json<'a>) -> Vec<Entry<'a>> {
+/// The instances of these resources.
+pub fn entries<'a>(resources: Vec<Json<'a>>) -> Result<Vec<Entry<'a>>> {
+    let (mut all, mut name_bytes) = (Vec::new(), 0usize);
+    for entries in resources.into_iter().map(entries_of) {
+        let names = entries
+            .first()
+            .map_or(0, |it| it.resource.address.len() + it.resource.provider.as_ref().map_or(0, String::len));
+        name_bytes = name_bytes.saturating_add(names.saturating_mul(entries.len()));
+        all.extend(entries);
+        if all.len() > MAX_MEMBERS || name_bytes > MAX_NAME_BYTES {
+            return Err(too_intricate());
+        }
+    }
+    Ok(all)
+}
+
+fn entries_of<'a>(resource: Json<'a>) -> Vec<Entry<'a>> {
     let open = || {
         let fields = resource.fields()?;
         let (module, kind, name) = (text(&fields, "module"), text(&fields, "type")?, text(&fields, "name")?);
         let is_data = text(&fields, "mode").as_deref() == Some("data");
         let parts = [module.as_deref(), is_data.then_some("data"), Some(&kind), Some(&name)];
         let address = parts.into_iter().flatten().collect::<Vec<_>>().join(".");
-        // Every instance repeats the address, so an absurd one would multiply the document's size.
-        if address.len() > 4096 {
-            return None;
-        }
         let resource = Arc::new(Resource { address, module, is_data, kind, provider: text(&fields, "provider") });
         let instances = fields.get("instances")?.items()?.into_iter().filter(|json| json.opens_with('{'));
         Some(instances.map(|json| Entry { resource: resource.clone(), json }).collect())

@@ -1,11 +1,18 @@
 //! JSON that is opened one level at a time. Values stay slices of the document, so numbers keep every digit.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt};
 
+use serde::{
+    Deserialize, Deserializer,
+    de::{IgnoredAny, MapAccess, SeqAccess, Visitor},
+};
 use serde_json::value::RawValue;
 
 /// Each level is scanned again when it is opened. Below this depth values count as text, which bounds the work.
 pub const MAX_DESCENT: usize = 48;
+
+/// Opened, tiny members take many times their own size. A list or an object with more than this stays shut.
+pub const MAX_MEMBERS: usize = 500_000;
 
 /// The text of one valid JSON value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,15 +20,63 @@ pub struct Json<'a>(pub &'a str);
 
 pub type Fields<'a> = BTreeMap<String, Json<'a>>;
 
+/// A list's items, or None if it has too many.
+pub struct Items<'a>(pub Option<Vec<Json<'a>>>);
+
+struct ItemsVisitor;
+struct FieldsVisitor;
+
+impl<'de: 'a, 'a> Deserialize<'de> for Items<'a> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        input.deserialize_seq(ItemsVisitor)
+    }
+}
+
+impl<'a> Visitor<'a> for ItemsVisitor {
+    type Value = Items<'a>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_seq<S: SeqAccess<'a>>(self, mut list: S) -> Result<Items<'a>, S::Error> {
+        let mut items = Vec::new();
+        while let Some(item) = list.next_element::<&RawValue>()? {
+            if items.len() == MAX_MEMBERS {
+                return IgnoredAny.visit_seq(list).map(|_| Items(None));
+            }
+            items.push(Json(item.get()));
+        }
+        Ok(Items(Some(items)))
+    }
+}
+
+impl<'a> Visitor<'a> for FieldsVisitor {
+    type Value = Fields<'a>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    /// Stopping early makes the parser fail, which leaves the object shut.
+    fn visit_map<M: MapAccess<'a>>(self, mut object: M) -> Result<Fields<'a>, M::Error> {
+        let mut fields = Fields::new();
+        while fields.len() < MAX_MEMBERS
+            && let Some((key, value)) = object.next_entry::<String, &RawValue>()?
+        {
+            fields.insert(key, Json(value.get()));
+        }
+        Ok(fields)
+    }
+}
+
 impl<'a> Json<'a> {
     pub fn fields(self) -> Option<Fields<'a>> {
-        let fields: BTreeMap<String, &RawValue> = self.opens_with('{').then(|| serde_json::from_str(self.0).ok())??;
-        Some(fields.into_iter().map(|(key, value)| (key, Json(value.get()))).collect())
+        self.opens_with('{').then(|| serde_json::Deserializer::from_str(self.0).deserialize_map(FieldsVisitor).ok())?
     }
 
     pub fn items(self) -> Option<Vec<Json<'a>>> {
-        let items: Vec<&RawValue> = self.opens_with('[').then(|| serde_json::from_str(self.0).ok())??;
-        Some(items.into_iter().map(|item| Json(item.get())).collect())
+        self.opens_with('[').then(|| serde_json::from_str::<Items>(self.0).ok())??.0
     }
 
     pub fn string(self) -> Option<String> {
