@@ -4,6 +4,7 @@ mod audit;
 mod backend_config;
 mod context;
 mod grants;
+pub mod offline;
 mod output;
 mod projects;
 mod serve;

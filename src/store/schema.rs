@@ -7,15 +7,29 @@ use super::Store;
 use crate::domain::error::Error;
 
 impl Store {
-    /// Safe when replicas start together: the migrator holds an advisory lock.
-    pub async fn migrate(&self) -> Result<()> {
-        // Not from the pool, which hides why a connection failed, and would keep the lock after an error.
+    /// Not from the pool, which hides why a connection failed, and would keep the migrator's lock after an error.
+    async fn connect_alone(&self) -> Result<sqlx::PgConnection> {
         let options = self.pool.connect_options();
         let connect = || async { Ok::<_, Error>(sqlx::PgConnection::connect_with(&options).await?) };
-        let mut connection = match self.patiently(connect).await {
-            Ok(connection) => connection,
+        match self.patiently(connect).await {
+            Ok(connection) => Ok(connection),
             Err(error) => bail!("cannot connect to the database: {}", error.cause.unwrap_or(error.detail)),
-        };
+        }
+    }
+
+    /// Whether a server has stored its key here. It changes nothing.
+    pub async fn has_been_served(&self) -> Result<bool> {
+        let mut connection = self.connect_alone().await?;
+        let mut ask = async |sql: &'static str| sqlx::query_scalar::<_, bool>(sql).fetch_one(&mut connection).await;
+        let served = ask("SELECT to_regclass('data_keys') IS NOT NULL").await?
+            && ask("SELECT EXISTS (SELECT FROM data_keys)").await?;
+        connection.close().await?;
+        Ok(served)
+    }
+
+    /// Safe when replicas start together: the migrator holds an advisory lock.
+    pub async fn migrate(&self) -> Result<()> {
+        let mut connection = self.connect_alone().await?;
         let server = sqlx::query!(
             r#"SELECT current_setting('server_version_num')::int AS "version!", current_setting('server_encoding') AS "encoding!""#
         )
