@@ -69,6 +69,16 @@ need_rust() {
   have cc || apt_install build-essential || die "a C compiler is needed"
 }
 
+# npm_install FOLDER: installs what its lock file lists, once, and Node.js 20 or later if that is missing.
+npm_install() {
+  if ! have npm || ! node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)'; then
+    if conda_install node nodejs=20; then PATH=$tools/node/bin:$PATH; else apt_install nodejs npm || brew_install node || return 1; fi
+  fi
+  cmp -s "$1/package-lock.json" "$1/node_modules/.installed" && return
+  say "Installing with npm into $1"
+  (cd "$1" && npm ci --include=dev --ignore-scripts --no-audit --no-fund >&2 && cp package-lock.json node_modules/.installed)
+}
+
 as_database_owner() {
   if is_root; then (cd / && runuser -u nobody -- "$@"); else "$@"; fi
 }

@@ -2,13 +2,13 @@
 
 use std::io::IsTerminal;
 
-use anyhow::{Context as _, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 use serde::Serialize;
 
 use super::output::say;
 use crate::{
-    client::Client,
-    config::{base_url, secret_from_env},
+    client::{Client, TlsFiles},
+    config::base_url,
 };
 
 #[derive(clap::Args)]
@@ -36,8 +36,7 @@ impl Context {
     }
 
     pub fn client(&self) -> Result<Client> {
-        let token = secret_from_env("STATEHOUSE_TOKEN")?.context("there is no credential: set STATEHOUSE_TOKEN")?;
-        Client::new(self.url()?, token)
+        Client::new(self.url()?, TlsFiles::from_env()?)
     }
 
     /// `render` must pass other people's text through `printable`, as tables do.

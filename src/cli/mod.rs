@@ -3,7 +3,9 @@
 mod audit;
 mod backend_config;
 mod context;
+mod exec;
 mod grants;
+mod login;
 pub mod offline;
 mod output;
 mod projects;
@@ -26,8 +28,9 @@ use crate::{
 
 /// Remote state for Terraform and OpenTofu.
 ///
-/// Client commands read the server's address from STATEHOUSE_URL, and a credential from STATEHOUSE_TOKEN or
-/// the file that STATEHOUSE_TOKEN_FILE names.
+/// Client commands read the server's address from STATEHOUSE_URL. Their credential is the first of:
+/// STATEHOUSE_TOKEN or STATEHOUSE_TOKEN_FILE, the CI job's or pod's own token, the saved login, and the client
+/// certificate in STATEHOUSE_CLIENT_CERT and STATEHOUSE_CLIENT_KEY. STATEHOUSE_CA_FILE names a private authority.
 #[derive(Parser)]
 #[command(name = "statehouse", version, max_term_width = 110)]
 struct Cli {
@@ -60,6 +63,12 @@ enum Command {
     Grant(grants::Command),
     /// Read the audit trail
     Audit(audit::Args),
+    /// Sign in through the server's OpenID issuer, and save the login
+    Login(login::Args),
+    /// Remove the saved login
+    Logout,
+    /// Run Terraform, OpenTofu or Terragrunt with the backend's settings and a credential that lasts
+    Exec(exec::Args),
     /// Show who you are, your roles, and why your latest requests were refused
     Whoami,
     /// Print a workspace's backend block, or its TF_HTTP_* variables
@@ -121,6 +130,9 @@ async fn run() -> Result<ExitCode> {
         Command::Token(command) => tokens::run(&context, command).await?,
         Command::Grant(command) => grants::run(&context, command).await?,
         Command::Audit(args) => audit::run(&context, args).await?,
+        Command::Login(args) => login::login(&context, args).await?,
+        Command::Logout => login::logout(&context).await?,
+        Command::Exec(args) => return exec::run(&context, args).await,
         Command::Whoami => whoami::run(&context).await?,
         Command::BackendConfig(args) => backend_config::run(&context, args).await?,
         Command::Openapi => say(openapi_yaml().trim_end())?,

@@ -1,10 +1,21 @@
 //! A client of the REST API, typed by the same records that the server answers with.
 
+mod ambient;
+pub mod browser;
+mod credential;
+mod oauth;
+mod saved;
+mod tls;
+
 use anyhow::{Context, Result, bail};
+pub use credential::{Credential, Source};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, RequestBuilder, Response};
-use secrecy::{ExposeSecret, SecretString};
+pub use saved::{Login, LoginFile};
+use secrecy::ExposeSecret;
 use serde::{Serialize, de::DeserializeOwned};
+pub use tls::TlsFiles;
+use tokio::sync::Mutex;
 
 use crate::{
     domain::{
@@ -13,7 +24,6 @@ use crate::{
         text::printable,
     },
     http::Problem,
-    outbound,
 };
 
 const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'_').remove(b'-');
@@ -21,7 +31,8 @@ const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'_').remove(b'
 pub struct Client {
     http: reqwest::Client,
     url: String,
-    token: SecretString,
+    pub tls: TlsFiles,
+    credential: Mutex<Option<Credential>>,
 }
 
 /// The server's own reason for a refusal.
@@ -36,16 +47,48 @@ pub fn state_address(url: &str, target: &Target) -> String {
 }
 
 impl Client {
-    pub fn new(url: String, token: SecretString) -> Result<Self> {
-        Ok(Self { http: outbound::client().build()?, url, token })
+    /// The credential is looked for at the first request.
+    pub fn new(url: String, tls: TlsFiles) -> Result<Self> {
+        Ok(Self { http: tls.server_client()?, url, tls, credential: Mutex::default() })
     }
 
-    /// `path` is below `/api/v1`.
+    /// The same server, under a credential that is never replaced.
+    pub fn with_credential(&self, credential: Credential) -> Self {
+        let credential = Mutex::new(Some(Credential { renewable: false, ..credential }));
+        Self { http: self.http.clone(), url: self.url.clone(), tls: self.tls.clone(), credential }
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// A JWT is looked for again when it is about to expire, so a command may outlast it.
+    pub async fn credential(&self) -> Result<Credential> {
+        let mut known = self.credential.lock().await;
+        match known.as_ref().filter(|it| !it.needs_renewal()) {
+            Some(credential) => Ok(credential.clone()),
+            None => Ok(known.insert(Credential::find(&self.url, &self.tls).await?).clone()),
+        }
+    }
+
+    /// `path` is below `/api/v1`. Pass the request to `send` or `answer`, which add the credential.
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.http.request(method, format!("{}/api/v1{path}", self.url)).bearer_auth(self.token.expose_secret())
+        self.http.request(method, format!("{}/api/v1{path}", self.url))
     }
 
     pub async fn send(&self, request: RequestBuilder) -> Result<Response> {
+        let credential = self.credential().await?;
+        let request = match &credential.secret {
+            Some(secret) => request.bearer_auth(secret.expose_secret()),
+            None => request,
+        };
+        self.send_as_is(request).await.map_err(|error| match error.downcast_ref() {
+            Some(Refusal(Problem { status: 401, .. })) => credential.blame(error),
+            _ => error,
+        })
+    }
+
+    async fn send_as_is(&self, request: RequestBuilder) -> Result<Response> {
         let response = request.send().await.map_err(reqwest::Error::without_url);
         let response = response.with_context(|| format!("cannot reach {} (STATEHOUSE_URL)", self.url))?;
         let status = response.status();
@@ -61,11 +104,11 @@ impl Client {
     }
 
     pub async fn answer<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
-        self.send(request)
-            .await?
-            .json()
-            .await
-            .with_context(|| format!("{} did not answer as Statehouse does", self.url))
+        self.read(self.send(request).await?).await
+    }
+
+    async fn read<T: DeserializeOwned>(&self, response: Response) -> Result<T> {
+        response.json().await.with_context(|| format!("{} did not answer as Statehouse does", self.url))
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {

@@ -3,15 +3,19 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use reqwest::RequestBuilder;
+use reqwest::{RequestBuilder, Response};
 use serde::de::DeserializeOwned;
 
 const MAX_BYTES: usize = 1 << 20;
 
 pub async fn fetch_json<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
-    let mut response = request.timeout(Duration::from_secs(5)).send().await?;
+    let response = request.timeout(Duration::from_secs(5)).send().await?;
+    ensure!(response.status().is_success(), "{} answered {}", response.url(), response.status());
+    read_json(response).await
+}
+
+pub(super) async fn read_json<T: DeserializeOwned>(mut response: Response) -> Result<T> {
     let url = response.url().clone();
-    ensure!(response.status().is_success(), "{url} answered {}", response.status());
     let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         bytes.extend(chunk);

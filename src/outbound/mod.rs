@@ -1,6 +1,7 @@
 //! The one way to make an HTTP client.
 
 mod fetch;
+pub mod oidc;
 
 use std::{path::Path, time::Duration};
 

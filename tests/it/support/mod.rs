@@ -7,6 +7,7 @@ pub mod issuer;
 pub mod pki;
 pub mod process;
 pub mod programs;
+pub mod provider;
 mod proxy;
 mod server;
 pub mod stack;

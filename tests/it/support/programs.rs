@@ -12,7 +12,7 @@ pub fn find(name: &str) -> Option<PathBuf> {
     found
 }
 
-fn skip(reason: &str) {
+pub fn skip(reason: &str) {
     assert!(!env::var("CI").is_ok_and(|ci| ci == "true"), "{reason}, and with CI=true no test may be skipped");
     let list = env::var_os("TEST_SKIPS").expect("run the tests with scripts/test");
     let line = format!("{}: {reason}\n", std::thread::current().name().unwrap_or("a test"));

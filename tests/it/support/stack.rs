@@ -166,8 +166,12 @@ impl Stack {
     /// Starts an apply of a configuration with `GATE` in it, and returns once it waits there.
     pub async fn apply_until_gate(&self) -> Run {
         let mut run = self.spawn("apply -auto-approve");
-        run.wait_until("the apply is at the gate", |_| self.path(GATE_FILE).exists()).await;
+        run.wait_until("the apply is at the gate", |_| self.is_at_gate()).await;
         run
+    }
+
+    pub fn is_at_gate(&self) -> bool {
+        self.path(GATE_FILE).exists()
     }
 
     pub fn open_gate(&self) {

@@ -1,0 +1,101 @@
+//! A credential lent to child processes: `open`, then `command` for each child, then `close`.
+
+use std::{ffi::OsStr, io::Write, time::Duration};
+
+use anyhow::{Context as _, Result};
+use secrecy::ExposeSecret;
+use tokio::process::Command;
+
+use super::remedies;
+use crate::{
+    cli::backend_config,
+    client::{Client, Credential, Source},
+    domain::{access::Whoami, names::Target},
+};
+
+pub struct Session {
+    /// Under the children's credential.
+    pub client: Client,
+    credential: Credential,
+    /// The audit entry of the latest refusal that is not news.
+    explained_up_to: i64,
+}
+
+/// Signals no longer end this process once a child has run, so nothing may hang after it.
+async fn briefly<T>(call: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::time::timeout(Duration::from_secs(15), call).await.ok().context("the server did not answer")?
+}
+
+/// Unlike `eprintln`, it survives a terminal that has hung up, so the token is still revoked.
+fn tell(text: &str) {
+    let _ = writeln!(std::io::stderr(), "{text}");
+}
+
+impl Session {
+    /// A JWT is exchanged. Any other credential is lent as it is.
+    pub async fn open(client: &Client, lifetime: Option<Duration>) -> Result<Self> {
+        let mut credential = client.credential().await?;
+        if credential.is_jwt() {
+            credential = client.exchange(&credential, lifetime).await?;
+        }
+        let session = Self { client: client.with_credential(credential.clone()), credential, explained_up_to: 0 };
+        match session.client.get::<Whoami>("/whoami").await {
+            Ok(me) => Ok(Self { explained_up_to: me.refusals.first().map_or(0, |entry| entry.id), ..session }),
+            Err(error) => {
+                session.close().await;
+                Err(error)
+            }
+        }
+    }
+
+    /// With the `TF_HTTP_*` variables for the credential, and for the workspace if one is given.
+    pub fn command(&self, program: &OsStr, target: Option<&Target>) -> Command {
+        let mut command = Command::new(program);
+        command.env("STATEHOUSE_URL", self.client.url());
+        if let Some(target) = target {
+            let settings = backend_config::settings(self.client.url(), target);
+            command.envs(settings.map(|(key, value)| (format!("TF_HTTP_{}", key.to_uppercase()), value)));
+            command.env("TF_HTTP_UPDATE_METHOD", "POST");
+        }
+        match &self.credential.secret {
+            Some(secret) => {
+                command.env("TF_HTTP_USERNAME", "statehouse").env("TF_HTTP_PASSWORD", secret.expose_secret())
+            }
+            // The server would take a leftover password in place of the certificate.
+            None => command.env_remove("TF_HTTP_USERNAME").env_remove("TF_HTTP_PASSWORD"),
+        };
+        if let Some(authorities) = &self.client.tls.authorities {
+            command.env("TF_HTTP_CLIENT_CA_CERTIFICATE_PEM", authorities.expose_secret());
+        }
+        if let Some((certificate, key)) = &self.client.tls.identity {
+            command.env("TF_HTTP_CLIENT_CERTIFICATE_PEM", certificate.expose_secret());
+            command.env("TF_HTTP_CLIENT_PRIVATE_KEY_PEM", key.expose_secret());
+        }
+        command
+    }
+
+    /// Clients print only a status. This prints the refusals since `open` or the last call, and what mends each.
+    pub async fn explain_failure(&mut self) {
+        match briefly(self.client.get::<Whoami>("/whoami")).await {
+            Ok(mut me) => {
+                me.refusals.retain(|entry| entry.id > self.explained_up_to);
+                if let Some(latest) = me.refusals.first() {
+                    self.explained_up_to = latest.id;
+                    tell(&remedies::report(&me));
+                }
+            }
+            Err(error) => {
+                tell(&format!("\nstatehouse: cannot list this run's refusals: {error:#}\n{}", remedies::IF_UNSAVED))
+            }
+        }
+    }
+
+    /// Revokes the token, if `open` made it.
+    pub async fn close(self) {
+        if let Credential { source: Source::Exchange, secret: Some(token), .. } = &self.credential
+            && let Err(error) = briefly(self.client.revoke_exchanged(token)).await
+        {
+            tell(&format!("warning: this run's token was not revoked, and works until it expires: {error:#}"));
+        }
+    }
+}

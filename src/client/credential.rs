@@ -1,0 +1,95 @@
+//! The order in which a command looks for its credential.
+
+use anyhow::{Result, ensure};
+use secrecy::{ExposeSecret, SecretString};
+
+use super::{LoginFile, TlsFiles, ambient};
+use crate::{config::secret_from_env, outbound::oidc::unverified_claims};
+
+/// Covers a slow request, and a clock that is a little behind the server's.
+const RENEW_SECONDS_EARLY: f64 = 30.0;
+
+#[derive(Clone, Copy, PartialEq, derive_more::Display)]
+pub enum Source {
+    #[display("STATEHOUSE_TOKEN")]
+    Variable,
+    #[display("the token from GitHub Actions")]
+    GitHubActions,
+    #[display("STATEHOUSE_ID_TOKEN")]
+    IdToken,
+    #[display("the pod's projected token")]
+    Kubernetes,
+    #[display("the saved login")]
+    Login,
+    #[display("the issuer's ID token")]
+    NewLogin,
+    #[display("the client certificate")]
+    Certificate,
+    #[display("the exchanged token")]
+    Exchange,
+}
+
+#[derive(Clone)]
+pub struct Credential {
+    pub source: Source,
+    /// None for a client certificate alone.
+    pub secret: Option<SecretString>,
+    pub(super) renewable: bool,
+}
+
+/// False for anything but a JWT with an expiry.
+pub(super) fn expires_within(token: &str, seconds: f64) -> bool {
+    let expiry = unverified_claims(token).and_then(|claims| claims["exp"].as_f64());
+    expiry.is_some_and(|expiry| expiry - seconds <= chrono::Utc::now().timestamp() as f64)
+}
+
+pub(super) fn expires_soon(token: &str) -> bool {
+    expires_within(token, RENEW_SECONDS_EARLY)
+}
+
+impl Credential {
+    pub fn new(source: Source, secret: SecretString) -> Self {
+        Self { source, secret: Some(secret), renewable: true }
+    }
+
+    /// A source that is set but broken is an error: the next one may be someone else.
+    pub(super) async fn find(url: &str, tls: &TlsFiles) -> Result<Self> {
+        if let Some((source, secret)) = Self::given(tls).await? {
+            let text = secret.expose_secret();
+            ensure!(!text.is_empty(), "{source} is empty; set it, or unset it");
+            ensure!(!text.contains(char::is_control), "{source} holds a line break or another control character");
+            return Ok(Self::new(source, secret));
+        }
+        if let Ok(file) = LoginFile::of(url)
+            && let Some(token) = file.current_token(tls).await?
+        {
+            return Ok(Self::new(Source::Login, token));
+        }
+        ensure!(
+            tls.identity.is_some(),
+            "there is no credential for {url}: run `statehouse login`, or set STATEHOUSE_TOKEN{}",
+            ambient::advice()
+        );
+        Ok(Self { source: Source::Certificate, secret: None, renewable: false })
+    }
+
+    async fn given(tls: &TlsFiles) -> Result<Option<(Source, SecretString)>> {
+        match secret_from_env("STATEHOUSE_TOKEN")? {
+            Some(token) => Ok(Some((Source::Variable, token))),
+            None => ambient::token(tls).await,
+        }
+    }
+
+    pub fn is_jwt(&self) -> bool {
+        self.secret.as_ref().is_some_and(|secret| unverified_claims(secret.expose_secret()).is_some())
+    }
+
+    pub(super) fn needs_renewal(&self) -> bool {
+        self.renewable && self.secret.as_ref().is_some_and(|secret| expires_soon(secret.expose_secret()))
+    }
+
+    /// With several places to look, a refusal must say which one was used.
+    pub(super) fn blame(&self, refusal: anyhow::Error) -> anyhow::Error {
+        refusal.context(format!("{} was refused", self.source))
+    }
+}
