@@ -91,6 +91,41 @@ paths:
                 type: string
         default:
           $ref: '#/components/responses/Problem'
+  /api/v1/locks:
+    get:
+      tags:
+      - lock
+      summary: List the locks that the caller may see
+      operationId: lock.list
+      parameters:
+      - name: project
+        in: query
+        required: false
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: 'Items on a page: 100 unless given, and never more than 1000.'
+        required: false
+        schema:
+          type: integer
+          format: int32
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: By project and workspace
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_LockInfo'
+        default:
+          $ref: '#/components/responses/Problem'
   /api/v1/projects:
     get:
       tags:
@@ -306,6 +341,35 @@ paths:
                 $ref: '#/components/schemas/Grant'
         default:
           $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/retention:
+    post:
+      tags:
+      - retention
+      summary: Apply a project's retention policy now
+      description: Needs `admin` on the whole project. Servers also apply it every ten minutes.
+      operationId: retention.run
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RetentionRun'
+        required: true
+      responses:
+        '200':
+          description: The versions removed
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/RetentionReport'
+        default:
+          $ref: '#/components/responses/Problem'
   /api/v1/projects/{project}/tokens:
     get:
       tags:
@@ -425,6 +489,930 @@ paths:
                 $ref: '#/components/schemas/Revoked'
         default:
           $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces:
+    get:
+      tags:
+      - workspace
+      summary: List a project's workspaces
+      operationId: workspace.list
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: prefix
+        in: query
+        required: false
+        schema:
+          type: string
+      - name: deleted
+        in: query
+        required: false
+        schema:
+          type: boolean
+      - name: limit
+        in: query
+        description: 'Items on a page: 100 unless given, and never more than 1000.'
+        required: false
+        schema:
+          type: integer
+          format: int32
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: By name
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_WorkspaceInfo'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}:
+    get:
+      tags:
+      - workspace
+      summary: Read a workspace
+      operationId: workspace.read
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: The workspace
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WorkspaceInfo'
+        default:
+          $ref: '#/components/responses/Problem'
+    delete:
+      tags:
+      - workspace
+      summary: Delete a workspace, keeping its history
+      description: Needs `writer` if the state is provably empty, and otherwise `admin`.
+      operationId: workspace.delete
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: purge
+        in: query
+        description: 'Admin: remove a deleted workspace''s history now, or free the old name of a renamed one.'
+        required: false
+        schema:
+          type: boolean
+      responses:
+        '200':
+          description: Deleted
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Done'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/blame:
+    get:
+      tags:
+      - version
+      summary: List the versions that touched a resource
+      operationId: version.blame
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: address
+        in: query
+        description: An instance, a resource, a module, or `output.NAME`.
+        required: true
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: 'Items on a page: 100 unless given, and never more than 1000.'
+        required: false
+        schema:
+          type: integer
+          format: int32
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Blame'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/diff:
+    get:
+      tags:
+      - version
+      summary: Compare two versions
+      operationId: version.diff
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: from
+        in: query
+        description: A version; 0 is the empty state. The one before `to` unless given.
+        required: false
+        schema:
+          type: integer
+          format: int64
+      - name: to
+        in: query
+        description: A version. The latest unless given.
+        required: false
+        schema:
+          type: integer
+          format: int64
+      - name: values
+        in: query
+        description: Show values, which needs `reader` and is audited. Sensitive ones stay masked.
+        required: false
+        schema:
+          type: boolean
+      responses:
+        '200':
+          description: By address
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/VersionDiff'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/freeze:
+    put:
+      tags:
+      - workspace
+      summary: Freeze a workspace
+      description: Needs `admin`. New locks and unlocked writes get 423 with the reason; repairs still work.
+      operationId: workspace.freeze
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewFreeze'
+        required: true
+      responses:
+        '200':
+          description: The workspace
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WorkspaceInfo'
+        default:
+          $ref: '#/components/responses/Problem'
+    delete:
+      tags:
+      - workspace
+      summary: End a freeze
+      description: Needs `admin`.
+      operationId: workspace.unfreeze
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Not frozen
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Done'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/lock:
+    get:
+      tags:
+      - lock
+      summary: Read a workspace's lock
+      operationId: lock.read
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: The lock; 404 if there is none
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/LockInfo'
+        default:
+          $ref: '#/components/responses/Problem'
+    delete:
+      tags:
+      - lock
+      summary: Force a lock open
+      description: Needs its holder or an `admin`.
+      operationId: lock.force_release
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: id
+        in: query
+        description: The lock's ID, so that a later run's lock is never released by mistake.
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: That lock is not held
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Done'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/refused-writes:
+    get:
+      tags:
+      - refused
+      summary: List refused writes
+      operationId: refused.list
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: 'Items on a page: 100 unless given, and never more than 1000.'
+        required: false
+        schema:
+          type: integer
+          format: int32
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_RefusedWrite'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/refused-writes/{id}:
+    delete:
+      tags:
+      - refused
+      summary: Discard a refused write for good
+      description: Needs `admin`.
+      operationId: refused.discard
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          format: uuid
+      responses:
+        '200':
+          description: Discarded
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Done'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/refused-writes/{id}/diff:
+    get:
+      tags:
+      - refused
+      summary: Compare the current state with a refused write
+      operationId: refused.diff
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          format: uuid
+      - name: values
+        in: query
+        description: Show values, which needs `reader` and is audited. Sensitive ones stay masked.
+        required: false
+        schema:
+          type: boolean
+      responses:
+        '200':
+          description: What promoting it would change
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Diff'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/refused-writes/{id}/promote:
+    post:
+      tags:
+      - refused
+      summary: Make a refused write the current state
+      description: Needs `admin`. It works as a rollback does.
+      operationId: refused.promote
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          format: uuid
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Repair'
+        required: true
+      responses:
+        '200':
+          description: What changed
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Repaired'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/refused-writes/{id}/state:
+    get:
+      tags:
+      - refused
+      summary: Read a refused write's exact bytes
+      description: Needs `reader`.
+      operationId: refused.state
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          format: uuid
+      responses:
+        '200':
+          description: The state
+          content:
+            application/json:
+              schema:
+                type: object
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/rename:
+    post:
+      tags:
+      - workspace
+      summary: Rename a workspace, with its history
+      description: Needs `admin` on both names. The old name then answers 409.
+      operationId: workspace.rename
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Rename'
+        required: true
+      responses:
+        '200':
+          description: The workspace
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WorkspaceInfo'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/restore:
+    post:
+      tags:
+      - workspace
+      summary: Restore a deleted workspace
+      description: Needs `admin`.
+      operationId: workspace.restore
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: The workspace
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WorkspaceInfo'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/rollback:
+    post:
+      tags:
+      - workspace
+      summary: Roll back
+      description: Needs `admin`. Appends the chosen version's bytes under a new serial. An ambiguous serial is 409, and lists the `versions`.
+      operationId: workspace.rollback
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Rollback'
+        required: true
+      responses:
+        '200':
+          description: What changed
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Repaired'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/versions:
+    get:
+      tags:
+      - version
+      summary: List versions
+      operationId: version.list
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: serial
+        in: query
+        description: Only versions with this serial.
+        required: false
+        schema:
+          type: integer
+          format: int64
+      - name: since
+        in: query
+        description: 'From this time on: RFC 3339, a date, or a span before now, like `2h`.'
+        required: false
+        schema:
+          type: string
+          format: date-time
+      - name: until
+        in: query
+        description: Before this time.
+        required: false
+        schema:
+          type: string
+          format: date-time
+      - name: limit
+        in: query
+        description: 'Items on a page: 100 unless given, and never more than 1000.'
+        required: false
+        schema:
+          type: integer
+          format: int32
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_VersionInfo'
+        default:
+          $ref: '#/components/responses/Problem'
+    post:
+      tags:
+      - version
+      summary: Upload a state file, keeping its serial and lineage
+      description: Needs `writer`, and the file must follow the current state. `force` and `verbatim` need `admin`.
+      operationId: version.upload
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: force
+        in: query
+        description: 'Admin: replace the state whatever it holds, under a serial above all earlier ones.'
+        required: false
+        schema:
+          type: boolean
+      - name: verbatim
+        in: query
+        description: 'Admin: append these exact bytes whatever their serial and lineage, as an import of history does.'
+        required: false
+        schema:
+          type: boolean
+      - name: expect_version
+        in: query
+        description: Refuse unless this is still the current version; 0 for none.
+        required: false
+        schema:
+          type: integer
+          format: int64
+      - name: written_at
+        in: query
+        description: 'With `verbatim`: when the state was first written.'
+        required: false
+        schema:
+          type: string
+          format: date-time
+      - name: reason
+        in: query
+        required: false
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+        required: true
+      responses:
+        '200':
+          description: It is the current version already
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/VersionInfo'
+        '201':
+          description: The new version
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/VersionInfo'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/versions/{version}:
+    get:
+      tags:
+      - version
+      summary: Read what is recorded about a version
+      operationId: version.read
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: version
+        in: path
+        required: true
+        schema:
+          type: integer
+          format: int64
+      responses:
+        '200':
+          description: The version
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/VersionInfo'
+        default:
+          $ref: '#/components/responses/Problem'
+    delete:
+      tags:
+      - version
+      summary: Purge a version for good
+      description: Needs `admin`. The versions built on it are rebuilt, and still read.
+      operationId: version.purge
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: version
+        in: path
+        required: true
+        schema:
+          type: integer
+          format: int64
+      - name: dry_run
+        in: query
+        description: Report, and change nothing.
+        required: false
+        schema:
+          type: boolean
+      responses:
+        '200':
+          description: Purged
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Purged'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/versions/{version}/resources:
+    get:
+      tags:
+      - version
+      summary: List a version's instances
+      operationId: version.resources
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: version
+        in: path
+        required: true
+        schema:
+          type: integer
+          format: int64
+      - name: search
+        in: query
+        description: Only addresses that hold this text.
+        required: false
+        schema:
+          type: string
+      - name: values
+        in: query
+        description: Show values, which needs `reader` and is audited. Sensitive ones stay masked.
+        required: false
+        schema:
+          type: boolean
+      - name: limit
+        in: query
+        description: 'Items on a page: 100 unless given, and never more than 1000.'
+        required: false
+        schema:
+          type: integer
+          format: int32
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: In the state's order
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_InstanceInfo'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/versions/{version}/state:
+    get:
+      tags:
+      - version
+      summary: Read a version's exact bytes
+      description: Needs `reader`.
+      operationId: version.state
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: version
+        in: path
+        required: true
+        schema:
+          type: integer
+          format: int64
+      responses:
+        '200':
+          description: The state
+          content:
+            application/json:
+              schema:
+                type: object
+        default:
+          $ref: '#/components/responses/Problem'
   /api/v1/tokens:
     get:
       tags:
@@ -512,6 +1500,59 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Whoami'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/workspaces:
+    get:
+      tags:
+      - workspace
+      summary: List the workspaces that the caller may browse
+      operationId: workspace.list_all
+      parameters:
+      - name: project
+        in: query
+        required: false
+        schema:
+          type: string
+      - name: prefix
+        in: query
+        description: Only names that start with this.
+        required: false
+        schema:
+          type: string
+      - name: deleted
+        in: query
+        description: Include deleted workspaces.
+        required: false
+        schema:
+          type: boolean
+      - name: locked
+        in: query
+        description: Only workspaces that are locked.
+        required: false
+        schema:
+          type: boolean
+      - name: limit
+        in: query
+        description: 'Items on a page: 100 unless given, and never more than 1000.'
+        required: false
+        schema:
+          type: integer
+          format: int32
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: By project and name
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_WorkspaceInfo'
         default:
           $ref: '#/components/responses/Problem'
   /healthz:
@@ -813,6 +1854,14 @@ paths:
       UNLOCK: lock.release
 components:
   schemas:
+    Action:
+      type: string
+      enum:
+      - create
+      - update
+      - replace
+      - delete
+      - move
     AuditEntry:
       type: object
       required:
@@ -861,6 +1910,62 @@ components:
           type:
           - string
           - 'null'
+    Blame:
+      type: object
+      description: A version that touched a resource.
+      required:
+      - version
+      - serial
+      - principal
+      - created_at
+      - origin
+      - purged
+      - changes
+      properties:
+        changes:
+          type: array
+          items:
+            $ref: '#/components/schemas/Touch'
+        ci:
+          oneOf:
+          - $ref: '#/components/schemas/Ci'
+          - type: 'null'
+        created_at:
+          type: string
+          format: date-time
+        origin:
+          $ref: '#/components/schemas/Origin'
+        principal:
+          type: string
+        purged:
+          type: boolean
+          description: Its state is gone, through a purge or retention.
+        serial:
+          type: integer
+          format: int64
+        version:
+          type: integer
+          format: int64
+    Ci:
+      type: object
+      description: What a CI system's token says about the job.
+      properties:
+        commit:
+          type:
+          - string
+          - 'null'
+        commit_url:
+          type:
+          - string
+          - 'null'
+        repository:
+          type:
+          - string
+          - 'null'
+        run:
+          type:
+          - string
+          - 'null'
     Conditions:
       type: object
       description: Globs by JSON Pointer; a bare name means a top-level claim. All must match. `*` stops at `/` and `:`; `**` does not.
@@ -868,6 +1973,25 @@ components:
         type: string
       propertyNames:
         type: string
+    Diff:
+      type: object
+      required:
+      - changes
+      - outputs
+      properties:
+        changes:
+          type: array
+          items:
+            $ref: '#/components/schemas/InstanceDiff'
+        outputs:
+          type: array
+          items:
+            $ref: '#/components/schemas/OutputDiff'
+        unavailable:
+          type:
+          - string
+          - 'null'
+          description: Set if a state cannot be looked into. Empty lists then do not mean that nothing changed.
     Done:
       type: object
       description: The answer of an action that has nothing to report.
@@ -942,6 +2066,27 @@ components:
           - string
           - 'null'
           format: date-time
+    Format:
+      type: string
+      description: State format 3 or 4, or an OpenTofu encryption envelope.
+      enum:
+      - v3
+      - v4
+      - encrypted
+    Freeze:
+      type: object
+      required:
+      - reason
+      - by
+      - at
+      properties:
+        at:
+          type: string
+          format: date-time
+        by:
+          type: string
+        reason:
+          type: string
     Grant:
       type: object
       required:
@@ -976,6 +2121,74 @@ components:
           type:
           - string
           - 'null'
+    InstanceDiff:
+      type: object
+      required:
+      - address
+      - action
+      - tainted
+      - paths
+      properties:
+        action:
+          $ref: '#/components/schemas/Action'
+        address:
+          type: string
+        deposed:
+          type:
+          - string
+          - 'null'
+          description: The key of a deposed object, which shares its address with its replacement.
+        paths:
+          type: array
+          items:
+            type: string
+          description: Changed attributes, and bookkeeping such as `@status`. Empty for a create or a delete.
+        previous_address:
+          type:
+          - string
+          - 'null'
+          description: Where a moved object was.
+        tainted:
+          type: boolean
+        values:
+          type: array
+          items:
+            $ref: '#/components/schemas/ValueDiff'
+          description: Only with `values=true`.
+    InstanceInfo:
+      type: object
+      required:
+      - address
+      - mode
+      - type
+      - tainted
+      properties:
+        address:
+          type: string
+        deposed:
+          type:
+          - string
+          - 'null'
+        id:
+          type:
+          - string
+          - 'null'
+          description: Only with `values=true`, and not if it is sensitive.
+        mode:
+          type: string
+          description: '`managed` or `data`.'
+        module:
+          type:
+          - string
+          - 'null'
+        provider:
+          type:
+          - string
+          - 'null'
+        tainted:
+          type: boolean
+        type:
+          type: string
     IssuedToken:
       allOf:
       - $ref: '#/components/schemas/Token'
@@ -1011,6 +2224,50 @@ components:
         Who:
           type: string
           default: ''
+    LockInfo:
+      type: object
+      required:
+      - project
+      - workspace
+      - id
+      - operation
+      - who
+      - principal
+      - acquired_at
+      - age_seconds
+      - stale
+      properties:
+        acquired_at:
+          type: string
+          format: date-time
+        age_seconds:
+          type: integer
+          format: int64
+        ci:
+          oneOf:
+          - $ref: '#/components/schemas/Ci'
+          - type: 'null'
+        expires_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+        id:
+          type: string
+        operation:
+          type: string
+        principal:
+          type: string
+        project:
+          type: string
+        stale:
+          type: boolean
+          description: Older than the server's `stale_lock_age`.
+        who:
+          type: string
+          description: As the client named itself. `principal` is what the server verified.
+        workspace:
+          type: string
     LoginIssuer:
       type: object
       description: An issuer that people can sign in with.
@@ -1030,6 +2287,15 @@ components:
           type: array
           items:
             type: string
+    NewFreeze:
+      type: object
+      required:
+      - reason
+      properties:
+        reason:
+          type: string
+          description: Shown to everyone whom the freeze stops.
+      additionalProperties: false
     NewGrant:
       type: object
       required:
@@ -1104,6 +2370,31 @@ components:
           error_description:
             type: string
       description: A problem that is also an RFC 6749 error.
+    Origin:
+      type: string
+      enum:
+      - write
+      - rollback
+      - promote
+      - import
+    OutputDiff:
+      type: object
+      required:
+      - name
+      - action
+      - sensitive
+      properties:
+        action:
+          $ref: '#/components/schemas/Action'
+        name:
+          type: string
+        sensitive:
+          type: boolean
+        values:
+          type: array
+          items:
+            $ref: '#/components/schemas/ValueDiff'
+          description: Only with `values=true`.
     Page_AuditEntry:
       type: object
       required:
@@ -1159,6 +2450,54 @@ components:
                 type:
                 - string
                 - 'null'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: Pass it as `cursor` for the next page. Null on the last.
+    Page_Blame:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            description: A version that touched a resource.
+            required:
+            - version
+            - serial
+            - principal
+            - created_at
+            - origin
+            - purged
+            - changes
+            properties:
+              changes:
+                type: array
+                items:
+                  $ref: '#/components/schemas/Touch'
+              ci:
+                oneOf:
+                - $ref: '#/components/schemas/Ci'
+                - type: 'null'
+              created_at:
+                type: string
+                format: date-time
+              origin:
+                $ref: '#/components/schemas/Origin'
+              principal:
+                type: string
+              purged:
+                type: boolean
+                description: Its state is gone, through a purge or retention.
+              serial:
+                type: integer
+                format: int64
+              version:
+                type: integer
+                format: int64
         next_cursor:
           type:
           - string
@@ -1253,6 +2592,108 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+    Page_InstanceInfo:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - address
+            - mode
+            - type
+            - tainted
+            properties:
+              address:
+                type: string
+              deposed:
+                type:
+                - string
+                - 'null'
+              id:
+                type:
+                - string
+                - 'null'
+                description: Only with `values=true`, and not if it is sensitive.
+              mode:
+                type: string
+                description: '`managed` or `data`.'
+              module:
+                type:
+                - string
+                - 'null'
+              provider:
+                type:
+                - string
+                - 'null'
+              tainted:
+                type: boolean
+              type:
+                type: string
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: Pass it as `cursor` for the next page. Null on the last.
+    Page_LockInfo:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - project
+            - workspace
+            - id
+            - operation
+            - who
+            - principal
+            - acquired_at
+            - age_seconds
+            - stale
+            properties:
+              acquired_at:
+                type: string
+                format: date-time
+              age_seconds:
+                type: integer
+                format: int64
+              ci:
+                oneOf:
+                - $ref: '#/components/schemas/Ci'
+                - type: 'null'
+              expires_at:
+                type:
+                - string
+                - 'null'
+                format: date-time
+              id:
+                type: string
+              operation:
+                type: string
+              principal:
+                type: string
+              project:
+                type: string
+              stale:
+                type: boolean
+                description: Older than the server's `stale_lock_age`.
+              who:
+                type: string
+                description: As the client named itself. `principal` is what the server verified.
+              workspace:
+                type: string
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: Pass it as `cursor` for the next page. Null on the last.
     Page_LoginIssuer:
       type: object
       required:
@@ -1298,6 +2739,7 @@ components:
             - require_lock
             - plan_lock_seconds
             - purge_after_days
+            - retention
             - created_by
             - created_at
             properties:
@@ -1316,6 +2758,82 @@ components:
                 format: int32
               require_lock:
                 type: boolean
+              retention:
+                $ref: '#/components/schemas/Retention'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: Pass it as `cursor` for the next page. Null on the last.
+    Page_RefusedWrite:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - id
+            - code
+            - detail
+            - serial
+            - lineage
+            - format
+            - size
+            - sha256
+            - principal
+            - created_at
+            - last_sent_at
+            - expires_at
+            properties:
+              ci:
+                oneOf:
+                - $ref: '#/components/schemas/Ci'
+                - type: 'null'
+              code:
+                type: string
+                description: The error code that its sender got.
+              created_at:
+                type: string
+                format: date-time
+              detail:
+                type: string
+              expires_at:
+                type: string
+                format: date-time
+              format:
+                $ref: '#/components/schemas/Format'
+              id:
+                type: string
+                format: uuid
+              last_sent_at:
+                type: string
+                format: date-time
+              lineage:
+                type: string
+              lock_id:
+                type:
+                - string
+                - 'null'
+              principal:
+                type: string
+              promoted_version:
+                type:
+                - integer
+                - 'null'
+                format: int64
+                description: The version that it became.
+              serial:
+                type: integer
+                format: int64
+              sha256:
+                type: string
+                description: In hex.
+              size:
+                type: integer
+                format: int64
         next_cursor:
           type:
           - string
@@ -1383,6 +2901,194 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+    Page_VersionInfo:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - version
+            - run
+            - serial
+            - lineage
+            - format
+            - size
+            - sha256
+            - principal
+            - created_at
+            - origin
+            properties:
+              added:
+                type:
+                - integer
+                - 'null'
+                format: int32
+              changed:
+                type:
+                - integer
+                - 'null'
+                format: int32
+              ci:
+                oneOf:
+                - $ref: '#/components/schemas/Ci'
+                - type: 'null'
+              client_version:
+                type:
+                - string
+                - 'null'
+              created_at:
+                type: string
+                format: date-time
+              format:
+                $ref: '#/components/schemas/Format'
+              lineage:
+                type: string
+              lock_id:
+                type:
+                - string
+                - 'null'
+              lock_operation:
+                type:
+                - string
+                - 'null'
+              lock_who:
+                type:
+                - string
+                - 'null'
+              moved:
+                type:
+                - integer
+                - 'null'
+                format: int32
+              origin:
+                $ref: '#/components/schemas/Origin'
+              principal:
+                type: string
+              reason:
+                type:
+                - string
+                - 'null'
+              removed:
+                type:
+                - integer
+                - 'null'
+                format: int32
+              resources:
+                type:
+                - integer
+                - 'null'
+                format: int32
+                description: Instances. Null, like the counts of changes, where a state cannot be looked into.
+              run:
+                type: integer
+                format: int64
+                description: The first version written under the same lock.
+              serial:
+                type: integer
+                format: int64
+              sha256:
+                type: string
+                description: In hex.
+              size:
+                type: integer
+                format: int64
+              source_version:
+                type:
+                - integer
+                - 'null'
+                format: int64
+                description: The version that a rollback copied.
+              version:
+                type: integer
+                format: int64
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: Pass it as `cursor` for the next page. Null on the last.
+    Page_WorkspaceInfo:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - project
+            - name
+            - refused_writes
+            properties:
+              deleted_at:
+                type:
+                - string
+                - 'null'
+                format: date-time
+              freeze:
+                oneOf:
+                - $ref: '#/components/schemas/Freeze'
+                - type: 'null'
+              lineage:
+                type:
+                - string
+                - 'null'
+              lock:
+                oneOf:
+                - $ref: '#/components/schemas/LockInfo'
+                - type: 'null'
+              name:
+                type: string
+              project:
+                type: string
+              purge_at:
+                type:
+                - string
+                - 'null'
+                format: date-time
+              refused_writes:
+                type: integer
+                format: int64
+                description: Those that no one has promoted or discarded.
+              resources:
+                type:
+                - integer
+                - 'null'
+                format: int32
+              serial:
+                type:
+                - integer
+                - 'null'
+                format: int64
+              size:
+                type:
+                - integer
+                - 'null'
+                format: int64
+              updated_at:
+                type:
+                - string
+                - 'null'
+                format: date-time
+              updated_by:
+                type:
+                - string
+                - 'null'
+              version:
+                type:
+                - integer
+                - 'null'
+                format: int64
+                description: The current version. Null, like the fields that describe it, when there is no state.
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: Pass it as `cursor` for the next page. Null on the last.
     Problem:
       type: object
       description: An RFC 9457 problem. When a lock is in the way, its holder's lock body is merged in.
@@ -1407,6 +3113,12 @@ components:
           type: string
         type:
           type: string
+        versions:
+          type: array
+          items:
+            type: integer
+            format: int64
+          description: 'For `ambiguous_serial`: the versions to choose from.'
     Project:
       type: object
       required:
@@ -1414,6 +3126,7 @@ components:
       - require_lock
       - plan_lock_seconds
       - purge_after_days
+      - retention
       - created_by
       - created_at
       properties:
@@ -1432,6 +3145,8 @@ components:
           format: int32
         require_lock:
           type: boolean
+        retention:
+          $ref: '#/components/schemas/Retention'
     ProjectSettings:
       type: object
       description: The settings to change. The others stay as they are.
@@ -1457,6 +3172,235 @@ components:
           - boolean
           - 'null'
           description: Refuse writes that are made without a lock.
+        retention:
+          oneOf:
+          - $ref: '#/components/schemas/Retention'
+            description: Replaces the whole policy.
+          - type: 'null'
+      additionalProperties: false
+    Pruned:
+      type: object
+      required:
+      - workspace
+      - versions
+      properties:
+        versions:
+          type: array
+          items:
+            type: integer
+            format: int64
+          description: Newest first.
+        workspace:
+          type: string
+    Purged:
+      type: object
+      required:
+      - version
+      - refused_writes
+      - copies
+      properties:
+        copies:
+          type: array
+          items:
+            type: integer
+            format: int64
+          description: Other versions with the same content, such as rollbacks to it. They remain.
+        refused_writes:
+          type: array
+          items:
+            type: string
+            format: uuid
+          description: Refused writes with the same content, which went with it.
+        version:
+          type: integer
+          format: int64
+    RefusedWrite:
+      type: object
+      required:
+      - id
+      - code
+      - detail
+      - serial
+      - lineage
+      - format
+      - size
+      - sha256
+      - principal
+      - created_at
+      - last_sent_at
+      - expires_at
+      properties:
+        ci:
+          oneOf:
+          - $ref: '#/components/schemas/Ci'
+          - type: 'null'
+        code:
+          type: string
+          description: The error code that its sender got.
+        created_at:
+          type: string
+          format: date-time
+        detail:
+          type: string
+        expires_at:
+          type: string
+          format: date-time
+        format:
+          $ref: '#/components/schemas/Format'
+        id:
+          type: string
+          format: uuid
+        last_sent_at:
+          type: string
+          format: date-time
+        lineage:
+          type: string
+        lock_id:
+          type:
+          - string
+          - 'null'
+        principal:
+          type: string
+        promoted_version:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The version that it became.
+        serial:
+          type: integer
+          format: int64
+        sha256:
+          type: string
+          description: In hex.
+        size:
+          type: integer
+          format: int64
+    Rename:
+      type: object
+      required:
+      - name
+      properties:
+        dry_run:
+          type: boolean
+          description: Check, and change nothing.
+        name:
+          type: string
+          description: The new name, in the same project.
+      additionalProperties: false
+    Repair:
+      type: object
+      properties:
+        dry_run:
+          type: boolean
+        expect_version:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: Refuse unless this is still the current version; 0 for none.
+        reason:
+          type:
+          - string
+          - 'null'
+      additionalProperties: false
+    Repaired:
+      allOf:
+      - $ref: '#/components/schemas/Diff'
+      - type: object
+        required:
+        - dry_run
+        - previous_version
+        - version
+        - serial
+        - forgets
+        - reclaims
+        - warnings
+        properties:
+          dry_run:
+            type: boolean
+          forgets:
+            type: array
+            items:
+              type: string
+            description: Objects that the state will no longer know. They still exist, unmanaged.
+          previous_version:
+            type: integer
+            format: int64
+            description: The version that was current; 0 for none. Pass it as `expect_version`.
+          reclaims:
+            type: array
+            items:
+              type: string
+            description: Objects that the state will claim again. They may have been destroyed since.
+          serial:
+            type: integer
+            format: int64
+          source_version:
+            type:
+            - integer
+            - 'null'
+            format: int64
+            description: The version that a rollback copies.
+          version:
+            type: integer
+            format: int64
+            description: The new version, and its serial.
+          warnings:
+            type: array
+            items:
+              type: string
+      description: What a repair did or, in a dry run, would do.
+    Retention:
+      type: object
+      description: Empty keeps everything. With both `keep_` fields set, a version goes only when neither keeps it.
+      properties:
+        keep_days:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: Keep the versions of this many days.
+          maximum: 36500
+          minimum: 1
+        keep_versions:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: Keep this many of each workspace's newest versions.
+          minimum: 1
+        thin_runs_after_days:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: After this many days, keep only the last snapshot of a finished run.
+          maximum: 36500
+          minimum: 0
+      additionalProperties: false
+    RetentionReport:
+      type: object
+      required:
+      - dry_run
+      - workspaces
+      properties:
+        dry_run:
+          type: boolean
+        workspaces:
+          type: array
+          items:
+            $ref: '#/components/schemas/Pruned'
+    RetentionRun:
+      type: object
+      properties:
+        dry_run:
+          type: boolean
+        retention:
+          oneOf:
+          - $ref: '#/components/schemas/Retention'
+            description: 'With `dry_run`: a policy to try in place of the project''s.'
+          - type: 'null'
       additionalProperties: false
     RevokeRequest:
       type: object
@@ -1505,6 +3449,34 @@ components:
       - planner
       - writer
       - admin
+    Rollback:
+      type: object
+      properties:
+        dry_run:
+          type: boolean
+        expect_version:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: Refuse unless this is still the current version; 0 for none.
+        reason:
+          type:
+          - string
+          - 'null'
+          description: Required, unless it is a dry run.
+        serial:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: Give this or `version`.
+        version:
+          type:
+          - integer
+          - 'null'
+          format: int64
+      additionalProperties: false
     Token:
       type: object
       required:
@@ -1555,6 +3527,143 @@ components:
           type:
           - string
           - 'null'
+    Touch:
+      type: object
+      required:
+      - address
+      - action
+      properties:
+        action:
+          $ref: '#/components/schemas/Action'
+        address:
+          type: string
+    ValueDiff:
+      type: object
+      required:
+      - path
+      - before
+      - after
+      - sensitive
+      properties:
+        after: {}
+        before:
+          description: Null if absent or masked. A number too long for a double is a string.
+        path:
+          type: string
+        sensitive:
+          type: boolean
+          description: Masked.
+    VersionDiff:
+      allOf:
+      - $ref: '#/components/schemas/Diff'
+      - type: object
+        required:
+        - from
+        - to
+        properties:
+          from:
+            type: integer
+            format: int64
+          to:
+            type: integer
+            format: int64
+    VersionInfo:
+      type: object
+      required:
+      - version
+      - run
+      - serial
+      - lineage
+      - format
+      - size
+      - sha256
+      - principal
+      - created_at
+      - origin
+      properties:
+        added:
+          type:
+          - integer
+          - 'null'
+          format: int32
+        changed:
+          type:
+          - integer
+          - 'null'
+          format: int32
+        ci:
+          oneOf:
+          - $ref: '#/components/schemas/Ci'
+          - type: 'null'
+        client_version:
+          type:
+          - string
+          - 'null'
+        created_at:
+          type: string
+          format: date-time
+        format:
+          $ref: '#/components/schemas/Format'
+        lineage:
+          type: string
+        lock_id:
+          type:
+          - string
+          - 'null'
+        lock_operation:
+          type:
+          - string
+          - 'null'
+        lock_who:
+          type:
+          - string
+          - 'null'
+        moved:
+          type:
+          - integer
+          - 'null'
+          format: int32
+        origin:
+          $ref: '#/components/schemas/Origin'
+        principal:
+          type: string
+        reason:
+          type:
+          - string
+          - 'null'
+        removed:
+          type:
+          - integer
+          - 'null'
+          format: int32
+        resources:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: Instances. Null, like the counts of changes, where a state cannot be looked into.
+        run:
+          type: integer
+          format: int64
+          description: The first version written under the same lock.
+        serial:
+          type: integer
+          format: int64
+        sha256:
+          type: string
+          description: In hex.
+        size:
+          type: integer
+          format: int64
+        source_version:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The version that a rollback copied.
+        version:
+          type: integer
+          format: int64
     Whoami:
       type: object
       required:
@@ -1597,6 +3706,73 @@ components:
             $ref: '#/components/schemas/Right'
         server_admin:
           type: boolean
+    WorkspaceInfo:
+      type: object
+      required:
+      - project
+      - name
+      - refused_writes
+      properties:
+        deleted_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+        freeze:
+          oneOf:
+          - $ref: '#/components/schemas/Freeze'
+          - type: 'null'
+        lineage:
+          type:
+          - string
+          - 'null'
+        lock:
+          oneOf:
+          - $ref: '#/components/schemas/LockInfo'
+          - type: 'null'
+        name:
+          type: string
+        project:
+          type: string
+        purge_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+        refused_writes:
+          type: integer
+          format: int64
+          description: Those that no one has promoted or discarded.
+        resources:
+          type:
+          - integer
+          - 'null'
+          format: int32
+        serial:
+          type:
+          - integer
+          - 'null'
+          format: int64
+        size:
+          type:
+          - integer
+          - 'null'
+          format: int64
+        updated_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+        updated_by:
+          type:
+          - string
+          - 'null'
+        version:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The current version. Null, like the fields that describe it, when there is no state.
   responses:
     Problem:
       description: A problem, whose `code` is stable and whose `detail` says what to do

@@ -5,6 +5,7 @@ CREATE TABLE projects (
     require_lock      boolean NOT NULL DEFAULT false,
     plan_lock_seconds integer NOT NULL DEFAULT 3600,
     purge_after_days  integer NOT NULL DEFAULT 30,
+    retention         jsonb NOT NULL DEFAULT '{}',
     created_by        text NOT NULL,
     created_at        timestamptz NOT NULL DEFAULT now()
 );
@@ -30,6 +31,9 @@ CREATE TABLE workspaces (
     deleted_head   bigint,
     deleted_at     timestamptz,
     purge_at       timestamptz,
+    frozen         jsonb,
+    -- Set on the row that a rename leaves under the old name.
+    renamed_to     text,
     created_at     timestamptz NOT NULL DEFAULT now(),
     UNIQUE (project, name)
 );
@@ -60,6 +64,10 @@ CREATE TABLE versions (
     lock_id        text,
     lock_operation text,
     lock_who       text,
+    source_version bigint,
+    reason         text,
+    -- A purged version keeps this row, for blame, and loses its object and its hash.
+    purged_at      timestamptz,
     -- [[address, action], ...], so that history never has to open a state.
     touched        jsonb,
     PRIMARY KEY (workspace_id, version)
@@ -95,6 +103,7 @@ CREATE TABLE refused_writes (
     principal    text NOT NULL,
     ci           jsonb,
     lock_id      text,
+    promoted_version bigint,
     sealed       bytea NOT NULL,
     UNIQUE (workspace_id, sha256)
 );

@@ -2,12 +2,13 @@
 
 use std::{marker::PhantomData, sync::Arc};
 
-use super::Administer;
+use super::{Administer, Browse};
 use crate::domain::{
     access::{Right, Role},
     actor::Actor,
     error::{Code, Error},
-    names::{ProjectName, Target},
+    glob::workspace_regex,
+    names::{ProjectName, Target, WorkspaceName},
 };
 
 /// Leave to do `A` on one workspace.
@@ -53,6 +54,22 @@ impl<A> Permit<A> {
         &self.target
     }
 
+    pub fn to_browse(&self) -> Permit<Browse> {
+        Permit {
+            actor: self.actor.clone(),
+            target: self.target.clone(),
+            role: self.role,
+            grace_lock: self.grace_lock,
+            action: PhantomData,
+        }
+    }
+
+    /// This one workspace.
+    pub fn visibility(&self) -> Visibility {
+        let (project, workspaces) = (self.target.project.to_string(), Some(self.target.workspace.to_string()));
+        Visibility { rights: Some(vec![Right { project, role: self.role, workspaces, sensitive_outputs: false }]) }
+    }
+
     pub fn grace_lock(&self) -> Option<i64> {
         self.grace_lock
     }
@@ -86,6 +103,12 @@ impl<A> ProjectPermit<A> {
     }
 }
 
+impl ProjectPermit<Administer> {
+    pub fn on(&self, workspace: WorkspaceName) -> Permit<Administer> {
+        ServerPermit { actor: self.actor.clone() }.on(Target { project: self.project.clone(), workspace })
+    }
+}
+
 impl ServerPermit {
     /// For work that the server does by itself.
     pub fn system() -> Self {
@@ -116,6 +139,15 @@ impl AuditPermit {
 }
 
 impl Visibility {
+    /// Regular expressions on `PROJECT/WORKSPACE`. They apply when [`Self::projects`] is not None.
+    pub fn patterns(&self) -> Vec<String> {
+        self.rights
+            .iter()
+            .flatten()
+            .map(|right| workspace_regex(&right.project, right.workspaces.as_deref().unwrap_or("**")))
+            .collect()
+    }
+
     /// None for all of them.
     pub fn projects(&self) -> Option<Vec<String>> {
         self.rights.as_ref().map(|rights| rights.iter().map(|right| right.project.clone()).collect())

@@ -2,13 +2,17 @@
 
 mod audit;
 mod backend_config;
+mod browse;
 mod context;
 mod exec;
 mod grants;
+mod lifecycle;
 mod login;
 pub mod offline;
 mod output;
+mod plan_view;
 mod projects;
+mod repair;
 mod serve;
 mod tokens;
 mod whoami;
@@ -49,6 +53,12 @@ enum Command {
     Serve(Box<Settings>),
     /// Bring the database to this release's schema, and stop
     Migrate(Box<Settings>),
+    #[command(flatten)]
+    Browse(browse::Command),
+    #[command(flatten)]
+    Repair(repair::Command),
+    #[command(flatten)]
+    Lifecycle(lifecycle::Command),
     /// Manage the master key
     #[command(subcommand)]
     Keys(Keys),
@@ -73,6 +83,8 @@ enum Command {
     Whoami,
     /// Print a workspace's backend block, or its TF_HTTP_* variables
     BackendConfig(backend_config::Args),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
     /// Print the OpenAPI description
     Openapi,
 }
@@ -135,6 +147,14 @@ async fn run() -> Result<ExitCode> {
         Command::Exec(args) => return exec::run(&context, args).await,
         Command::Whoami => whoami::run(&context).await?,
         Command::BackendConfig(args) => backend_config::run(&context, args).await?,
+        Command::Browse(command) => browse::run(&context, command).await?,
+        Command::Repair(command) => repair::run(&context, command).await?,
+        Command::Lifecycle(command) => lifecycle::run(&context, command).await?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "statehouse", &mut script);
+            output::emit(&script)?;
+        }
         Command::Openapi => say(openapi_yaml().trim_end())?,
     }
     Ok(ExitCode::SUCCESS)

@@ -46,6 +46,11 @@ pub fn state_address(url: &str, target: &Target) -> String {
     format!("{url}/state/{}/{}", target.project, utf8_percent_encode(&target.workspace, NAME))
 }
 
+/// A workspace's path below `/api/v1`.
+pub fn workspace_path(target: &Target) -> String {
+    format!("/projects/{}/workspaces/{}", target.project, utf8_percent_encode(&target.workspace, SEGMENT))
+}
+
 impl Client {
     /// The credential is looked for at the first request.
     pub fn new(url: String, tls: TlsFiles) -> Result<Self> {
@@ -113,6 +118,14 @@ impl Client {
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
         self.answer(self.request(Method::GET, path)).await
+    }
+
+    /// None for 404.
+    pub async fn find<T: DeserializeOwned>(&self, path: &str) -> Result<Option<T>> {
+        match self.get(path).await {
+            Err(error) if error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.0.status == 404) => Ok(None),
+            found => found.map(Some),
+        }
     }
 
     pub async fn call<T: DeserializeOwned>(&self, method: Method, path: &str, body: &impl Serialize) -> Result<T> {

@@ -21,7 +21,7 @@ word_enum! {
         Forbidden,
         NotLockHolder,
         NoState,
-        NotFound,
+        NotFound,VersionPurged,
         MethodNotAllowed,
         RequestTimeout,
         AlreadyExists,
@@ -30,7 +30,7 @@ word_enum! {
         SerialConflict,
         LineageConflict,
         StaleWriter,
-        HeadMoved,OpaqueState,
+        HeadMoved,Renamed, AmbiguousSerial, NotDeleted, VersionInUse,OpaqueState,
         LockGone,
         LockRequired,
         LockMismatch,
@@ -38,7 +38,7 @@ word_enum! {
         HeadersTooLarge,
         UnsupportedEncoding,
         Locked,
-        PlanLock,
+        PlanLock,Frozen,
         Internal,
         Damaged,
         DatabaseUnavailable,IssuerUnavailable,
@@ -54,6 +54,8 @@ pub struct Error {
     pub detail: String,
     /// The lock in the way, which is the only text that clients show to their user.
     pub holder: Option<Box<LockBody>>,
+    /// The versions to choose from.
+    pub versions: Vec<i64>,
     /// For the log alone.
     pub cause: Option<String>,
     /// Whether the use case has already put this refusal in the audit trail.
@@ -62,7 +64,7 @@ pub struct Error {
 
 impl Error {
     pub fn new(code: Code, detail: impl Into<String>) -> Self {
-        Self { code, detail: detail.into(), holder: None, cause: None, audited: false }
+        Self { code, detail: detail.into(), holder: None, versions: Vec::new(), cause: None, audited: false }
     }
 
     pub fn invalid(detail: impl Into<String>) -> Self {

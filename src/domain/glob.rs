@@ -34,6 +34,13 @@ pub fn matches_workspace(pattern: &str, name: &WorkspaceName) -> bool {
     matches(pattern, name, b"/")
 }
 
+/// The same pattern as a regular expression, for lists that the database filters.
+pub fn workspace_regex(project: &str, pattern: &str) -> String {
+    // A dot is the only special character that a name may hold.
+    let escaped = format!("{project}/{pattern}").replace('.', r"\.");
+    format!("^{}$", escaped.split("**").map(|part| part.replace('*', "[^/]*")).collect::<Vec<_>>().join(".*"))
+}
+
 /// The pattern as it is stored. One that no workspace name could match is refused.
 pub fn workspace_pattern(given: &str) -> Result<String> {
     let pattern: String = given.nfc().collect();

@@ -10,6 +10,7 @@ use super::{
     error::{Code, Error, Result},
     text::{check_line, rough_duration},
     word_enum,
+    workspace::LockInfo,
 };
 
 const PLAN: &str = "OperationTypePlan";
@@ -130,6 +131,22 @@ impl Lock {
     /// Jobs of one pipeline share a principal, so the CI run is part of who holds a lock.
     pub fn is_held_by(&self, actor: &Actor) -> bool {
         self.principal == actor.principal && self.ci_run() == actor.ci_run()
+    }
+
+    pub fn info(&self, project: &str, workspace: &str, stale_after: std::time::Duration) -> LockInfo {
+        LockInfo {
+            project: project.to_owned(),
+            workspace: workspace.to_owned(),
+            id: self.body.id.clone(),
+            operation: self.body.operation.clone(),
+            who: self.body.who.clone(),
+            principal: self.principal.clone(),
+            ci: self.ci.clone(),
+            acquired_at: self.acquired_at,
+            expires_at: self.expires_at,
+            age_seconds: self.age().num_seconds(),
+            stale: self.age().to_std().is_ok_and(|age| age >= stale_after),
+        }
     }
 
     /// What the server has verified about the holder, unlike `Who`.

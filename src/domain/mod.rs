@@ -13,11 +13,14 @@ pub mod names;
 pub mod oauth;
 pub mod page;
 pub mod project;
+pub mod repair;
+pub mod retention;
 pub mod state;
 pub mod text;
 pub mod time;
 pub mod token;
 pub mod version;
+pub mod workspace;
 pub mod write_rule;
 
 /// Declares an enum that is written as the same snake_case word in JSON, SQL and messages.

@@ -51,6 +51,12 @@ impl Paging {
         self.cursor.as_deref().map(|cursor| decode(cursor).ok_or_else(invalid)).transpose()
     }
 
+    /// For a list that is already in memory.
+    pub fn slice<T>(&self, all: Vec<T>) -> Result<Page<T>> {
+        let skip = self.after::<u32>()?.unwrap_or(0) as usize;
+        Ok(self.page(all.into_iter().skip(skip).take(self.rows()? as usize).collect(), |_| skip + self.size()))
+    }
+
     pub fn page<T, K: ToString>(&self, mut items: Vec<T>, key: impl Fn(&T) -> K) -> Page<T> {
         let more = items.len() > self.size();
         items.truncate(self.size());

@@ -6,7 +6,10 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::error::{Error, Result};
+use super::{
+    error::{Error, Result},
+    retention::Retention,
+};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Project {
@@ -14,6 +17,7 @@ pub struct Project {
     pub require_lock: bool,
     pub plan_lock_seconds: i32,
     pub purge_after_days: i32,
+    pub retention: Retention,
     pub created_by: String,
     pub created_at: DateTime<Utc>,
 }
@@ -40,16 +44,20 @@ pub struct ProjectSettings {
     #[arg(long, value_name = "DAYS")]
     #[schema(minimum = 1, maximum = 36500)]
     pub purge_after_days: Option<i32>,
+    /// Replaces the whole policy.
+    #[arg(skip)]
+    pub retention: Option<Retention>,
 }
 
 impl ProjectSettings {
     pub fn check(&self) -> Result<()> {
+        self.retention.as_ref().map(Retention::check).transpose()?;
         within("plan_lock_seconds", self.plan_lock_seconds, 1..=604_800)?;
         within("purge_after_days", self.purge_after_days, 1..=36_500)
     }
 }
 
-fn within(field: &str, value: Option<i32>, range: RangeInclusive<i32>) -> Result<()> {
+pub(super) fn within(field: &str, value: Option<i32>, range: RangeInclusive<i32>) -> Result<()> {
     if value.is_none_or(|value| range.contains(&value)) {
         return Ok(());
     }

@@ -1,6 +1,16 @@
 //! What is recorded about each stored state.
 
-use super::{Sha256, word_enum};
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use uuid::Uuid;
+
+use super::{
+    Sha256,
+    actor::Ci,
+    state::{Format, changes::Action},
+    time, word_enum,
+};
 
 word_enum! {
     pub enum Origin { Write, Rollback, Promote, Import }
@@ -19,6 +29,7 @@ pub struct Stored {
 pub struct Head {
     pub stored: Stored,
     pub run: i64,
+    pub created_at: DateTime<Utc>,
     pub serial: i64,
     pub lineage: String,
     pub is_empty: bool,
@@ -26,4 +37,122 @@ pub struct Head {
     pub origin: Origin,
     pub principal: String,
     pub lock_id: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct VersionInfo {
+    pub version: i64,
+    /// The first version written under the same lock.
+    pub run: i64,
+    pub serial: i64,
+    pub lineage: String,
+    pub format: Format,
+    pub size: i64,
+    /// In hex.
+    pub sha256: String,
+    pub client_version: Option<String>,
+    pub principal: String,
+    pub ci: Option<Ci>,
+    pub lock_id: Option<String>,
+    pub lock_operation: Option<String>,
+    pub lock_who: Option<String>,
+    pub created_at: DateTime<Utc>,
+    pub origin: Origin,
+    /// The version that a rollback copied.
+    pub source_version: Option<i64>,
+    pub reason: Option<String>,
+    /// Instances. Null, like the counts of changes, where a state cannot be looked into.
+    pub resources: Option<i32>,
+    pub added: Option<i32>,
+    pub changed: Option<i32>,
+    pub removed: Option<i32>,
+    pub moved: Option<i32>,
+}
+
+impl VersionInfo {
+    /// What wrote it, in a few words.
+    pub fn activity(&self) -> String {
+        match (self.origin, self.source_version, &self.lock_operation) {
+            (Origin::Write, _, Some(operation)) => {
+                operation.trim_start_matches("OperationType").to_lowercase().replace("invalid", "import")
+            }
+            (Origin::Write, _, None) => "unlocked write".into(),
+            (_, Some(version), _) => format!("rollback to version {version}"),
+            (origin, ..) => origin.to_string(),
+        }
+    }
+
+    pub fn stored(&self) -> Stored {
+        Stored::new(self.version, self.size, &hex::decode(&self.sha256).unwrap_or_default())
+    }
+}
+
+/// Groups consecutive versions by run.
+pub fn runs(versions: &[VersionInfo]) -> impl Iterator<Item = &[VersionInfo]> {
+    versions.chunk_by(|a, b| a.run == b.run)
+}
+
+impl Stored {
+    /// A damaged size or hash passes here, and fails when the object is opened.
+    pub fn new(version: i64, size: i64, sha256: &[u8]) -> Self {
+        Self { version, size: size.try_into().unwrap_or(0), sha256: sha256.try_into().unwrap_or_default() }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams, clap::Args)]
+#[into_params(parameter_in = Query)]
+pub struct VersionFilter {
+    /// Only versions with this serial.
+    #[arg(long)]
+    pub serial: Option<i64>,
+    /// From this time on: RFC 3339, a date, or a span before now, like `2h`.
+    #[arg(long, value_parser = time::parse, value_name = "TIME")]
+    #[serde(default, deserialize_with = "time::optional")]
+    pub since: Option<DateTime<Utc>>,
+    /// Before this time.
+    #[arg(long, value_parser = time::parse, value_name = "TIME")]
+    #[serde(default, deserialize_with = "time::optional")]
+    pub until: Option<DateTime<Utc>>,
+}
+
+/// A version that touched a resource.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Blame {
+    pub version: i64,
+    pub serial: i64,
+    pub principal: String,
+    pub ci: Option<Ci>,
+    pub created_at: DateTime<Utc>,
+    pub origin: Origin,
+    /// Its state is gone, through a purge or retention.
+    pub purged: bool,
+    pub changes: Vec<Touch>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Touch {
+    pub address: String,
+    pub action: Action,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct RefusedWrite {
+    pub id: Uuid,
+    /// The error code that its sender got.
+    pub code: String,
+    pub detail: String,
+    pub serial: i64,
+    pub lineage: String,
+    pub format: Format,
+    pub size: i64,
+    /// In hex.
+    pub sha256: String,
+    pub principal: String,
+    pub ci: Option<Ci>,
+    pub lock_id: Option<String>,
+    pub created_at: DateTime<Utc>,
+    pub last_sent_at: DateTime<Utc>,
+    pub expires_at: DateTime<Utc>,
+    /// The version that it became.
+    pub promoted_version: Option<i64>,
 }

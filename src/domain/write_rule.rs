@@ -7,6 +7,7 @@ use super::{
     lock::Lock,
     text::excerpt,
     version::{Head, Origin},
+    workspace::Freeze,
 };
 
 /// Above this, a serial must stay near the head's, so that no one write can use up the range.
@@ -31,6 +32,7 @@ pub struct Visit {
 pub struct Situation<'a> {
     pub head: Option<&'a Head>,
     pub lock: Option<&'a Lock>,
+    pub freeze: Option<&'a Freeze>,
     pub visit: Visit,
     pub require_lock: bool,
 }
@@ -58,18 +60,23 @@ pub fn judge(attempt: &Attempt, situation: &Situation) -> Verdict {
     if let Err(error) = check_lock(attempt, situation) {
         return Verdict::Refuse(error);
     }
-    // 4.
-    let Some(head) = situation.head else { return Verdict::Store };
-    // 5. A failed request uses up a serial, so gaps are normal.
-    if attempt.lineage == head.lineage && attempt.serial > head.serial {
-        return Verdict::Store;
+    let replacing = situation.lock.is_some_and(|lock| lock.body.replaces_state());
+    check_succession(attempt.serial, attempt.lineage, situation.head, replacing)
+        .map_or_else(Verdict::Refuse, |()| Verdict::Store)
+}
+
+/// Whether a state may follow the head. `replacing` is a push or a migration, not an apply.
+pub fn check_succession(serial: i64, lineage: &str, head: Option<&Head>, replacing: bool) -> Result<(), Error> {
+    match head {
+        // 4.
+        None => Ok(()),
+        // 5. A failed request uses up a serial, so gaps are normal.
+        Some(head) if lineage == head.lineage && serial > head.serial => Ok(()),
+        // 6.
+        Some(head) if head.is_empty && replacing => Ok(()),
+        // 7.
+        Some(head) => Err(conflict(serial, lineage, head)),
     }
-    // 6.
-    if head.is_empty && situation.lock.is_some_and(|lock| lock.body.replaces_state()) {
-        return Verdict::Store;
-    }
-    // 7.
-    Verdict::Refuse(conflict(attempt, head))
 }
 
 pub fn check_serial_leaves_room(serial: i64, head: Option<&Head>) -> Result<(), Error> {
@@ -109,6 +116,7 @@ fn check_lock(attempt: &Attempt, situation: &Situation) -> Result<(), Error> {
             Code::LockGone,
             format!("Lock {id} is no longer held, so another run may have changed the state."),
         )),
+        (None, None) if let Some(freeze) = situation.freeze => Err(freeze.refusal()),
         (None, None) if situation.require_lock => Err(Error::new(
             Code::LockRequired,
             "This project requires a lock: set lock_address and unlock_address, and do not pass -lock=false.",
@@ -126,16 +134,16 @@ fn check_lock(attempt: &Attempt, situation: &Situation) -> Result<(), Error> {
     }
 }
 
-fn conflict(attempt: &Attempt, head: &Head) -> Error {
-    if attempt.lineage != head.lineage {
-        let (sent, stored) = (excerpt(attempt.lineage, 80), excerpt(&head.lineage, 80));
+fn conflict(serial: i64, lineage: &str, head: &Head) -> Error {
+    if lineage != head.lineage {
+        let (sent, stored) = (excerpt(lineage, 80), excerpt(&head.lineage, 80));
         let detail =
             format!("Lineage \"{sent}\" is not the stored \"{stored}\": this is another state. Check the address.");
         return Error::new(Code::LineageConflict, detail);
     }
     let detail = format!(
         "Serial {} is not above the stored serial {}, written by {}. Plan again from the stored state.",
-        attempt.serial, head.serial, head.principal
+        serial, head.serial, head.principal
     );
     Error::new(Code::SerialConflict, detail)
 }

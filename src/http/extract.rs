@@ -9,13 +9,14 @@ use utoipa::IntoParams;
 
 use super::{Shared, body};
 use crate::{
-    authz::{Administer, Browse, Delegate, Principal, ProjectPermit, ServerPermit},
+    authz::{Action, Administer, Browse, Delegate, Permit, Principal, ProjectPermit, ServerPermit},
     domain::{
         error::{Error, Result},
-        names::ProjectName,
+        names::{ProjectName, Target},
         state::encoding::to_utf8,
         text::excerpt,
     },
+    service::history::Sight,
 };
 
 pub struct Path<T>(pub T);
@@ -33,6 +34,23 @@ pub struct ProjectPath {
 #[into_params(parameter_in = Path)]
 pub struct IdPath {
     pub id: uuid::Uuid,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+pub struct WorkspacePath {
+    #[param(pattern = "^[a-z0-9][a-z0-9._-]{0,62}$")]
+    project: String,
+    /// With `/` written as `%2F`.
+    workspace: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct ValuesQuery {
+    /// Show values, which needs `reader` and is audited. Sensitive ones stay masked.
+    #[serde(default)]
+    values: bool,
 }
 
 fn malformed(reason: String) -> Error {
@@ -67,6 +85,7 @@ impl<T: DeserializeOwned> FromRequest<Shared> for Payload<T> {
 
     async fn from_request(request: Request, app: &Shared) -> Result<Self> {
         let bytes = to_utf8(body::read_small(request, app.limits()).await?.into())?;
+        let bytes = if bytes.is_empty() { "{}".into() } else { bytes };
         // serde would also fill a struct from an array, by position.
         if !bytes.trim_ascii_start().starts_with(b"{") {
             return Err(Error::invalid("The body must be a JSON object."));
@@ -94,6 +113,26 @@ impl FromRequestParts<Shared> for ServerPermit {
 
     async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Result<Self> {
         Principal::from_request_parts(parts, app).await?.administer_server()
+    }
+}
+
+impl<A: Action> FromRequestParts<Shared> for Permit<A> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Result<Self> {
+        let Path(WorkspacePath { project, workspace }) = Path::from_request_parts(parts, app).await?;
+        Principal::from_request_parts(parts, app).await?.permit(&Target::new(&project, &workspace)?)
+    }
+}
+
+impl FromRequestParts<Shared> for Sight {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Result<Self> {
+        match Query::<ValuesQuery>::of(&parts.uri)?.values {
+            true => Permit::from_request_parts(parts, app).await.map(Self::Values),
+            false => Permit::from_request_parts(parts, app).await.map(Self::Shapes),
+        }
     }
 }
 

@@ -41,7 +41,8 @@ pub async fn guard(
         }
     };
 
-    let unaudited = |error: &&Error| !error.audited && !matches!(error.code, Code::NoState | Code::NotFound);
+    let unaudited =
+        |error: &&Error| !error.audited && !matches!(error.code, Code::NoState | Code::NotFound | Code::VersionPurged);
     if let Some(refusal) = response.extensions().get::<Error>().filter(unaudited)
         && response.status().is_client_error()
     {

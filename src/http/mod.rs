@@ -14,6 +14,7 @@ mod status;
 
 use std::sync::Arc;
 
+pub use api::VersionDiff;
 use axum::{
     Extension, Router,
     extract::Request,

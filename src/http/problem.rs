@@ -24,6 +24,9 @@ pub struct Problem {
     pub code: String,
     /// What went wrong, and what to do.
     pub detail: String,
+    /// For `ambiguous_serial`: the versions to choose from.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub versions: Vec<i64>,
 }
 
 #[derive(Serialize)]
@@ -41,14 +44,15 @@ pub fn status_of(code: Code) -> StatusCode {
         | UnknownAddress | UnknownProject | UnsupportedGrantType => StatusCode::BAD_REQUEST,
         Unauthenticated | CredentialExpired | CredentialRevoked => StatusCode::UNAUTHORIZED,
         Forbidden | NotLockHolder => StatusCode::FORBIDDEN,
-        NoState | NotFound => StatusCode::NOT_FOUND,
+        NoState | NotFound | VersionPurged => StatusCode::NOT_FOUND,
         MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
         RequestTimeout => StatusCode::REQUEST_TIMEOUT,
         AlreadyExists | ProjectNotEmpty | NameConflict | SerialConflict | LineageConflict | StaleWriter | HeadMoved
-        | OpaqueState | LockGone | LockRequired | LockMismatch => StatusCode::CONFLICT,
+        | Renamed | AmbiguousSerial | NotDeleted | VersionInUse | OpaqueState | LockGone | LockRequired
+        | LockMismatch => StatusCode::CONFLICT,
         TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         UnsupportedEncoding => StatusCode::UNSUPPORTED_MEDIA_TYPE,
-        Locked | PlanLock => StatusCode::LOCKED,
+        Locked | PlanLock | Frozen => StatusCode::LOCKED,
         HeadersTooLarge => StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE,
         Internal | Damaged => StatusCode::INTERNAL_SERVER_ERROR,
         DatabaseUnavailable | IssuerUnavailable | Busy => StatusCode::SERVICE_UNAVAILABLE,
@@ -64,6 +68,7 @@ impl From<&Error> for Problem {
             status: status.as_u16(),
             code: error.code.to_string(),
             detail: error.detail.clone(),
+            versions: error.versions.clone(),
         }
     }
 }

@@ -4,8 +4,8 @@ use std::{sync::Arc, time::Duration};
 
 use crate::{
     authz::ServerPermit,
-    domain::error::Result,
-    service::{App, delete},
+    domain::{error::Result, retention::RetentionRun},
+    service::{App, delete, prune},
 };
 
 const HOUSEKEEPING_INTERVAL: Duration = Duration::from_secs(600);
@@ -39,6 +39,9 @@ pub async fn housekeeping(app: &App) -> Result<()> {
     app.store.forget_expired(&permit).await?;
     for target in app.store.due_for_purge(&permit).await? {
         delete::purge_if_due(app, &permit.on(target)).await?;
+    }
+    for project in app.store.projects_with_retention(&permit).await? {
+        prune::apply_retention(app, &permit.on_project(project), RetentionRun::default()).await?;
     }
     Ok(())
 }

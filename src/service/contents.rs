@@ -2,9 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{App, budget::SMALL_STATE, cache::Content, upload::Upload};
+use super::{
+    App,
+    budget::{Reservation, SMALL_STATE},
+    cache::Content,
+    upload::Upload,
+};
 use crate::{
-    authz::MayWrite,
+    authz::{Administer, MayWrite},
     codec::{
         chain::{Link, next_base},
         keys::DataKey,
@@ -12,11 +17,10 @@ use crate::{
     },
     domain::{
         error::{Code, Error, Result},
-        lock::Lock,
         state::{Format, changes::Summary},
-        version::{Head, Origin, Stored},
+        version::{Head, RefusedWrite, Stored},
     },
-    store::{Edit, Mode, NewVersion, SealedLink, Status, Workspace},
+    store::{Edit, Mode, NewVersion, Provenance, SealedLink, Status, Workspace},
 };
 
 pub fn place(workspace: uuid::Uuid, stored: Stored) -> Place {
@@ -50,6 +54,60 @@ pub async fn load<A, M: Mode>(app: &App, workspace: &mut Workspace<'_, A, M>, st
     let content = app.workers.run(size, move || rebuild(&key, place(id, stored), chain)).await?;
     app.cache.insert(id, stored.sha256, content.clone());
     Ok(content)
+}
+
+pub async fn load_if_any<A, M: Mode>(
+    app: &App,
+    workspace: &mut Workspace<'_, A, M>,
+    stored: Option<Stored>,
+) -> Result<Option<Arc<Content>>> {
+    match stored {
+        Some(stored) => load(app, workspace, stored).await.map(Some),
+        None => Ok(None),
+    }
+}
+
+pub async fn load_refused<A, M: Mode>(
+    app: &App,
+    workspace: &mut Workspace<'_, A, M>,
+    refused: &RefusedWrite,
+) -> Result<Arc<Content>> {
+    let stored = Stored::new(0, refused.size, &hex::decode(&refused.sha256).unwrap_or_default());
+    let place = Place { slot: Slot::RefusedWrite(refused.id), ..place(workspace.status.id, stored) };
+    let (sealed, key) = (workspace.refused_object(refused.id).await?, data_key(app, &workspace.status)?);
+    workspace.rest();
+    let open = move || {
+        let bytes = place.open(&key, sealed, None)?;
+        place.verify(&bytes).map(|()| Content::new(bytes.into()))
+    };
+    app.workers.run(place.size, open).await
+}
+
+/// Waits for memory without holding a connection, where no transaction needs one.
+pub async fn reserve<A, M: Mode>(app: &App, workspace: &mut Workspace<'_, A, M>, size: usize) -> Result<Reservation> {
+    workspace.rest();
+    app.budget.reserve(size).await
+}
+
+/// Stores a version again, as a delta against `base` or as a keyframe.
+pub async fn rebase(
+    app: &App,
+    workspace: &mut Workspace<'_, Administer, Edit>,
+    stored: Stored,
+    base: Option<Stored>,
+) -> Result<()> {
+    let (content, below) = (load(app, workspace, stored).await?, load_if_any(app, workspace, base).await?);
+    let (place, key, base) =
+        (place(workspace.status.id, stored), data_key(app, &workspace.status)?, base.map(|base| base.version));
+    let seal = move || {
+        place.seal(
+            &key,
+            &content.bytes,
+            base.zip(below.as_ref()).map(|(version, below)| Base { version, content: &below.bytes }),
+        )
+    };
+    let sealed = app.workers.run(stored.size, seal).await?;
+    workspace.replace_object(stored.version, base, sealed).await
 }
 
 pub fn rebuild(key: &DataKey, wanted: Place, chain: Vec<SealedLink>) -> Result<Arc<Content>> {
@@ -102,8 +160,7 @@ pub async fn append<A: MayWrite>(
     app: &App,
     workspace: &mut Workspace<'_, A, Edit>,
     upload: &Upload,
-    origin: Origin,
-    lock: Option<&Lock>,
+    provenance: Provenance<'_>,
 ) -> Result<Stored> {
     let (id, head, document) = (workspace.status.id, workspace.status.head.clone(), upload.content.document()?);
     let stored =
@@ -141,10 +198,14 @@ pub async fn append<A: MayWrite>(
     });
     let (sealed, summary) = tokio::try_join!(sealing, summarising)?;
 
-    let same_run = |head: &&Head| lock.is_some_and(|lock| head.lock_id.as_ref() == Some(&lock.body.id));
+    let same_run = |head: &&Head| {
+        provenance
+            .lock
+            .is_some_and(|lock| head.lock_id.as_ref() == Some(&lock.body.id) && head.created_at >= lock.acquired_at)
+    };
     let run = head.as_ref().filter(same_run).map_or(stored.version, |head| head.run);
     let base = base_link.map(|base| base.version);
-    workspace.append(NewVersion { stored, run, document, summary, origin, lock, base, sealed }).await?;
+    workspace.append(NewVersion { stored, run, document, summary, provenance, base, sealed }).await?;
 
     // Safe before the commit: the cache only maps a hash to its bytes.
     if let Some(head) = head.filter(|head| base_link != Some(head.stored)) {

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use serde_json::json;
 
-use super::{App, check_name_is_usable, locks};
+use super::{App, Known, check_name_is_usable, locks};
 use crate::{
     authz::{Administer, Permit, Write},
     domain::{
@@ -12,6 +12,7 @@ use crate::{
         audit::Event,
         error::{Code, Error, Result},
     },
+    store::{Edit, Workspace},
 };
 
 pub async fn delete(app: &App, permit: &Permit<Write>) -> Result<()> {
@@ -23,7 +24,10 @@ pub async fn delete(app: &App, permit: &Permit<Write>) -> Result<()> {
 async fn try_delete(app: &App, permit: &Permit<Write>, aimed_at: &OnceLock<i64>) -> Result<()> {
     let mut workspace = locks::edit(app, permit).await?;
     let (status, is_admin) = (&workspace.status, permit.has(Role::Admin));
-    check_name_is_usable(status)?;
+    check_name_is_usable(&workspace)?;
+    if let Some(freeze) = &status.freeze {
+        return Err(freeze.refusal());
+    }
     if let Some(lock) = &status.lock {
         return Err(lock.refusal(Code::Locked, "A locked workspace cannot be deleted."));
     }
@@ -48,9 +52,28 @@ async fn try_delete(app: &App, permit: &Permit<Write>, aimed_at: &OnceLock<i64>)
 
 pub async fn purge_if_due(app: &App, permit: &Permit<Administer>) -> Result<()> {
     let mut workspace = locks::edit(app, permit).await?;
-    if workspace.status.lock.is_some() || !workspace.is_due_for_purge().await? {
+    if workspace.status.lock.is_some() || workspace.status.freeze.is_some() || !workspace.is_due_for_purge().await? {
         return Ok(());
     }
+    purge(workspace).await
+}
+
+/// Does not wait for the project's `purge_after_days`. On a renamed workspace's old name, it frees the name.
+pub async fn purge_now(app: &App, permit: &Permit<Administer>) -> Result<()> {
+    let mut workspace = locks::edit(app, permit).await?;
+    if workspace.status.renamed_to.is_some() {
+        workspace.forget_rename().await?;
+        return workspace.commit(Event::new("workspace.free_name", json!({}))).await;
+    }
+    let workspace = Ok(workspace).known()?;
+    match (&workspace.status.head, &workspace.status.lock) {
+        (Some(_), _) => Err(Error::new(Code::NotDeleted, "Only a deleted workspace can be purged. Delete it first.")),
+        (_, Some(lock)) => Err(lock.refusal(Code::Locked, "A locked workspace cannot be purged.")),
+        (None, None) => purge(workspace).await,
+    }
+}
+
+async fn purge(mut workspace: Workspace<'_, Administer, Edit>) -> Result<()> {
     let versions = workspace.status.last_version;
     workspace.purge().await?;
     workspace.commit(Event::new("workspace.purge", json!({ "last_version": versions }))).await

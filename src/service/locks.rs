@@ -20,6 +20,17 @@ fn describe(lock: &Lock) -> Value {
     json!({ "lock_id": lock.body.id, "operation": lock.body.operation, "holder": lock.principal })
 }
 
+/// Ends a lock as part of a larger change.
+pub(super) async fn end<A: MayLock>(
+    workspace: &mut Workspace<'_, A, Edit>,
+    lock: &Lock,
+    ending: Ending,
+    action: &str,
+) -> Result<()> {
+    workspace.end_lock(lock, ending).await?;
+    workspace.audit(Event::new(action, describe(lock))).await
+}
+
 /// Opens a workspace for a change. A lock past its expiry is ended first, so `status.lock` is really held.
 pub(super) async fn edit<'p, A: MayLock>(app: &App, permit: &'p Permit<A>) -> Result<Workspace<'p, A, Edit>> {
     loop {
@@ -40,7 +51,7 @@ pub async fn lock(app: &App, permit: &Permit<Plan>, body: &LockBody) -> Result<(
 
 async fn try_lock(app: &App, permit: &Permit<Plan>, body: &LockBody) -> Result<()> {
     let mut workspace = edit(app, permit).await?;
-    check_name_is_usable(&workspace.status)?;
+    check_name_is_usable(&workspace)?;
     if let Some(held) = workspace.status.lock.clone() {
         if held.body.id != body.id || !held.is_held_by(permit.actor()) {
             return Err(held.refusal(Code::Locked, "Wait for it, or force-unlock it if its run is dead."));
@@ -50,6 +61,9 @@ async fn try_lock(app: &App, permit: &Permit<Plan>, body: &LockBody) -> Result<(
         }
         // The answer must not leave a caller believing that its plan's lock permits a write.
         workspace.end_lock(&held, Ending::Released).await?;
+    }
+    if let Some(freeze) = &workspace.status.freeze {
+        return Err(freeze.refusal());
     }
     workspace.insert_lock(body).await?;
     let details = json!({ "lock_id": body.id, "operation": body.operation, "who": body.who });

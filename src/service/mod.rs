@@ -6,14 +6,18 @@ mod contents;
 pub mod delete;
 pub mod grace;
 pub mod grants;
+pub mod history;
 pub mod identity;
 pub mod locks;
 pub mod oauth;
 pub mod projects;
+pub mod prune;
 pub mod read;
+pub mod repair;
 pub mod tokens;
 pub mod upload;
 mod workers;
+pub mod workspaces;
 pub mod write;
 
 use tokio_util::task::TaskTracker;
@@ -21,10 +25,11 @@ use tokio_util::task::TaskTracker;
 use self::{budget::Budget, cache::Cache, workers::Workers};
 use crate::{
     authn::Authenticator,
+    authz::Permit,
     codec::keys::MasterKey,
     config::{Limits, Settings},
     domain::error::{Code, Error, Result},
-    store::{Status, Store},
+    store::{Store, Workspace},
     telemetry::Metrics,
 };
 
@@ -65,10 +70,45 @@ impl App {
 }
 
 /// A mistyped address must not read as "no state", or a client would plan to create everything again.
-fn check_name_is_usable(status: &Status) -> Result<()> {
-    if status.has_twin {
+fn check_name_is_usable<A, M>(workspace: &Workspace<'_, A, M>) -> Result<()> {
+    if workspace.status.renamed_to.is_some() {
+        return Err(renamed(workspace));
+    }
+    if workspace.status.has_twin {
         let detail = "Another workspace has this name in a different case. Use its exact spelling.";
         return Err(Error::new(Code::NameConflict, detail));
     }
     Ok(())
+}
+
+/// Only an admin is told the new name: others may have no role on it.
+fn renamed<A, M>(workspace: &Workspace<'_, A, M>) -> Error {
+    let (permit, to) = (workspace.permit, workspace.status.renamed_to.as_ref());
+    let advice = match to.filter(|_| permit.has(crate::domain::access::Role::Admin)) {
+        Some(name) => format!(" to {}/{name}. Change the address", permit.target().project),
+        None => ". `statehouse ls` lists the current names".to_owned(),
+    };
+    Error::new(Code::Renamed, format!("{} was renamed{advice}.", permit.target()))
+}
+
+fn unknown_workspace<A>(permit: &Permit<A>) -> Error {
+    Error::not_found(format!("There is no workspace {}.", permit.target()))
+}
+
+/// For the REST API, where a name under which nothing was ever stored is simply not found.
+trait Known: Sized {
+    fn known(self) -> Self;
+}
+
+impl<A, M> Known for Result<Workspace<'_, A, M>> {
+    fn known(self) -> Self {
+        let workspace = self
+            .map_err(|error| if error.code == Code::UnknownProject { Error::not_found(error.detail) } else { error })?;
+        let status = &workspace.status;
+        match status.last_version > 0 || status.key.is_some() || status.lock.is_some() || status.freeze.is_some() {
+            true => Ok(workspace),
+            false if status.renamed_to.is_some() => Err(renamed(&workspace)),
+            false => Err(unknown_workspace(workspace.permit)),
+        }
+    }
 }

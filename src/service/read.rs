@@ -11,18 +11,18 @@ use crate::{
         error::{Code, Error, Result},
         version::Stored,
     },
-    store::Status,
+    store::{View, Workspace},
 };
 
-fn head_of(status: &Status, permit: &Permit<Read>) -> Result<Stored> {
-    check_name_is_usable(status)?;
-    let none = || Error::new(Code::NoState, format!("{} holds no state.", permit.target()));
-    status.head.as_ref().map(|head| head.stored).ok_or_else(none)
+fn head_of(workspace: &Workspace<'_, Read, View>) -> Result<Stored> {
+    check_name_is_usable(workspace)?;
+    let none = || Error::new(Code::NoState, format!("{} holds no state.", workspace.permit.target()));
+    workspace.status.head.as_ref().map(|head| head.stored).ok_or_else(none)
 }
 
 /// What a read would serve, without serving it.
 pub async fn peek(app: &App, permit: &Permit<Read>) -> Result<Stored> {
-    head_of(&app.store.patiently(|| app.store.view(permit)).await?.status, permit)
+    head_of(&app.store.patiently(|| app.store.view(permit)).await?)
 }
 
 enum Outcome {
@@ -50,7 +50,7 @@ pub async fn read(app: &App, permit: &Permit<Read>) -> Result<(Stored, Bytes)> {
 /// `room` is the size that the caller has set memory and time aside for.
 async fn attempt(app: &App, permit: &Permit<Read>, room: usize) -> Result<Outcome> {
     let mut workspace = app.store.view(permit).await?;
-    let head = match head_of(&workspace.status, permit) {
+    let head = match head_of(&workspace) {
         Err(error) if error.code == Code::NoState => return workspace.note_read().await.and(Err(error)),
         head => head?,
     };

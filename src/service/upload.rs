@@ -36,6 +36,10 @@ pub struct Upload {
 }
 
 impl Upload {
+    pub(super) fn of(document: Document) -> Self {
+        Self { sha256: sha256(document.bytes()), content: Content::parsed(document) }
+    }
+
     pub fn size(&self) -> usize {
         self.content.bytes.len()
     }
@@ -76,8 +80,7 @@ pub async fn check(app: &App, received: Received, mut reservation: Reservation) 
         if bytes.len() > limits.max_state_size {
             return Err(too_large(&limits));
         }
-        let sha256 = sha256(&bytes);
-        Ok(Upload { content: Content::parsed(Document::parse(bytes, limits.max_json_depth)?), sha256 })
+        Document::parse(bytes, limits.max_json_depth).map(Upload::of)
     });
     // A damaged body may also fail to parse; the checksum names the real cause.
     let (checksum, upload) = tokio::join!(checksum, parse);

@@ -11,10 +11,9 @@ use crate::{
         audit::Event,
         error::{Code, Error, Result},
         grace::Grace,
-        version::Origin,
         write_rule::{Attempt, Situation, Verdict, judge},
     },
-    store::{Edit, NewRefusedWrite, Workspace},
+    store::{Edit, NewRefusedWrite, Provenance, Workspace},
 };
 
 const ACTION: &str = "state.write";
@@ -34,7 +33,7 @@ async fn attempt(app: &App, permit: &Permit<Write>, upload: &Upload, lock_id: Op
     let mut workspace = locks::edit(app, permit).await?;
     let (document, status) = (upload.content.document()?, &workspace.status);
     let lock = status.lock.clone();
-    let verdict = match check_name_is_usable(status) {
+    let verdict = match check_name_is_usable(&workspace) {
         Err(refusal) => Verdict::Refuse(refusal),
         Ok(()) => judge(
             &Attempt {
@@ -47,6 +46,7 @@ async fn attempt(app: &App, permit: &Permit<Write>, upload: &Upload, lock_id: Op
             &Situation {
                 head: status.head.as_ref(),
                 lock: lock.as_ref(),
+                freeze: status.freeze.as_ref(),
                 visit: status.visit,
                 require_lock: status.require_lock,
             },
@@ -59,13 +59,13 @@ async fn attempt(app: &App, permit: &Permit<Write>, upload: &Upload, lock_id: Op
         Verdict::Store | Verdict::Refuse(_) if outlived_grace => {
             let refusal =
                 Error::new(Code::CredentialExpired, "The credential has expired, and its lock or its grace has ended.");
-            Err(refuse(app, workspace, upload, lock_id, refusal).await?)
+            Err(keep_refused(app, workspace, upload, lock_id, ACTION, refusal).await?)
         }
         Verdict::Retry => Ok(()),
         Verdict::Invalid(error) => Err(error),
-        Verdict::Refuse(refusal) => Err(refuse(app, workspace, upload, lock_id, refusal).await?),
+        Verdict::Refuse(refusal) => Err(keep_refused(app, workspace, upload, lock_id, ACTION, refusal).await?),
         Verdict::Store => {
-            let stored = contents::append(app, &mut workspace, upload, Origin::Write, lock.as_ref()).await?;
+            let stored = contents::append(app, &mut workspace, upload, Provenance::write(lock.as_ref())).await?;
             workspace
                 .commit(Event::new(ACTION, json!({ "version": stored.version, "serial": document.serial })))
                 .await?;
@@ -76,11 +76,12 @@ async fn attempt(app: &App, permit: &Permit<Write>, upload: &Upload, lock_id: Op
 }
 
 /// Keeps the state, and returns the refusal to send.
-async fn refuse<A: MayWrite>(
+pub(super) async fn keep_refused<A: MayWrite>(
     app: &App,
     mut workspace: Workspace<'_, A, Edit>,
     upload: &Upload,
     lock_id: Option<&str>,
+    action: &str,
     mut refusal: Error,
 ) -> Result<Error> {
     let id = match workspace.renew_refused(&upload.sha256, app.limits()).await? {
@@ -105,7 +106,7 @@ async fn refuse<A: MayWrite>(
     };
     workspace.note_refusal().await?;
     refusal.detail += &format!(" The state that you sent is kept as refused write {id}.");
-    workspace.commit(Event::refused(ACTION, &refusal).with("refused_write", id)).await?;
+    workspace.commit(Event::refused(action, &refusal).with("refused_write", id)).await?;
     app.metrics.refused_write(refusal.code);
     Ok(Error { audited: true, ..refusal })
 }

@@ -47,7 +47,7 @@ impl Store {
     }
 
     pub async fn grants(&self, permit: &ProjectPermit<Administer>, paging: &Paging) -> Result<Page<Grant>> {
-        self.check_project_exists(permit).await?;
+        self.project(permit).await?;
         let query = sqlx::query_scalar!(
             r#"SELECT to_jsonb(g) AS "grant!: Json<Grant>" FROM grants g WHERE project = $1 AND id > $2 ORDER BY id LIMIT $3"#,
             permit.project().as_str(),

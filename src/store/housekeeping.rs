@@ -1,8 +1,8 @@
 //! Removes what has passed its time. Every step is safe when several replicas run it at once.
 
-use super::{Edit, Store, Workspace};
+use super::Store;
 use crate::{
-    authz::{Administer, ServerPermit},
+    authz::ServerPermit,
     domain::{error::Result, names::Target},
 };
 
@@ -22,27 +22,5 @@ impl Store {
         let rows =
             sqlx::query!("SELECT project, name FROM workspaces WHERE purge_at <= now()").fetch_all(&self.pool).await?;
         rows.iter().map(|row| Target::new(&row.project, &row.name)).collect()
-    }
-}
-
-impl Workspace<'_, Administer, Edit> {
-    /// A write may have cancelled the purge, and a write refused since the deletion holds it off.
-    pub async fn is_due_for_purge(&mut self) -> Result<bool> {
-        let query = sqlx::query!(
-            "SELECT id FROM workspaces w WHERE id = $1 AND head IS NULL AND purge_at <= now()
-             AND NOT EXISTS (SELECT FROM refused_writes WHERE workspace_id = $1 AND last_sent_at > w.deleted_at)",
-            self.status.id,
-        );
-        Ok(query.fetch_optional(self.db().await?).await?.is_some())
-    }
-
-    /// Removes the workspace, its history and its key, for good.
-    pub async fn purge(&mut self) -> Result<()> {
-        let delete = sqlx::query!(
-            "WITH key AS (DELETE FROM data_keys WHERE id = $1) DELETE FROM workspaces WHERE id = $1",
-            self.status.id,
-        );
-        delete.execute(self.db().await?).await?;
-        Ok(())
     }
 }

@@ -3,15 +3,19 @@
 //! Queries are checked at build time against `.sqlx`; after changing one, run `scripts/prepare-sql`.
 
 mod audit;
+mod catalog;
 mod errors;
 mod exchanged;
 mod grants;
+mod history;
 mod housekeeping;
 mod keys;
+mod lifecycle;
 mod locks;
 mod objects;
 mod pool;
 mod projects;
+mod pruning;
 mod refused;
 mod schema;
 mod tokens;
@@ -24,5 +28,5 @@ pub use objects::SealedLink;
 pub use pool::Store;
 pub use refused::NewRefusedWrite;
 pub use tokens::TokenDraft;
-pub use versions::NewVersion;
+pub use versions::{NewVersion, Provenance};
 pub use workspace::{Edit, Mode, Status, View, Workspace};

@@ -1,9 +1,12 @@
 //! The chain of objects that a version is built from.
 
-use super::{Mode, Workspace, versions::stored};
+use super::{Mode, Workspace};
 use crate::{
     codec::chain::{Link, MAX_CHAIN},
-    domain::error::{Code, Error, Result},
+    domain::{
+        error::{Code, Error, Result},
+        version::Stored,
+    },
 };
 
 pub struct SealedLink {
@@ -40,7 +43,7 @@ impl<A, M: Mode> Workspace<'_, A, M> {
             return Err(missing(version));
         }
         let links = rows.into_iter().map(|row| SealedLink {
-            link: Link { stored: stored(row.version, row.size, &row.sha256), sealed_size: row.sealed.len() },
+            link: Link { stored: Stored::new(row.version, row.size, &row.sha256), sealed_size: row.sealed.len() },
             sealed: row.sealed,
         });
         Ok(links.collect())

@@ -29,6 +29,7 @@ const SLOWEST_BYTES_PER_SECOND: u64 = 2 << 20;
 #[derive(Clone)]
 pub struct Store {
     pub(super) pool: PgPool,
+    pub(super) stale_lock_age: Duration,
     wait: Duration,
     trouble: Trouble,
 }
@@ -68,7 +69,7 @@ impl Store {
             })
             .after_release(move |connection, _| Box::pin(ping_if(on_release.is_recent(), connection)))
             .connect_lazy_with(options.application_name("statehouse").disable_statement_logging());
-        Self { pool, wait: limits.database_wait, trouble }
+        Self { pool, stale_lock_age: limits.stale_lock_age, wait: limits.database_wait, trouble }
     }
 
     pub(super) async fn begin(&self) -> Result<PgTransaction<'static>> {

@@ -2,9 +2,11 @@
 
 use serde_json::json;
 
+use sqlx::types::Json;
+
 use super::{Store, audit};
 use crate::{
-    authz::{Administer, Browse, ProjectPermit, ServerPermit, Visibility},
+    authz::{Administer, ProjectPermit, ServerPermit, Visibility},
     domain::{
         audit::Event,
         error::{Code, Error, Result},
@@ -17,15 +19,14 @@ use crate::{
 impl Store {
     pub async fn create_project(&self, permit: &ServerPermit, name: &ProjectName) -> Result<Project> {
         let mut tx = self.begin().await?;
-        let insert = sqlx::query_as!(
-            Project,
-            "INSERT INTO projects (name, created_by) VALUES ($1, $2) ON CONFLICT DO NOTHING
-             RETURNING name, require_lock, plan_lock_seconds, purge_after_days, created_by, created_at",
+        let insert = sqlx::query_scalar!(
+            r#"INSERT INTO projects AS p (name, created_by) VALUES ($1, $2) ON CONFLICT DO NOTHING
+             RETURNING to_jsonb(p) AS "project!: Json<Project>""#,
             name.as_str(),
             permit.actor().principal,
         );
         let project = insert.fetch_optional(&mut *tx).await?;
-        let project =
+        let Json(project) =
             project.ok_or_else(|| Error::new(Code::AlreadyExists, format!("Project {name} exists already.")))?;
         audit::commit(tx, &permit.on_project(name.clone()), Event::new("project.create", json!({}))).await?;
         Ok(project)
@@ -36,26 +37,20 @@ impl Store {
         Ok(paging.page(projects, |project| project.name.clone()))
     }
 
-    pub async fn project(&self, permit: &ProjectPermit<Browse>) -> Result<Project> {
+    pub async fn project<A>(&self, permit: &ProjectPermit<A>) -> Result<Project> {
         let found = self.projects_among(Some(&[permit.project().to_string()]), &Paging::default()).await?;
         found.into_iter().next().ok_or_else(|| permit.not_found())
     }
 
-    pub(super) async fn check_project_exists<A>(&self, permit: &ProjectPermit<A>) -> Result<()> {
-        let found = self.projects_among(Some(&[permit.project().to_string()]), &Paging::default()).await?;
-        if found.is_empty() { Err(permit.not_found()) } else { Ok(()) }
-    }
-
     async fn projects_among(&self, names: Option<&[String]>, paging: &Paging) -> Result<Vec<Project>> {
-        let query = sqlx::query_as!(
-            Project,
-            "SELECT name, require_lock, plan_lock_seconds, purge_after_days, created_by, created_at FROM projects
-             WHERE ($1::text[] IS NULL OR name = ANY($1)) AND name > $2 ORDER BY name LIMIT $3",
+        let query = sqlx::query_scalar!(
+            r#"SELECT to_jsonb(p) AS "project!: Json<Project>" FROM projects p
+             WHERE ($1::text[] IS NULL OR name = ANY($1)) AND name > $2 ORDER BY name LIMIT $3"#,
             names,
             paging.after::<String>()?.unwrap_or_default(),
             paging.rows()?,
         );
-        Ok(query.fetch_all(&self.pool).await?)
+        Ok(query.fetch_all(&self.pool).await?.into_iter().map(|project| project.0).collect())
     }
 
     pub async fn update_project(
@@ -65,19 +60,19 @@ impl Store {
     ) -> Result<Project> {
         settings.check()?;
         let mut tx = self.begin().await?;
-        let update = sqlx::query_as!(
-            Project,
-            "UPDATE projects
+        let update = sqlx::query_scalar!(
+            r#"UPDATE projects p
              SET require_lock = coalesce($2, require_lock), plan_lock_seconds = coalesce($3, plan_lock_seconds),
-                 purge_after_days = coalesce($4, purge_after_days)
+                 purge_after_days = coalesce($4, purge_after_days), retention = coalesce(jsonb_strip_nulls($5), retention)
              WHERE name = $1
-             RETURNING name, require_lock, plan_lock_seconds, purge_after_days, created_by, created_at",
+             RETURNING to_jsonb(p) AS "project!: Json<Project>""#,
             permit.project().as_str(),
             settings.require_lock,
             settings.plan_lock_seconds,
             settings.purge_after_days,
+            settings.retention.map(|policy| json!(policy)),
         );
-        let project = update.fetch_optional(&mut *tx).await?.ok_or_else(|| permit.not_found())?;
+        let Json(project) = update.fetch_optional(&mut *tx).await?.ok_or_else(|| permit.not_found())?;
         audit::commit(tx, permit, Event::new("project.update", json!(settings))).await?;
         Ok(project)
     }

@@ -1,16 +1,18 @@
 //! States that were refused, and are kept in case they are the only record of an apply.
 
 use serde_json::json;
+use sqlx::types::Json;
 use uuid::Uuid;
 
-use super::{Edit, Workspace};
+use super::{Edit, Mode, Workspace};
 use crate::{
-    authz::MayWrite,
+    authz::{Administer, MayWrite},
     config::Limits,
     domain::{
         Sha256,
         error::{Error, Result},
         state::Document,
+        version::RefusedWrite,
     },
 };
 
@@ -27,7 +29,8 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
     /// If these bytes are kept already, keeps them longer and returns their ID.
     pub async fn renew_refused(&mut self, sha256: &Sha256, limits: &Limits) -> Result<Option<Uuid>> {
         let update = sqlx::query_scalar!(
-            "UPDATE refused_writes SET last_sent_at = clock_timestamp(), expires_at = now() + make_interval(secs => $3)
+            "UPDATE refused_writes SET promoted_version = NULL, last_sent_at = clock_timestamp(),
+                 expires_at = now() + make_interval(secs => $3)
              WHERE workspace_id = $1 AND sha256 = $2 RETURNING id",
             self.status.id,
             sha256,
@@ -70,6 +73,58 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
             i64::from(limits.max_refused_writes),
         );
         evict.execute(self.db().await?).await?;
+        Ok(())
+    }
+}
+
+impl<A, M: Mode> Workspace<'_, A, M> {
+    /// Newest first. They are capped, so all fit in one answer.
+    pub async fn refused_writes(&mut self) -> Result<Vec<RefusedWrite>> {
+        let query = sqlx::query_scalar!(
+            r#"SELECT to_jsonb(r) AS "write!: Json<RefusedWrite>" FROM (
+                   SELECT id, code, detail, serial, lineage, format, size, encode(sha256, 'hex') AS sha256, principal, ci,
+                          lock_id, created_at, last_sent_at, expires_at, promoted_version
+                   FROM refused_writes WHERE workspace_id = $1 ORDER BY last_sent_at DESC
+               ) r"#,
+            self.status.id,
+        );
+        Ok(query.fetch_all(self.db().await?).await?.into_iter().map(|write| write.0).collect())
+    }
+
+    pub async fn refused_write(&mut self, id: Uuid) -> Result<RefusedWrite> {
+        self.refused_writes().await?.into_iter().find(|write| write.id == id).ok_or_else(|| unknown(id))
+    }
+
+    pub async fn refused_object(&mut self, id: Uuid) -> Result<Vec<u8>> {
+        let query = sqlx::query_scalar!(
+            "SELECT sealed FROM refused_writes WHERE workspace_id = $1 AND id = $2",
+            self.status.id,
+            id
+        );
+        query.fetch_optional(self.db().await?).await?.ok_or_else(|| unknown(id))
+    }
+}
+
+fn unknown(id: Uuid) -> Error {
+    Error::not_found(format!("There is no refused write {id} here. It may have expired."))
+}
+
+impl Workspace<'_, Administer, Edit> {
+    pub async fn mark_promoted(&mut self, id: Uuid, version: i64) -> Result<()> {
+        let update = sqlx::query!(
+            "UPDATE refused_writes SET promoted_version = $3 WHERE workspace_id = $1 AND id = $2",
+            self.status.id,
+            id,
+            version
+        );
+        update.execute(self.db().await?).await?;
+        Ok(())
+    }
+
+    pub async fn discard_refused(&mut self, id: Uuid) -> Result<()> {
+        sqlx::query!("DELETE FROM refused_writes WHERE workspace_id = $1 AND id = $2", self.status.id, id)
+            .execute(self.db().await?)
+            .await?;
         Ok(())
     }
 }

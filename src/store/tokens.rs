@@ -99,7 +99,7 @@ impl Store {
     }
 
     pub async fn tokens(&self, permit: &ProjectPermit<Administer>, paging: &Paging) -> Result<Page<Token>> {
-        self.check_project_exists(permit).await?;
+        self.project(permit).await?;
         let query = sqlx::query_as!(
             Token,
             r#"SELECT id, principal, project, name, role AS "role: Role", workspaces, sensitive_outputs, created_by,

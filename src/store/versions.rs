@@ -1,5 +1,6 @@
 //! Appends versions.
 
+use chrono::{DateTime, Utc};
 use serde_json::json;
 
 use super::{Edit, Workspace};
@@ -18,27 +19,43 @@ pub struct NewVersion<'a> {
     pub run: i64,
     pub document: &'a Document,
     pub summary: Summary,
-    pub origin: Origin,
-    pub lock: Option<&'a Lock>,
+    pub provenance: Provenance<'a>,
     pub base: Option<i64>,
     pub sealed: Vec<u8>,
 }
 
-/// A damaged size or hash passes here, and fails when the object is opened.
-pub(super) fn stored(version: i64, size: i64, sha256: &[u8]) -> Stored {
-    Stored { version, size: size.try_into().unwrap_or(0), sha256: sha256.try_into().unwrap_or_default() }
+/// Where a version comes from.
+#[derive(Clone, Copy)]
+pub struct Provenance<'a> {
+    pub origin: Origin,
+    pub lock: Option<&'a Lock>,
+    pub source_version: Option<i64>,
+    pub reason: Option<&'a str>,
+    /// For imported history. A time in the future counts as now.
+    pub written_at: Option<DateTime<Utc>>,
+}
+
+impl<'a> Provenance<'a> {
+    pub fn write(lock: Option<&'a Lock>) -> Self {
+        Self { origin: Origin::Write, lock, source_version: None, reason: None, written_at: None }
+    }
+
+    pub fn repair(origin: Origin, reason: &'a Option<String>) -> Self {
+        Self { origin, reason: reason.as_deref(), ..Self::write(None) }
+    }
 }
 
 impl<A: MayWrite> Workspace<'_, A, Edit> {
     /// Stores the version and makes it the head, which also ends a deletion.
     pub async fn append(&mut self, new: NewVersion<'_>) -> Result<()> {
-        let (actor, document, lock) = (self.permit.actor(), new.document, new.lock.map(|lock| &lock.body));
+        let (actor, document, lock) = (self.permit.actor(), new.document, new.provenance.lock.map(|lock| &lock.body));
         let insert = sqlx::query!(
             "WITH version AS (
                  INSERT INTO versions (workspace_id, version, run, serial, size, resources, added, changed, removed,
                                        moved, is_empty, format, lineage, sha256, client_version, origin, principal,
-                                       ci, lock_id, lock_operation, lock_who, touched)
-                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22)
+                                       ci, lock_id, lock_operation, lock_who, touched, source_version, reason, created_at)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22,
+                         $25, $26, least($27, clock_timestamp()))
              ), object AS (
                  INSERT INTO objects (workspace_id, version, base, sealed) VALUES ($1, $2, $23, $24)
              )
@@ -61,7 +78,7 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
             document.lineage,
             &new.stored.sha256,
             document.client_version,
-            new.origin as _,
+            new.provenance.origin as _,
             actor.principal,
             actor.ci.as_ref().map(|ci| json!(ci)),
             lock.map(|lock| &lock.id),
@@ -69,7 +86,7 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
             lock.map(|lock| &lock.who),
             new.summary.touched.map(sqlx::types::Json) as _,
             new.base,
-            new.sealed,
+            new.sealed,new.provenance.source_version, new.provenance.reason, new.provenance.written_at,
         );
         insert.execute(self.db().await?).await?;
         Ok(())

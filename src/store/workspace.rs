@@ -6,15 +6,16 @@
 use sqlx::{PgConnection, PgPool, PgTransaction, Postgres, pool::PoolConnection, types::Json};
 use uuid::Uuid;
 
-use super::{Store, audit, versions::stored};
+use super::{Store, audit};
 use crate::{
-    authz::{MayLock, MayWrite, Permit},
+    authz::{MayLock, Permit},
     codec::keys::WrappedKey,
     domain::{
         audit::Event,
         error::Result,
         lock::Lock,
-        version::{Head, Origin},
+        version::{Head, Origin, Stored},
+        workspace::Freeze,
         write_rule::Visit,
     },
 };
@@ -40,7 +41,16 @@ pub struct Status {
     pub deleted_head: Option<i64>,
     /// Whether a live workspace has this name in another case.
     pub has_twin: bool,
+    pub renamed_to: Option<String>,
+    pub freeze: Option<Freeze>,
     pub require_lock: bool,
+}
+
+impl Status {
+    /// 0 for none.
+    pub fn head_version(&self) -> i64 {
+        self.head.as_ref().map_or(0, |head| head.stored.version)
+    }
 }
 
 pub struct View {
@@ -126,6 +136,7 @@ async fn status<A>(db: &mut PgConnection, permit: &Permit<A>) -> Result<Status> 
     let target = permit.target();
     let row = sqlx::query!(
         r#"SELECT pg_is_in_recovery() AS "is_standby!", p.require_lock, w.id AS "id?", w.head, w.deleted_head,
+                  w.renamed_to, w.frozen AS "frozen: Json<Freeze>", v.created_at AS "created_at?",
                   w.last_version AS "last_version?", w.highest_serial AS "highest_serial?",
                   v.run AS "run?", v.serial AS "serial?", v.lineage AS "lineage?", v.size AS "size?",
                   v.sha256 AS "sha256?", v.is_empty AS "is_empty?", v.resources, v.origin AS "origin?: Origin",
@@ -155,8 +166,9 @@ async fn status<A>(db: &mut PgConnection, permit: &Permit<A>) -> Result<Status> 
     }
     let head = |version| {
         Some(Head {
-            stored: stored(version, row.size?, &row.sha256?),
+            stored: Stored::new(version, row.size?, &row.sha256?),
             run: row.run?,
+            created_at: row.created_at?,
             serial: row.serial?,
             lineage: row.lineage?,
             is_empty: row.is_empty?,
@@ -181,6 +193,8 @@ async fn status<A>(db: &mut PgConnection, permit: &Permit<A>) -> Result<Status> 
         highest_serial: row.highest_serial.unwrap_or(0),
         deleted_head: row.deleted_head,
         has_twin: row.has_twin,
+        renamed_to: row.renamed_to,
+        freeze: row.frozen.map(|freeze| freeze.0),
         require_lock: row.require_lock,
     })
 }
@@ -205,21 +219,5 @@ impl<A> Workspace<'_, A, Edit> {
     pub async fn commit(mut self, event: Event) -> Result<()> {
         self.audit(event).await?;
         Ok(self.mode.0.commit().await?)
-    }
-}
-
-impl<A: MayWrite> Workspace<'_, A, Edit> {
-    /// Keeps the history. With `schedule_purge`, only for the project's `purge_after_days`.
-    pub async fn soft_delete(&mut self, schedule_purge: bool) -> Result<()> {
-        let update = sqlx::query!(
-            "UPDATE workspaces w
-             SET head = NULL, deleted_head = coalesce(head, deleted_head), deleted_at = coalesce(deleted_at, now()),
-                 purge_at = coalesce(purge_at, CASE WHEN $2 THEN now() + make_interval(days => p.purge_after_days) END)
-             FROM projects p WHERE w.id = $1 AND p.name = w.project",
-            self.status.id,
-            schedule_purge,
-        );
-        update.execute(self.db().await?).await?;
-        Ok(())
     }
 }

@@ -44,6 +44,22 @@ fn rule(operation: &str) -> Option<(Needs, &'static str, Value)> {
         "project.create" => sending(ServerAdmin, json!({ "name": "new" })),
         "token.list_exchanged" | "token.revoke_exchanged" => plain(ServerAdmin),
         "token.revoke_everywhere" => (ServerAdmin, "?created_by=nobody", Value::Null),
+        "workspace.list_all" | "lock.list" => plain(Credential),
+        "workspace.list" => plain(PartOfProject),
+        "workspace.read" | "lock.read" | "refused.list" | "refused.diff" => plain(Workspace("viewer")),
+        "version.list" | "version.read" | "version.resources" | "version.diff" => plain(Workspace("viewer")),
+        "version.blame" => (Workspace("viewer"), "?address=a.b", Value::Null),
+        "version.state" | "refused.state" => plain(Workspace("reader")),
+        "lock.force_release" => (Workspace("planner"), "?id=a", Value::Null),
+        "workspace.delete" => plain(Workspace("writer")),
+        "version.upload" => sending(Workspace("writer"), serde_json::from_str(&empty_state(9)).unwrap()),
+        "workspace.restore" | "workspace.unfreeze" | "version.purge" | "refused.promote" | "refused.discard" => {
+            plain(Workspace("admin"))
+        }
+        "workspace.rename" => sending(Workspace("admin"), json!({ "name": "prod/renamed", "dry_run": true })),
+        "workspace.freeze" => sending(Workspace("admin"), json!({ "reason": "x" })),
+        "workspace.rollback" => sending(Workspace("admin"), json!({ "version": 1, "reason": "x" })),
+        "retention.run" => plain(ProjectAdmin),
         _ => return None,
     })
 }

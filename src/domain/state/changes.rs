@@ -17,6 +17,19 @@ word_enum! {
     pub enum Action { Create, Update, Replace, Delete, Move }
 }
 
+impl Action {
+    /// As a plan marks it.
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Create => "+",
+            Self::Update => "~",
+            Self::Replace => "-/+",
+            Self::Delete => "-",
+            Self::Move => "->",
+        }
+    }
+}
+
 #[derive(Debug)]
 pub struct Change<'a> {
     pub action: Action,

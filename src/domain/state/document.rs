@@ -30,6 +30,7 @@ pub struct Document {
     /// None if there are too many to list.
     resources: Option<Vec<Range<usize>>>,
     outputs: Option<Range<usize>>,
+    serial_span: Range<usize>,
 }
 
 #[derive(Deserialize)]
@@ -97,8 +98,22 @@ impl Document {
             is_empty,
             resources: top.resources().map(|all| all.iter().copied().map(span).collect()),
             outputs: json(top.outputs).map(span),
+            serial_span: json(top.serial).map(span).unwrap_or_default(),
             text: text.clone(),
         })
+    }
+
+    /// The same bytes but for the top-level serial. An envelope stays as it is: OpenTofu checks its serial
+    /// against an encrypted copy.
+    pub fn with_serial(&self, serial: i64) -> Result<Self> {
+        if self.format == Format::Encrypted {
+            return Self::parse_stored(self.bytes().clone());
+        }
+        Self::parse_stored(
+            [&self.text[..self.serial_span.start], &serial.to_string(), &self.text[self.serial_span.end..]]
+                .concat()
+                .into(),
+        )
     }
 
     pub fn bytes(&self) -> &Bytes {

@@ -74,8 +74,12 @@ fn entries_of<'a>(resource: Json<'a>) -> Vec<Entry<'a>> {
 }
 
 impl<'a> Entry<'a> {
+    pub fn fields(&self) -> Fields<'a> {
+        self.json.fields().unwrap_or_default()
+    }
+
     pub fn open(self) -> Instance<'a> {
-        let fields = self.json.fields().unwrap_or_default();
+        let fields = self.fields();
         let index = match fields.get("index_key") {
             Some(key) if key.0.parse::<i64>().is_ok() => format!("[{}]", key.0),
             Some(key) => key.string().map(|key| format!("[{}]", quoted(&key))).unwrap_or_default(),
@@ -101,6 +105,11 @@ pub struct Identity {
 }
 
 impl<'a> Instance<'a> {
+    /// The address, and which object at that address.
+    pub fn label(&self) -> String {
+        self.deposed.as_ref().map_or(self.address.clone(), |key| format!("{} (deposed object {key})", self.address))
+    }
+
     pub fn attributes(&self) -> Option<Json<'a>> {
         ["attributes", "attributes_flat"].iter().find_map(|key| self.fields.get(*key).copied().filter(|v| !v.is_null()))
     }

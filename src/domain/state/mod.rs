@@ -1,9 +1,12 @@
 //! State documents: checking them, looking inside, and comparing two.
 
 pub mod changes;
+pub mod diff;
 mod document;
 pub mod encoding;
 pub mod instances;
 pub mod json;
+pub mod listing;
+pub mod secrets;
 
 pub use document::{Document, Format};

@@ -4,19 +4,45 @@ mod audit;
 mod grants;
 mod identity;
 mod projects;
+mod refused;
 mod tokens;
+mod versions;
+mod workspaces;
 
+use axum::{
+    http::header,
+    response::{IntoResponse, Response},
+};
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
+pub use versions::VersionDiff;
 
 use super::Shared;
 
 pub fn routes() -> OpenApiRouter<Shared> {
-    let parts = [identity::routes(), projects::routes(), tokens::routes(), grants::routes(), audit::routes()];
+    let parts = [
+        identity::routes(),
+        projects::routes(),
+        tokens::routes(),
+        grants::routes(),
+        audit::routes(),
+        workspaces::routes(),
+        versions::routes(),
+        refused::routes(),
+    ];
     OpenApiRouter::new().nest("/api/v1", parts.into_iter().fold(OpenApiRouter::new(), OpenApiRouter::merge))
 }
 
 /// The answer of an action that has nothing to report.
 #[derive(Serialize, ToSchema)]
 struct Done {}
+
+/// A state's exact bytes.
+struct StateFile(bytes::Bytes);
+
+impl IntoResponse for StateFile {
+    fn into_response(self) -> Response {
+        ([(header::CONTENT_TYPE, "application/json")], self.0).into_response()
+    }
+}

@@ -10,15 +10,20 @@ use crate::{
         error::Result,
         page::{Page, Paging},
         project::{NewProject, Project, ProjectSettings},
+        retention::{RetentionReport, RetentionRun},
     },
     http::{
         Shared,
         extract::{Payload, ProjectPath, Query},
     },
+    service,
 };
 
 pub fn routes() -> OpenApiRouter<Shared> {
-    OpenApiRouter::new().routes(routes!(create, list)).routes(routes!(read, update, delete))
+    OpenApiRouter::new()
+        .routes(routes!(create, list))
+        .routes(routes!(read, update, delete))
+        .routes(routes!(apply_retention))
 }
 
 /// Create a project
@@ -72,4 +77,17 @@ async fn update(
     responses((status = 200, description = "Deleted", body = Done)))]
 async fn delete(State(app): State<Shared>, permit: ProjectPermit<Administer>) -> Result<Json<Done>> {
     app.store.delete_project(&permit).await.map(|()| Json(Done {}))
+}
+
+/// Apply a project's retention policy now
+///
+/// Needs `admin` on the whole project. Servers also apply it every ten minutes.
+#[utoipa::path(post, path = "/projects/{project}/retention", operation_id = "retention.run", params(ProjectPath),
+    request_body = RetentionRun, responses((status = 200, description = "The versions removed", body = RetentionReport)))]
+async fn apply_retention(
+    State(app): State<Shared>,
+    permit: ProjectPermit<Administer>,
+    Payload(run): Payload<RetentionRun>,
+) -> Result<Json<RetentionReport>> {
+    service::prune::apply_retention(&app, &permit, run).await.map(Json)
 }

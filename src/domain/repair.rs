@@ -1,0 +1,90 @@
+//! Requests that put another state in the head's place, and what they report.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use uuid::Uuid;
+
+use super::{
+    error::{Code, Error, Result},
+    state::diff::Diff,
+    text::check_line,
+    time,
+};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rollback {
+    /// Give this or `version`.
+    pub serial: Option<i64>,
+    pub version: Option<i64>,
+    /// Required, unless it is a dry run.
+    pub reason: Option<String>,
+    #[serde(default)]
+    pub dry_run: bool,
+    /// Refuse unless this is still the current version; 0 for none.
+    pub expect_version: Option<i64>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Repair {
+    pub reason: Option<String>,
+    #[serde(default)]
+    pub dry_run: bool,
+    /// Refuse unless this is still the current version; 0 for none.
+    pub expect_version: Option<i64>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct UploadOptions {
+    /// Admin: replace the state whatever it holds, under a serial above all earlier ones.
+    #[serde(default)]
+    pub force: bool,
+    /// Admin: append these exact bytes whatever their serial and lineage, as an import of history does.
+    #[serde(default)]
+    pub verbatim: bool,
+    /// Refuse unless this is still the current version; 0 for none.
+    pub expect_version: Option<i64>,
+    /// With `verbatim`: when the state was first written.
+    #[serde(default, deserialize_with = "time::optional")]
+    pub written_at: Option<DateTime<Utc>>,
+    pub reason: Option<String>,
+}
+
+/// What a repair did or, in a dry run, would do.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Repaired {
+    pub dry_run: bool,
+    /// The version that was current; 0 for none. Pass it as `expect_version`.
+    pub previous_version: i64,
+    /// The version that a rollback copies.
+    pub source_version: Option<i64>,
+    /// The new version, and its serial.
+    pub version: i64,
+    pub serial: i64,
+    #[serde(flatten)]
+    pub diff: Diff,
+    /// Objects that the state will no longer know. They still exist, unmanaged.
+    pub forgets: Vec<String>,
+    /// Objects that the state will claim again. They may have been destroyed since.
+    pub reclaims: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Purged {
+    pub version: i64,
+    /// Refused writes with the same content, which went with it.
+    pub refused_writes: Vec<Uuid>,
+    /// Other versions with the same content, such as rollbacks to it. They remain.
+    pub copies: Vec<i64>,
+}
+
+pub fn check_reason(reason: &str) -> Result<()> {
+    if reason.trim().is_empty() {
+        return Err(Error::invalid("reason is missing. Say why, for whoever reads the history."));
+    }
+    check_line(Code::InvalidRequest, "reason", reason, 1000)
+}

@@ -1,0 +1,119 @@
+//! The values that states mark as sensitive. Clients mark only some copies, so masking goes by value, not by place.
+
+use aho_corasick::AhoCorasick;
+use foldhash::HashSet;
+
+use super::{
+    Document,
+    instances::entries,
+    json::{Fields, Json, MAX_DESCENT},
+};
+use crate::domain::error::{Error, Result};
+
+/// A shorter secret is masked only where it is the whole value, or it would be found in everything.
+const MIN_EMBEDDED_BYTES: usize = 6;
+
+pub struct Secrets {
+    found: Found,
+    embedded: AhoCorasick,
+}
+
+#[derive(Default)]
+struct Found {
+    scalars: HashSet<String>,
+    /// Without white space. A marked map's keys are secret too.
+    containers: HashSet<Vec<u8>>,
+}
+
+/// A dynamically typed attribute is stored as `{"value": …, "type": …}`, and paths skip that wrapper.
+pub fn unwrapped(value: Json) -> Json {
+    let is_type =
+        |it: &Json| it.opens_with('[') || matches!(it.0, r#""string""# | r#""number""# | r#""bool""# | r#""dynamic""#);
+    let wrapper = value.fields().filter(|fields| fields.len() == 2 && fields.get("type").is_some_and(is_type));
+    wrapper.and_then(|fields| fields.get("value").copied()).unwrap_or(value)
+}
+
+fn scalar_text(value: Json) -> String {
+    value.string().unwrap_or_else(|| value.0.to_owned())
+}
+
+impl Found {
+    fn add(&mut self, value: Json, depth: usize) {
+        let value = unwrapped(value);
+        if !value.0.starts_with(['{', '[']) {
+            self.scalars.extend(Some(scalar_text(value)).filter(|text| !text.is_empty() && !value.is_null()));
+        } else if !value.holds_nothing() && self.containers.insert(value.tokens().collect()) && depth < MAX_DESCENT {
+            let members = value.items().or_else(|| Some(value.fields()?.into_values().collect()));
+            members.into_iter().flatten().for_each(|member| self.add(member, depth + 1));
+        }
+    }
+
+    /// Where a path cannot be followed, all that it might mean is secret.
+    fn add_at(&mut self, value: Json, steps: &[Json], depth: usize) {
+        let key = steps.first().and_then(|step| step.fields()?.get("value").copied()).map(unwrapped);
+        let Some(key) = key.filter(|_| depth < MAX_DESCENT) else { return self.add(value, depth) };
+        // A real object can look like a wrapper, so its own fields are tried first.
+        let own = key.string().and_then(|name| value.fields()?.get(&name).copied());
+        let inner = unwrapped(value);
+        let member = match (key.string(), key.0.parse::<usize>()) {
+            _ if own.is_some() && inner != value => return self.add(value, depth),
+            (Some(name), _) if inner.opens_with('{') => inner.fields().map(|fields| fields.get(&name).copied()),
+            (None, Ok(index)) if inner.opens_with('[') => inner.items().map(|items| items.get(index).copied()),
+            _ => None,
+        };
+        match member {
+            Some(Some(member)) => self.add_at(member, &steps[1..], depth + 1),
+            Some(None) => {}
+            None => self.add(value, depth),
+        }
+    }
+
+    fn add_marked(&mut self, instance: &Fields) {
+        let (Some(attributes), Some(paths)) = (instance.get("attributes"), instance.get("sensitive_attributes")) else {
+            return;
+        };
+        // Following a path opens the attributes again, so a flood of them marks everything instead.
+        match paths.items().filter(|paths| paths.len().saturating_mul(attributes.0.len()) < 1 << 28) {
+            Some(paths) => paths.iter().for_each(|path| self.add_at(*attributes, &path.items().unwrap_or_default(), 0)),
+            None if paths.is_null() => {}
+            None => self.add(*attributes, 0),
+        }
+    }
+}
+
+pub fn is_sensitive_output(output: Json) -> bool {
+    output.fields().is_none_or(|fields| fields.get("sensitive").is_some_and(|flag| !matches!(flag.0, "false" | "null")))
+}
+
+pub fn output_value(output: Json) -> Option<Json> {
+    output.fields()?.get("value").copied()
+}
+
+impl Secrets {
+    pub fn of<'a>(documents: impl IntoIterator<Item = &'a Document>) -> Result<Self> {
+        let mut found = Found::default();
+        for document in documents {
+            entries(document.resources()?)?.into_iter().for_each(|entry| found.add_marked(&entry.fields()));
+            let marked = document.outputs().into_values().filter(|output| is_sensitive_output(*output));
+            marked.filter_map(output_value).for_each(|value| found.add(value, 0));
+        }
+        // The start of a long secret is enough to find it, and keeps the automaton small.
+        let long = found.scalars.iter().filter(|text| text.len() >= MIN_EMBEDDED_BYTES);
+        let embedded =
+            AhoCorasick::new(long.map(|text| &text.as_bytes()[..text.len().min(64)])).map_err(Error::internal)?;
+        Ok(Self { found, embedded })
+    }
+
+    /// Whether the text is a secret, or holds one, as a connection string does.
+    pub fn taints(&self, text: &str) -> bool {
+        self.found.scalars.contains(text) || self.embedded.is_match(text)
+    }
+
+    pub fn covers(&self, value: Json) -> bool {
+        if value.0.starts_with(['{', '[']) {
+            return !self.found.containers.is_empty()
+                && self.found.containers.contains(&value.tokens().collect::<Vec<_>>());
+        }
+        !value.is_null() && self.taints(&scalar_text(value))
+    }
+}

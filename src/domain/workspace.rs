@@ -1,0 +1,116 @@
+//! A workspace as operators see it.
+
+use chrono::{DateTime, SecondsFormat, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{
+    actor::Ci,
+    error::{Code, Error},
+    lock::LockBody,
+};
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct WorkspaceInfo {
+    pub project: String,
+    pub name: String,
+    /// The current version. Null, like the fields that describe it, when there is no state.
+    pub version: Option<i64>,
+    pub serial: Option<i64>,
+    pub lineage: Option<String>,
+    pub size: Option<i64>,
+    pub resources: Option<i32>,
+    pub updated_at: Option<DateTime<Utc>>,
+    pub updated_by: Option<String>,
+    pub lock: Option<LockInfo>,
+    pub freeze: Option<Freeze>,
+    /// Those that no one has promoted or discarded.
+    pub refused_writes: i64,
+    pub deleted_at: Option<DateTime<Utc>>,
+    pub purge_at: Option<DateTime<Utc>>,
+}
+
+impl WorkspaceInfo {
+    /// What is unusual about it, in a word or two each.
+    pub fn notes(&self) -> Vec<String> {
+        let notes = [
+            self.lock.as_ref().map(|lock| if lock.stale { "stale lock" } else { "locked" }.to_owned()),
+            self.freeze.as_ref().map(|_| "frozen".to_owned()),
+            (self.refused_writes > 0).then(|| format!("{} refused", self.refused_writes)),
+            self.deleted_at.map(|_| "deleted".to_owned()),
+        ];
+        notes.into_iter().flatten().collect()
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct WorkspaceFilter {
+    pub project: Option<String>,
+    /// Only names that start with this.
+    pub prefix: Option<String>,
+    /// Include deleted workspaces.
+    pub deleted: Option<bool>,
+    /// Only workspaces that are locked.
+    pub locked: Option<bool>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct LockInfo {
+    pub project: String,
+    pub workspace: String,
+    pub id: String,
+    pub operation: String,
+    /// As the client named itself. `principal` is what the server verified.
+    pub who: String,
+    pub principal: String,
+    pub ci: Option<Ci>,
+    pub acquired_at: DateTime<Utc>,
+    pub expires_at: Option<DateTime<Utc>>,
+    pub age_seconds: i64,
+    /// Older than the server's `stale_lock_age`.
+    pub stale: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Freeze {
+    pub reason: String,
+    pub by: String,
+    pub at: DateTime<Utc>,
+}
+
+impl Freeze {
+    /// Shaped as a lock, which is the only text that clients show.
+    pub fn refusal(&self) -> Error {
+        let info = format!("frozen by {}: {}", self.by, self.reason);
+        let error =
+            Error::new(Code::Frozen, format!("The workspace is {info}. An admin can run `statehouse unfreeze`."));
+        let created = self.at.to_rfc3339_opts(SecondsFormat::AutoSi, true);
+        error.held_by(LockBody {
+            id: "frozen".into(),
+            operation: "freeze".into(),
+            info,
+            who: self.by.clone(),
+            created,
+            ..LockBody::default()
+        })
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewFreeze {
+    /// Shown to everyone whom the freeze stops.
+    pub reason: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rename {
+    /// The new name, in the same project.
+    #[serde(alias = "to")]
+    pub name: String,
+    /// Check, and change nothing.
+    #[serde(default)]
+    pub dry_run: bool,
+}

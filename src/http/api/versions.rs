@@ -1,0 +1,198 @@
+//! A workspace's history.
+
+use axum::{
+    Json,
+    extract::{Request, State},
+    http::StatusCode,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::StateFile;
+use crate::{
+    authz::{Administer, Browse, Permit, Principal, Read, Write},
+    domain::{
+        error::Result,
+        page::{Page, Paging},
+        repair::{Purged, Repaired, Rollback, UploadOptions},
+        state::{diff::Diff, listing::InstanceInfo},
+        version::{Blame, VersionFilter, VersionInfo},
+    },
+    http::{
+        Shared, body,
+        extract::{Path, Payload, Query, ValuesQuery, WorkspacePath},
+    },
+    service::{
+        self,
+        history::{self, Sight},
+    },
+};
+
+pub fn routes() -> OpenApiRouter<Shared> {
+    OpenApiRouter::new()
+        .routes(routes!(list, upload))
+        .routes(routes!(read, purge))
+        .routes(routes!(state))
+        .routes(routes!(resources))
+        .routes(routes!(diff))
+        .routes(routes!(blame))
+        .routes(routes!(rollback))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+struct VersionPath {
+    version: i64,
+}
+
+/// List versions
+#[utoipa::path(get, path = "/projects/{project}/workspaces/{workspace}/versions", operation_id = "version.list",
+    params(WorkspacePath, VersionFilter, Paging), responses((status = 200, description = "Newest first", body = Page<VersionInfo>)))]
+async fn list(
+    State(app): State<Shared>,
+    permit: Permit<Browse>,
+    Query(filter): Query<VersionFilter>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<VersionInfo>>> {
+    history::versions(&app, &permit, &filter, &paging).await.map(Json)
+}
+
+/// Upload a state file, keeping its serial and lineage
+///
+/// Needs `writer`, and the file must follow the current state. `force` and `verbatim` need `admin`.
+#[utoipa::path(post, path = "/projects/{project}/workspaces/{workspace}/versions", operation_id = "version.upload",
+    params(WorkspacePath, UploadOptions), request_body = Object,
+    responses((status = 201, description = "The new version", body = VersionInfo), (status = 200, description = "It is the current version already", body = VersionInfo)))]
+async fn upload(
+    State(app): State<Shared>,
+    permit: Permit<Write>,
+    principal: Principal,
+    Query(options): Query<UploadOptions>,
+    request: Request,
+) -> Result<(StatusCode, Json<VersionInfo>)> {
+    let admin = (options.force || options.verbatim).then(|| principal.permit(permit.target())).transpose()?;
+    let (file, _reservation) = body::read_state(&app, request).await?;
+    let (version, is_new) = service::repair::upload(&app, &permit, admin.as_ref(), file, &options).await?;
+    Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(version)))
+}
+
+/// Read what is recorded about a version
+#[utoipa::path(get, path = "/projects/{project}/workspaces/{workspace}/versions/{version}", operation_id = "version.read",
+    params(WorkspacePath, VersionPath), responses((status = 200, description = "The version", body = VersionInfo)))]
+async fn read(
+    State(app): State<Shared>,
+    permit: Permit<Browse>,
+    Path(path): Path<VersionPath>,
+) -> Result<Json<VersionInfo>> {
+    history::version(&app, &permit, path.version).await.map(Json)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Rehearsal {
+    /// Report, and change nothing.
+    #[serde(default)]
+    dry_run: bool,
+}
+
+/// Purge a version for good
+///
+/// Needs `admin`. The versions built on it are rebuilt, and still read.
+#[utoipa::path(delete, path = "/projects/{project}/workspaces/{workspace}/versions/{version}", operation_id = "version.purge",
+    params(WorkspacePath, VersionPath, Rehearsal), responses((status = 200, description = "Purged", body = Purged)))]
+async fn purge(
+    State(app): State<Shared>,
+    permit: Permit<Administer>,
+    Path(path): Path<VersionPath>,
+    Query(query): Query<Rehearsal>,
+) -> Result<Json<Purged>> {
+    service::prune::purge_version(&app, &permit, path.version, query.dry_run).await.map(Json)
+}
+
+/// Read a version's exact bytes
+///
+/// Needs `reader`.
+#[utoipa::path(get, path = "/projects/{project}/workspaces/{workspace}/versions/{version}/state", operation_id = "version.state",
+    params(WorkspacePath, VersionPath), responses((status = 200, description = "The state", body = Object)))]
+async fn state(State(app): State<Shared>, permit: Permit<Read>, Path(path): Path<VersionPath>) -> Result<StateFile> {
+    history::state(&app, &permit, path.version).await.map(StateFile)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Search {
+    /// Only addresses that hold this text.
+    #[serde(default)]
+    search: String,
+}
+
+/// List a version's instances
+#[utoipa::path(get, path = "/projects/{project}/workspaces/{workspace}/versions/{version}/resources", operation_id = "version.resources",
+    params(WorkspacePath, VersionPath, Search, ValuesQuery, Paging), responses((status = 200, description = "In the state's order", body = Page<InstanceInfo>)))]
+async fn resources(
+    State(app): State<Shared>,
+    sight: Sight,
+    Path(path): Path<VersionPath>,
+    Query(query): Query<Search>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<InstanceInfo>>> {
+    history::resources(&app, &sight, path.version, query.search, &paging).await.map(Json)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Span {
+    /// A version; 0 is the empty state. The one before `to` unless given.
+    from: Option<i64>,
+    /// A version. The latest unless given.
+    to: Option<i64>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct VersionDiff {
+    pub from: i64,
+    pub to: i64,
+    #[serde(flatten)]
+    pub diff: Diff,
+}
+
+/// Compare two versions
+#[utoipa::path(get, path = "/projects/{project}/workspaces/{workspace}/diff", operation_id = "version.diff",
+    params(WorkspacePath, Span, ValuesQuery), responses((status = 200, description = "By address", body = VersionDiff)))]
+async fn diff(State(app): State<Shared>, sight: Sight, Query(span): Query<Span>) -> Result<Json<VersionDiff>> {
+    let (from, to, diff) = history::diff(&app, &sight, span.from, span.to).await?;
+    Ok(Json(VersionDiff { from, to, diff }))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Subject {
+    /// An instance, a resource, a module, or `output.NAME`.
+    address: String,
+}
+
+/// List the versions that touched a resource
+#[utoipa::path(get, path = "/projects/{project}/workspaces/{workspace}/blame", operation_id = "version.blame",
+    params(WorkspacePath, Subject, Paging), responses((status = 200, description = "Newest first", body = Page<Blame>)))]
+async fn blame(
+    State(app): State<Shared>,
+    permit: Permit<Browse>,
+    Query(subject): Query<Subject>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<Blame>>> {
+    history::blame(&app, &permit, &subject.address, &paging).await.map(Json)
+}
+
+/// Roll back
+///
+/// Needs `admin`. Appends the chosen version's bytes under a new serial. An ambiguous serial is 409, and lists the `versions`.
+#[utoipa::path(post, path = "/projects/{project}/workspaces/{workspace}/rollback", operation_id = "workspace.rollback",
+    params(WorkspacePath), request_body = Rollback, responses((status = 200, description = "What changed", body = Repaired)))]
+async fn rollback(
+    State(app): State<Shared>,
+    permit: Permit<Administer>,
+    Payload(request): Payload<Rollback>,
+) -> Result<Json<Repaired>> {
+    service::repair::rollback(&app, &permit, request).await.map(Json)
+}

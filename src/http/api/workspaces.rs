@@ -1,0 +1,194 @@
+//! Workspaces, their locks and their freezes.
+
+use axum::{Json, extract::State};
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::Done;
+use crate::{
+    authz::{Administer, Browse, Permit, Plan, Principal, ProjectPermit, Write},
+    domain::{
+        error::{Error, Result},
+        lock::{LockBody, check_lock_id},
+        names::Target,
+        page::{Page, Paging},
+        workspace::{LockInfo, NewFreeze, Rename, WorkspaceFilter, WorkspaceInfo},
+    },
+    http::{
+        Shared,
+        extract::{Payload, ProjectPath, Query, WorkspacePath},
+    },
+    service::{self, workspaces::describe},
+};
+
+pub fn routes() -> OpenApiRouter<Shared> {
+    OpenApiRouter::new()
+        .routes(routes!(list_all))
+        .routes(routes!(list))
+        .routes(routes!(read, delete))
+        .routes(routes!(restore))
+        .routes(routes!(rename))
+        .routes(routes!(freeze, unfreeze))
+        .routes(routes!(list_locks))
+        .routes(routes!(read_lock, break_lock))
+}
+
+/// List the workspaces that the caller may browse
+#[utoipa::path(get, path = "/workspaces", operation_id = "workspace.list_all", params(WorkspaceFilter, Paging),
+    responses((status = 200, description = "By project and name", body = Page<WorkspaceInfo>)))]
+async fn list_all(
+    State(app): State<Shared>,
+    principal: Principal,
+    Query(filter): Query<WorkspaceFilter>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<WorkspaceInfo>>> {
+    app.store.workspaces(&principal.visibility::<Browse>()?, &filter, &paging).await.map(Json)
+}
+
+/// List a project's workspaces
+#[utoipa::path(get, path = "/projects/{project}/workspaces", operation_id = "workspace.list",
+    params(ProjectPath, ("prefix" = Option<String>, Query), ("deleted" = Option<bool>, Query), Paging),
+    responses((status = 200, description = "By name", body = Page<WorkspaceInfo>)))]
+async fn list(
+    State(app): State<Shared>,
+    permit: ProjectPermit<Browse>,
+    principal: Principal,
+    Query(filter): Query<WorkspaceFilter>,
+    paging: Query<Paging>,
+) -> Result<Json<Page<WorkspaceInfo>>> {
+    let project = Some(app.store.project(&permit).await?.name);
+    list_all(State(app), principal, Query(WorkspaceFilter { project, ..filter }), paging).await
+}
+
+/// Read a workspace
+#[utoipa::path(get, path = "/projects/{project}/workspaces/{workspace}", operation_id = "workspace.read", params(WorkspacePath),
+    responses((status = 200, description = "The workspace", body = WorkspaceInfo)))]
+async fn read(State(app): State<Shared>, permit: Permit<Browse>) -> Result<Json<WorkspaceInfo>> {
+    describe(&app, &permit).await.map(Json)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Deletion {
+    /// Admin: remove a deleted workspace's history now, or free the old name of a renamed one.
+    #[serde(default)]
+    purge: bool,
+}
+
+/// Delete a workspace, keeping its history
+///
+/// Needs `writer` if the state is provably empty, and otherwise `admin`.
+#[utoipa::path(delete, path = "/projects/{project}/workspaces/{workspace}", operation_id = "workspace.delete",
+    params(WorkspacePath, Deletion), responses((status = 200, description = "Deleted", body = Done)))]
+async fn delete(
+    State(app): State<Shared>,
+    permit: Permit<Write>,
+    principal: Principal,
+    Query(deletion): Query<Deletion>,
+) -> Result<Json<Done>> {
+    if deletion.purge {
+        service::delete::purge_now(&app, &principal.permit(permit.target())?).await?;
+    } else {
+        describe(&app, &permit).await?;
+        service::delete::delete(&app, &permit).await?;
+    }
+    Ok(Json(Done {}))
+}
+
+/// Restore a deleted workspace
+///
+/// Needs `admin`.
+#[utoipa::path(post, path = "/projects/{project}/workspaces/{workspace}/restore", operation_id = "workspace.restore",
+    params(WorkspacePath), responses((status = 200, description = "The workspace", body = WorkspaceInfo)))]
+async fn restore(State(app): State<Shared>, permit: Permit<Administer>) -> Result<Json<WorkspaceInfo>> {
+    service::workspaces::restore(&app, &permit).await?;
+    describe(&app, &permit).await.map(Json)
+}
+
+/// Rename a workspace, with its history
+///
+/// Needs `admin` on both names. The old name then answers 409.
+#[utoipa::path(post, path = "/projects/{project}/workspaces/{workspace}/rename", operation_id = "workspace.rename",
+    params(WorkspacePath), request_body = Rename, responses((status = 200, description = "The workspace", body = WorkspaceInfo)))]
+async fn rename(
+    State(app): State<Shared>,
+    from: Permit<Administer>,
+    principal: Principal,
+    Payload(request): Payload<Rename>,
+) -> Result<Json<WorkspaceInfo>> {
+    let to = principal.permit(&Target::new(&from.target().project, &request.name)?)?;
+    service::workspaces::rename(&app, &from, &to, request.dry_run).await?;
+    describe(&app, if request.dry_run { &from } else { &to }).await.map(Json)
+}
+
+/// Freeze a workspace
+///
+/// Needs `admin`. New locks and unlocked writes get 423 with the reason; repairs still work.
+#[utoipa::path(put, path = "/projects/{project}/workspaces/{workspace}/freeze", operation_id = "workspace.freeze",
+    params(WorkspacePath), request_body = NewFreeze, responses((status = 200, description = "The workspace", body = WorkspaceInfo)))]
+async fn freeze(
+    State(app): State<Shared>,
+    permit: Permit<Administer>,
+    Payload(freeze): Payload<NewFreeze>,
+) -> Result<Json<WorkspaceInfo>> {
+    service::workspaces::set_freeze(&app, &permit, Some(&freeze.reason)).await?;
+    describe(&app, &permit).await.map(Json)
+}
+
+/// End a freeze
+///
+/// Needs `admin`.
+#[utoipa::path(delete, path = "/projects/{project}/workspaces/{workspace}/freeze", operation_id = "workspace.unfreeze",
+    params(WorkspacePath), responses((status = 200, description = "Not frozen", body = Done)))]
+async fn unfreeze(State(app): State<Shared>, permit: Permit<Administer>) -> Result<Json<Done>> {
+    service::workspaces::set_freeze(&app, &permit, None).await.map(|()| Json(Done {}))
+}
+
+/// List the locks that the caller may see
+#[utoipa::path(get, path = "/locks", operation_id = "lock.list", params(("project" = Option<String>, Query), Paging),
+    responses((status = 200, description = "By project and workspace", body = Page<LockInfo>)))]
+async fn list_locks(
+    app: State<Shared>,
+    principal: Principal,
+    Query(filter): Query<WorkspaceFilter>,
+    paging: Query<Paging>,
+) -> Result<Json<Page<LockInfo>>> {
+    let Json(page) = list_all(app, principal, Query(WorkspaceFilter { locked: Some(true), ..filter }), paging).await?;
+    Ok(Json(Page {
+        items: page.items.into_iter().filter_map(|workspace| workspace.lock).collect(),
+        next_cursor: page.next_cursor,
+    }))
+}
+
+/// Read a workspace's lock
+#[utoipa::path(get, path = "/projects/{project}/workspaces/{workspace}/lock", operation_id = "lock.read", params(WorkspacePath),
+    responses((status = 200, description = "The lock; 404 if there is none", body = LockInfo)))]
+async fn read_lock(State(app): State<Shared>, permit: Permit<Browse>) -> Result<Json<LockInfo>> {
+    describe(&app, &permit)
+        .await?
+        .lock
+        .map(Json)
+        .ok_or_else(|| Error::not_found(format!("{} is not locked.", permit.target())))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Held {
+    /// The lock's ID, so that a later run's lock is never released by mistake.
+    id: String,
+}
+
+/// Force a lock open
+///
+/// Needs its holder or an `admin`.
+#[utoipa::path(delete, path = "/projects/{project}/workspaces/{workspace}/lock", operation_id = "lock.force_release",
+    params(WorkspacePath, Held), responses((status = 200, description = "That lock is not held", body = Done)))]
+async fn break_lock(
+    State(app): State<Shared>,
+    permit: Permit<Plan>,
+    Query(Held { id }): Query<Held>,
+) -> Result<Json<Done>> {
+    check_lock_id(&id)?;
+    service::locks::unlock(&app, &permit, Some(&LockBody { id, ..LockBody::default() })).await.map(|()| Json(Done {}))
+}

@@ -1,0 +1,68 @@
+//! A workspace as a whole: looking at it, freezing, renaming and restoring it.
+
+use serde_json::json;
+
+use super::{App, Known, check_name_is_usable, locks, repair::displace_plan};
+use crate::{
+    authz::{Administer, Permit},
+    domain::{
+        audit::Event,
+        error::{Code, Error, Result},
+        page::Paging,
+        repair::check_reason,
+        workspace::{WorkspaceFilter, WorkspaceInfo},
+    },
+};
+
+pub async fn describe<A>(app: &App, permit: &Permit<A>) -> Result<WorkspaceInfo> {
+    let target = permit.target();
+
+    let filter = WorkspaceFilter {
+        prefix: Some(target.workspace.to_string()),
+        deleted: Some(true),
+        ..WorkspaceFilter::default()
+    };
+    match app.store.workspaces(&permit.visibility(), &filter, &Paging::default()).await?.items.pop() {
+        Some(info) => Ok(info),
+        None => app.store.view(permit).await.known().and(Err(super::unknown_workspace(permit))),
+    }
+}
+
+/// No `reason` ends the freeze. A run that holds the lock may finish.
+pub async fn set_freeze(app: &App, permit: &Permit<Administer>, reason: Option<&str>) -> Result<()> {
+    reason.map(check_reason).transpose()?;
+    let mut workspace = locks::edit(app, permit).await.known()?;
+    if reason.is_none() && workspace.status.freeze.is_none() {
+        return Ok(());
+    }
+    workspace.set_freeze(reason).await?;
+    let action = if reason.is_some() { "workspace.freeze" } else { "workspace.unfreeze" };
+    workspace.commit(Event::new(action, json!({ "reason": reason }))).await
+}
+
+/// Needs both names: a rename changes whose globs cover the history.
+pub async fn rename(app: &App, from: &Permit<Administer>, to: &Permit<Administer>, dry_run: bool) -> Result<()> {
+    let mut workspace = locks::edit(app, from).await.known()?;
+    if workspace.status.last_version == 0 {
+        return Err(Error::not_found(format!("{} has no history to rename.", from.target())));
+    }
+    if let Some(lock) = &workspace.status.lock {
+        return Err(lock.refusal(Code::Locked, "A locked workspace cannot be renamed."));
+    }
+    workspace.rename(to).await?;
+    if dry_run {
+        return Ok(());
+    }
+    workspace.commit(Event::new("workspace.rename", json!({ "to": to.target().workspace.as_str() }))).await
+}
+
+pub async fn restore(app: &App, permit: &Permit<Administer>) -> Result<()> {
+    let mut workspace = locks::edit(app, permit).await.known()?;
+    check_name_is_usable(&workspace)?;
+    let not_deleted =
+        || Error::new(Code::NotDeleted, "The workspace is not deleted. To bring back an earlier state, roll back.");
+    let version = workspace.status.deleted_head.ok_or_else(not_deleted)?;
+    displace_plan(&mut workspace).await?;
+    workspace.restore().await?;
+    workspace.commit(Event::new("workspace.restore", json!({ "version": version }))).await
+}

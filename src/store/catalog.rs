@@ -1,0 +1,71 @@
+//! Lists of workspaces. No list opens a state.
+
+use sqlx::types::Json;
+
+use super::Store;
+use crate::{
+    authz::Visibility,
+    domain::{
+        error::Result,
+        lock::Lock,
+        page::{Page, Paging},
+        workspace::{Freeze, WorkspaceFilter, WorkspaceInfo},
+    },
+};
+
+impl Store {
+    /// By project and name. A name that was only ever locked, and is not now, is no workspace.
+    pub async fn workspaces(
+        &self,
+        visibility: &Visibility,
+        filter: &WorkspaceFilter,
+        paging: &Paging,
+    ) -> Result<Page<WorkspaceInfo>> {
+        let after = paging.after::<String>()?.unwrap_or_default();
+        let (after_project, after_name) = after.split_once('/').unwrap_or_default();
+        let (projects, patterns) = (visibility.projects(), visibility.patterns());
+        let query = sqlx::query!(
+            r#"SELECT w.project, w.name, w.head, w.deleted_at, w.purge_at, w.frozen AS "frozen: Json<Freeze>",
+                      v.serial AS "serial?", v.lineage AS "lineage?", v.size AS "size?", v.resources,
+                      v.created_at AS "updated_at?", v.principal AS "updated_by?",
+                      to_jsonb(l) || jsonb_build_object('seen_at', clock_timestamp()) AS "lock: Json<Lock>",
+                      (SELECT count(*) FROM refused_writes WHERE workspace_id = w.id AND promoted_version IS NULL) AS "refused!"
+               FROM workspaces w
+               LEFT JOIN versions v ON v.workspace_id = w.id AND v.version = w.head
+               LEFT JOIN locks l ON l.workspace_id = w.id AND l.ended_at IS NULL AND coalesce(l.expires_at > now(), true)
+               WHERE ($1::text[] IS NULL OR (w.project = ANY($1) AND w.project || '/' || w.name ~ ANY($2)))
+                 AND ($3::text IS NULL OR w.project = $3) AND ($4::text IS NULL OR starts_with(w.name, $4))
+                 AND (w.live OR l.id IS NOT NULL OR ($5 AND w.last_version > 0) OR EXISTS (
+                     SELECT FROM refused_writes WHERE workspace_id = w.id AND ($5 OR coalesce(last_sent_at > w.deleted_at, true))
+                 ))
+                 AND (NOT $6 OR l.id IS NOT NULL) AND (w.project, w.name) > ($7, $8)
+               ORDER BY w.project, w.name LIMIT $9"#,
+            projects.as_deref(),
+            &patterns,
+            filter.project,
+            filter.prefix,
+            filter.deleted.unwrap_or(false),
+            filter.locked.unwrap_or(false),
+            after_project,
+            after_name,
+            paging.rows()?,
+        );
+        let rows = query.fetch_all(&mut *self.begin_search().await?).await?.into_iter().map(|row| WorkspaceInfo {
+            lock: row.lock.map(|lock| lock.info(&row.project, &row.name, self.stale_lock_age)),
+            project: row.project,
+            name: row.name,
+            version: row.head,
+            serial: row.serial,
+            lineage: row.lineage,
+            size: row.size,
+            resources: row.resources,
+            updated_at: row.updated_at,
+            updated_by: row.updated_by,
+            freeze: row.frozen.map(|freeze| freeze.0),
+            refused_writes: row.refused,
+            deleted_at: row.deleted_at,
+            purge_at: row.purge_at,
+        });
+        Ok(paging.page(rows.collect(), |it| format!("{}/{}", it.project, it.name)))
+    }
+}

@@ -1,0 +1,76 @@
+//! Reads what is recorded about versions. None of it opens a state.
+
+use sqlx::types::Json;
+
+use super::{Mode, Workspace};
+use crate::domain::{
+    error::{Code, Error, Result},
+    page::{Page, Paging},
+    version::{Blame, VersionFilter, VersionInfo},
+};
+
+impl<A, M: Mode> Workspace<'_, A, M> {
+    /// Newest first, from `newest` down.
+    pub async fn versions_from(&mut self, newest: i64, filter: &VersionFilter, limit: i64) -> Result<Vec<VersionInfo>> {
+        let query = sqlx::query_scalar!(
+            r#"SELECT to_jsonb(v) AS "version!: Json<VersionInfo>" FROM (
+                   SELECT version, run, serial, lineage, format, size, encode(sha256, 'hex') AS sha256, client_version,
+                          principal, ci, lock_id, lock_operation, lock_who, created_at, origin, source_version, reason,
+                          resources, added, changed, removed, moved
+                   FROM versions
+                   WHERE workspace_id = $1 AND version <= $2 AND purged_at IS NULL AND ($3::bigint IS NULL OR serial = $3)
+                     AND ($4::timestamptz IS NULL OR created_at >= $4) AND ($5::timestamptz IS NULL OR created_at < $5)
+                   ORDER BY version DESC LIMIT $6
+               ) v"#,
+            self.status.id,
+            newest,
+            filter.serial,
+            filter.since,
+            filter.until,
+            limit,
+        );
+        Ok(query.fetch_all(self.db().await?).await?.into_iter().map(|version| version.0).collect())
+    }
+
+    pub async fn versions(&mut self, filter: &VersionFilter, paging: &Paging) -> Result<Page<VersionInfo>> {
+        let newest = paging.after::<i64>()?.map_or(i64::MAX, |last| last.saturating_sub(1));
+        Ok(paging.page(self.versions_from(newest, filter, paging.rows()?).await?, |it| it.version))
+    }
+
+    /// The newest version that is no newer than `newest`.
+    pub async fn version_up_to(&mut self, newest: i64) -> Result<Option<VersionInfo>> {
+        Ok(self.versions_from(newest, &VersionFilter::default(), 1).await?.pop())
+    }
+
+    pub async fn version(&mut self, version: i64) -> Result<VersionInfo> {
+        match self.version_up_to(version).await? {
+            Some(found) if found.version == version => Ok(found),
+            _ if (1..=self.status.last_version).contains(&version) => Err(Error::new(
+                Code::VersionPurged,
+                format!("Version {version} was removed, by a purge or by retention."),
+            )),
+            _ => Err(Error::not_found(format!("{} has no version {version}.", self.permit.target()))),
+        }
+    }
+
+    /// `address` also stands for what is inside it: a resource's instances, or a module's resources.
+    pub async fn blame(&mut self, address: &str, paging: &Paging) -> Result<Page<Blame>> {
+        let query = sqlx::query_scalar!(
+            r#"SELECT to_jsonb(b) AS "blame!: Json<Blame>" FROM (
+                   SELECT version, serial, principal, ci, created_at, origin, purged_at IS NOT NULL AS purged, changes
+                   FROM versions, LATERAL (
+                       SELECT jsonb_agg(jsonb_build_object('address', t->0, 'action', t->1)) AS changes
+                       FROM jsonb_array_elements(touched) t
+                       WHERE t->>0 = $2 OR starts_with(t->>0, $2 || '[') OR starts_with(t->>0, $2 || '.')
+                   ) c
+                   WHERE workspace_id = $1 AND version < $3 AND changes IS NOT NULL ORDER BY version DESC LIMIT $4
+               ) b"#,
+            self.status.id,
+            address,
+            paging.after()?.unwrap_or(i64::MAX),
+            paging.rows()?,
+        );
+        let found = query.fetch_all(self.db().await?).await?.into_iter().map(|blame| blame.0);
+        Ok(paging.page(found.collect(), |it| it.version))
+    }
+}

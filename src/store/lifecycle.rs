@@ -1,0 +1,123 @@
+//! Changes to a workspace as a whole: deleting, restoring, freezing, renaming and purging it.
+
+use uuid::Uuid;
+
+use super::{Edit, Workspace};
+use crate::{
+    authz::{Administer, MayWrite, Permit},
+    domain::error::{Code, Error, Result},
+};
+
+impl<A: MayWrite> Workspace<'_, A, Edit> {
+    /// Keeps the history. With `schedule_purge`, only for the project's `purge_after_days`.
+    pub async fn soft_delete(&mut self, schedule_purge: bool) -> Result<()> {
+        let update = sqlx::query!(
+            "UPDATE workspaces w
+             SET head = NULL, deleted_head = coalesce(head, deleted_head), deleted_at = coalesce(deleted_at, now()),
+                 purge_at = coalesce(purge_at, CASE WHEN $2 THEN now() + make_interval(days => p.purge_after_days) END)
+             FROM projects p WHERE w.id = $1 AND p.name = w.project",
+            self.status.id,
+            schedule_purge,
+        );
+        update.execute(self.db().await?).await?;
+        Ok(())
+    }
+}
+
+impl Workspace<'_, Administer, Edit> {
+    pub async fn restore(&mut self) -> Result<()> {
+        let update = sqlx::query!(
+            "UPDATE workspaces SET head = deleted_head, deleted_head = NULL, deleted_at = NULL, purge_at = NULL WHERE id = $1",
+            self.status.id,
+        );
+        update.execute(self.db().await?).await?;
+        Ok(())
+    }
+
+    /// No `reason` ends the freeze.
+    pub async fn set_freeze(&mut self, reason: Option<&str>) -> Result<()> {
+        let update = sqlx::query!(
+            "UPDATE workspaces
+             SET frozen = CASE WHEN $2::text IS NOT NULL THEN jsonb_build_object('reason', $2, 'by', $3::text, 'at', now()) END
+             WHERE id = $1",
+            self.status.id,
+            reason,
+            self.permit.actor().principal,
+        );
+        update.execute(self.db().await?).await?;
+        Ok(())
+    }
+
+    /// Leaves a row under the old name, so that a stale address is refused and does not read as "no state".
+    pub async fn rename(&mut self, to: &Permit<Administer>) -> Result<()> {
+        let (id, old, new) = (self.status.id, self.permit.target(), &to.target().workspace);
+        let db = self.db().await?;
+        let occupant = sqlx::query_scalar!(
+            "SELECT id FROM workspaces WHERE project = $1 AND name = $2 FOR UPDATE",
+            old.project.as_str(),
+            new.as_str()
+        );
+        if let Some(occupant) = occupant.fetch_optional(&mut *db).await? {
+            let vacate = sqlx::query!(
+                "WITH gone AS (
+                     DELETE FROM workspaces w WHERE id = $1 AND last_version = 0
+                     AND NOT EXISTS (SELECT FROM refused_writes WHERE workspace_id = w.id)
+                     AND NOT EXISTS (SELECT FROM locks WHERE workspace_id = w.id AND ended_at IS NULL) RETURNING id
+                 ), key AS (DELETE FROM data_keys WHERE id IN (SELECT id FROM gone))
+                 SELECT id FROM gone",
+                occupant,
+            );
+            vacate.fetch_optional(&mut *db).await?.ok_or_else(|| {
+                Error::new(
+                    Code::AlreadyExists,
+                    format!("{} has a state, a history, a lock or a refused write.", to.target()),
+                )
+            })?;
+        }
+        let update = sqlx::query!(
+            "UPDATE workspaces SET name = $2, folded_name = $3 WHERE id = $1",
+            id,
+            new.as_str(),
+            new.folded()
+        );
+        update.execute(&mut *db).await?;
+        let signpost = sqlx::query!(
+            "INSERT INTO workspaces (id, project, name, folded_name, renamed_to) VALUES ($1, $2, $3, $4, $5)",
+            Uuid::new_v4(),
+            old.project.as_str(),
+            old.workspace.as_str(),
+            old.workspace.folded(),
+            new.as_str(),
+        );
+        signpost.execute(db).await?;
+        Ok(())
+    }
+
+    /// Lets an old name be used again.
+    pub async fn forget_rename(&mut self) -> Result<()> {
+        sqlx::query!("UPDATE workspaces SET renamed_to = NULL WHERE id = $1", self.status.id)
+            .execute(self.db().await?)
+            .await?;
+        Ok(())
+    }
+
+    /// A write may have cancelled the purge, and a write refused since the deletion holds it off.
+    pub async fn is_due_for_purge(&mut self) -> Result<bool> {
+        let query = sqlx::query!(
+            "SELECT id FROM workspaces w WHERE id = $1 AND head IS NULL AND purge_at <= now()
+             AND NOT EXISTS (SELECT FROM refused_writes WHERE workspace_id = $1 AND last_sent_at > w.deleted_at)",
+            self.status.id,
+        );
+        Ok(query.fetch_optional(self.db().await?).await?.is_some())
+    }
+
+    /// Removes the workspace, its history and its key, for good.
+    pub async fn purge(&mut self) -> Result<()> {
+        let delete = sqlx::query!(
+            "WITH key AS (DELETE FROM data_keys WHERE id = $1) DELETE FROM workspaces WHERE id = $1",
+            self.status.id,
+        );
+        delete.execute(self.db().await?).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! Removing single versions, and finding those that retention no longer keeps.
+
+use sqlx::types::Json;
+use uuid::Uuid;
+
+use super::{Edit, Mode, Store, Workspace};
+use crate::{
+    authz::{Administer, ProjectPermit, ServerPermit},
+    domain::{
+        error::Result,
+        names::{ProjectName, WorkspaceName},
+        retention::Retention,
+        version::Stored,
+    },
+};
+
+impl Store {
+    pub async fn projects_with_retention(&self, _: &ServerPermit) -> Result<Vec<ProjectName>> {
+        let names =
+            sqlx::query_scalar!("SELECT name FROM projects WHERE retention <> '{}'").fetch_all(&self.pool).await?;
+        names.iter().map(|name| name.parse()).collect()
+    }
+
+    pub async fn workspaces_with_history(&self, permit: &ProjectPermit<Administer>) -> Result<Vec<WorkspaceName>> {
+        let query = sqlx::query_scalar!(
+            "SELECT name FROM workspaces WHERE project = $1 AND last_version > 1 ORDER BY name",
+            permit.project().as_str()
+        );
+        query.fetch_all(&self.pool).await?.iter().map(|name| name.parse()).collect()
+    }
+}
+
+impl<M: Mode> Workspace<'_, Administer, M> {
+    pub async fn retention(&mut self) -> Result<Retention> {
+        let query = sqlx::query_scalar!(
+            r#"SELECT retention AS "retention: Json<Retention>" FROM projects WHERE name = $1"#,
+            self.permit.target().project.as_str()
+        );
+        Ok(query.fetch_one(self.db().await?).await?.0)
+    }
+
+    /// Newest first. The last version is the head, or what a restore would bring back, and is never among them.
+    pub async fn unretained(&mut self, policy: Retention) -> Result<Vec<i64>> {
+        let query = sqlx::query_scalar!(
+            r#"SELECT version AS "version!" FROM (
+                   SELECT version, created_at, run, row_number() OVER newest AS rank, lag(run) OVER newest AS next_run,
+                          first_value(run) OVER newest AS last_run
+                   FROM versions WHERE workspace_id = $1 AND purged_at IS NULL WINDOW newest AS (ORDER BY version DESC)
+               ) v
+               WHERE rank > 1 AND (
+                   (coalesce($2::int, $3::int) IS NOT NULL AND rank > coalesce($3, 0)
+                    AND ($2 IS NULL OR created_at < now() - make_interval(days => $2)))
+                   OR (run = next_run AND created_at < now() - make_interval(days => $4) AND NOT (run = last_run AND $5))
+               ) ORDER BY version DESC"#,
+            self.status.id,
+            policy.keep_days,
+            policy.keep_versions,
+            policy.thin_runs_after_days,
+            self.status.lock.is_some(),
+        );
+        Ok(query.fetch_all(self.db().await?).await?)
+    }
+
+    /// Versions with the same content as `stored`, but for the serial that a rollback changes.
+    pub async fn copies_of(&mut self, stored: Stored) -> Result<Vec<i64>> {
+        let query = sqlx::query_scalar!(
+            r#"WITH RECURSIVE kin AS (
+                   SELECT version, source_version FROM versions WHERE workspace_id = $1 AND sha256 = $3
+                   UNION
+                   SELECT v.version, v.source_version FROM versions v JOIN kin
+                   ON v.source_version = kin.version OR v.version = kin.source_version WHERE v.workspace_id = $1
+               )
+               SELECT version FROM versions JOIN kin USING (version)
+               WHERE workspace_id = $1 AND version <> $2 AND purged_at IS NULL ORDER BY version"#,
+            self.status.id,
+            stored.version,
+            &stored.sha256,
+        );
+        Ok(query.fetch_all(self.db().await?).await?)
+    }
+}
+
+impl Workspace<'_, Administer, Edit> {
+    /// The versions whose objects are deltas against `version`, oldest first.
+    pub async fn built_on(&mut self, version: i64) -> Result<Vec<Stored>> {
+        let query = sqlx::query!(
+            "SELECT version, size, sha256 FROM objects JOIN versions USING (workspace_id, version)
+             WHERE workspace_id = $1 AND base = $2 ORDER BY version",
+            self.status.id,
+            version,
+        );
+        Ok(query
+            .fetch_all(self.db().await?)
+            .await?
+            .iter()
+            .map(|row| Stored::new(row.version, row.size, &row.sha256))
+            .collect())
+    }
+
+    pub async fn replace_object(&mut self, version: i64, base: Option<i64>, sealed: Vec<u8>) -> Result<()> {
+        let update = sqlx::query!(
+            "UPDATE objects SET base = $3, sealed = $4 WHERE workspace_id = $1 AND version = $2",
+            self.status.id,
+            version,
+            base,
+            sealed
+        );
+        update.execute(self.db().await?).await?;
+        Ok(())
+    }
+
+    /// Keeps who changed what, for blame. The hash goes, since guesses at the content could be tested against it.
+    pub async fn remove_object(&mut self, version: i64) -> Result<()> {
+        let update = sqlx::query!(
+            "WITH object AS (DELETE FROM objects WHERE workspace_id = $1 AND version = $2)
+             UPDATE versions SET purged_at = now(), sha256 = '' WHERE workspace_id = $1 AND version = $2",
+            self.status.id,
+            version,
+        );
+        update.execute(self.db().await?).await?;
+        Ok(())
+    }
+
+    pub async fn remove_refused_copies(&mut self, stored: Stored) -> Result<Vec<Uuid>> {
+        let delete = sqlx::query_scalar!(
+            "DELETE FROM refused_writes WHERE workspace_id = $1 AND (sha256 = $2 OR promoted_version = $3) RETURNING id",
+            self.status.id,
+            &stored.sha256,
+            stored.version,
+        );
+        Ok(delete.fetch_all(self.db().await?).await?)
+    }
+}
