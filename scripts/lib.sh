@@ -41,6 +41,16 @@ conda_install() {
   "$conda" create -y -q -p "$prefix" --override-channels -c conda-forge "$@" >&2 && echo "$*" >"$prefix/.packages"
 }
 
+# pip_install NAME PACKAGE...: installs into the virtual environment $tools/NAME, once.
+pip_install() {
+  local prefix=$tools/$1
+  shift
+  [ "$(cat "$prefix/.packages" 2>/dev/null)" != "$*" ] || return 0
+  python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv || return 1
+  say "Installing from PyPI into $prefix: $*"
+  python3 -m venv --clear "$prefix" && "$prefix/bin/pip" install -q "$@" >&2 && echo "$*" >"$prefix/.packages"
+}
+
 # Prints the folder of a PostgreSQL server, version 14 or later.
 find_postgres() {
   local dir on_path

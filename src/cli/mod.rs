@@ -5,10 +5,12 @@ mod backend_config;
 mod browse;
 mod context;
 mod exec;
+mod export;
 mod grants;
+mod import;
 mod lifecycle;
 mod login;
-pub mod offline;
+mod offline;
 mod output;
 mod plan_view;
 mod projects;
@@ -71,6 +73,14 @@ enum Command {
     /// Manage a project's grants to OIDC identities and client certificates
     #[command(subcommand, alias = "grants")]
     Grant(grants::Command),
+    /// Copy states in from a folder, an S3 bucket, a pg backend or an http backend
+    ///
+    /// Run it again to catch up. The source's credentials come from the environment: AWS_ACCESS_KEY_ID and
+    /// AWS_SECRET_ACCESS_KEY; PG_CONN_STR; or STATEHOUSE_SOURCE_USERNAME and STATEHOUSE_SOURCE_PASSWORD.
+    Import(import::Args),
+    /// Write states to plain .tfstate files
+    #[command(mut_args = offline::hide_serving_flags)]
+    Export(Box<export::Args>),
     /// Read the audit trail
     Audit(audit::Args),
     /// Sign in through the server's OpenID issuer, and save the login
@@ -141,6 +151,8 @@ async fn run() -> Result<ExitCode> {
         Command::Project(command) => projects::run(&context, command).await?,
         Command::Token(command) => tokens::run(&context, command).await?,
         Command::Grant(command) => grants::run(&context, command).await?,
+        Command::Import(args) => import::run(&context, args).await?,
+        Command::Export(args) => export::run(&context, *args, &file).await?,
         Command::Audit(args) => audit::run(&context, args).await?,
         Command::Login(args) => login::login(&context, args).await?,
         Command::Logout => login::logout(&context).await?,

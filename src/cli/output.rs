@@ -5,6 +5,8 @@ use std::io::{ErrorKind, Write};
 use anyhow::Result;
 use chrono::{DateTime, Utc};
 use comfy_table::{Table, presets};
+use futures_util::{Stream, StreamExt};
+use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::domain::text::{moment, printable};
 
@@ -22,6 +24,16 @@ pub fn emit(bytes: &[u8]) -> Result<()> {
 
 pub fn say(text: &str) -> Result<()> {
     emit(format!("{text}\n").as_bytes())
+}
+
+/// Draws a bar on standard error meanwhile, if that is a terminal.
+pub async fn collect_with_progress<T>(total: usize, items: impl Stream<Item = T>) -> Vec<T> {
+    let style = ProgressStyle::with_template("{bar:40} {pos}/{len}, {eta} left").expect("the template is valid");
+    let bar = ProgressBar::new(total as u64).with_style(style);
+    bar.tick();
+    let all = items.inspect(|_| bar.inc(1)).collect().await;
+    bar.finish_and_clear();
+    all
 }
 
 fn columns<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {

@@ -1,5 +1,6 @@
 //! Real parts for the tests: a database each, servers on port 0, and callers.
 
+pub mod bucket;
 mod caller;
 pub mod cli;
 mod database;

@@ -1,0 +1,61 @@
+//! `export`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::{Context, offline, output::collect_with_progress};
+use crate::{
+    config::{Config, ConfigFile, Settings},
+    domain::text::printable,
+    transfer::{
+        export::{Export, Reader},
+        naming::Scope,
+    },
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A new or empty folder
+    dir: PathBuf,
+    /// What to export [default: all that you can see]
+    #[arg(value_name = "PROJECT[/PREFIX]")]
+    scope: Option<Scope>,
+    /// Write every version, beside the current one
+    #[arg(long)]
+    history: bool,
+    /// Use no server: read the database that `serve` would, with its master key
+    #[arg(long)]
+    offline: bool,
+    #[command(flatten, next_help_heading = "With --offline")]
+    settings: Settings,
+}
+
+pub async fn run(context: &Context, args: Args, file: &ConfigFile) -> Result<()> {
+    if !args.offline {
+        return export(context, Reader::Server(&context.client()?), &args).await;
+    }
+    let config = Config::new(args.settings.clone(), file)?;
+    offline::with_app(config, async |app| export(context, Reader::Database(app), &args).await).await
+}
+
+async fn export(context: &Context, reader: Reader<'_>, args: &Args) -> Result<()> {
+    let workspaces = reader.workspaces(args.scope.as_ref()).await?;
+    ensure!(!workspaces.is_empty(), "there is no state to export");
+    let export = Export::new(reader, args.dir.clone(), args.history)?;
+    let reports = collect_with_progress(workspaces.len(), export.run(workspaces)).await;
+
+    let failed = reports.iter().filter(|report| !report.errors.is_empty()).count();
+    context.print(&json!({ "workspaces": reports }), |_| {
+        let errors = reports.iter().flat_map(|it| it.errors.iter().map(move |why| format!("{}: {why}", it.workspace)));
+        let summary = format!(
+            "{} exported, {failed} failed. The files in {} hold the states' secrets, unencrypted.",
+            reports.len() - failed,
+            args.dir.display()
+        );
+        errors.chain([summary]).map(|line| printable(&line)).collect::<Vec<_>>().join("\n")
+    })?;
+    ensure!(failed == 0, "the export is not complete (workspaces failed: {failed})");
+    Ok(())
+}

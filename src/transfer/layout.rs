@@ -1,0 +1,75 @@
+//! How the paths that backends and `export` give to states turn into workspace names.
+
+/// No workspace name holds `@`, so an exported file never stands where another workspace's folder must.
+pub const EXPORTED_CURRENT: &str = "@current.tfstate";
+
+pub fn exported_version(version: i64) -> String {
+    format!("@{version:06}.tfstate")
+}
+
+pub fn version_of_exported(file: &str) -> Option<i64> {
+    file.strip_prefix('@')?.strip_suffix(".tfstate")?.parse().ok()
+}
+
+/// The state that `FILE.backup` or `FILE.1700000000.backup` is a copy of.
+pub fn original_of_backup(file: &str) -> Option<&str> {
+    let rest = file.strip_suffix(".backup")?;
+    let is_time = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    let original = rest.rsplit_once('.').filter(|(_, time)| is_time(time)).map_or(rest, |(original, _)| original);
+    original.ends_with(".tfstate").then_some(original)
+}
+
+/// `workspace_prefix` is the s3 backend's `workspace_key_prefix`. Gives the CLI workspace, and the configured key.
+pub fn split_workspace<'a>(key: &'a str, workspace_prefix: &str) -> (Option<&'a str>, &'a str) {
+    let split = key.strip_prefix(workspace_prefix).and_then(|rest| rest.strip_prefix('/')?.split_once('/'));
+    split.map_or((None, key), |(workspace, key)| (Some(workspace), key))
+}
+
+pub fn is_state_file(file: &str) -> bool {
+    file.ends_with(".tfstate") || file.contains(".tfstateenv:") || file == "tfstate"
+}
+
+/// Empty for the state at the top of the source.
+pub fn name_of(path: &str, workspace: Option<&str>) -> String {
+    let mut folders: Vec<_> = path.split('/').collect();
+    let file = folders.pop().unwrap_or_default();
+    if file == EXPORTED_CURRENT {
+        return folders.join("/");
+    }
+    // The azurerm backend appends the workspace to the key.
+    let (file, mut workspace) = file.split_once("env:").map_or((file, workspace), |(file, name)| (file, Some(name)));
+    if let [.., "terraform.tfstate.d", name] = folders[..] {
+        workspace = Some(name);
+        folders.truncate(folders.len() - 2);
+    }
+    if let Some(cache) = folders.iter().position(|folder| *folder == ".terragrunt-cache") {
+        folders.truncate(cache);
+    }
+    let stem = file.strip_suffix(".tfstate").unwrap_or(file);
+    folders.extend(Some(stem).filter(|stem| !matches!(*stem, "" | "terraform" | "tofu" | "tfstate")));
+    folders.extend(workspace);
+    folders.join("/")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_become_names() {
+        for (path, name) in [
+            ("terraform.tfstate", ""),
+            ("prod/vpc.tfstate", "prod/vpc"),
+            ("prod/vpc/tofu.tfstate", "prod/vpc"),
+            ("vpc/terraform.tfstate.d/dev/terraform.tfstate", "vpc/dev"),
+            ("vpc/.terragrunt-cache/x/y/modules/vpc/terraform.tfstate", "vpc"),
+            ("vpc/.terragrunt-cache/x/y/terraform.tfstate.d/dev/terraform.tfstate", "vpc/dev"),
+            ("env:/dev/net/vpc.tfstate", "net/vpc/dev"),
+            ("vpc.tfstateenv:dev", "vpc/dev"),
+            ("terraform.tfstate.d/x/@current.tfstate", "terraform.tfstate.d/x"),
+        ] {
+            let (workspace, key) = split_workspace(path, "env:");
+            assert_eq!(name_of(key, workspace), name, "{path}");
+        }
+    }
+}
