@@ -3413,7 +3413,14 @@ components:
       type: object
       required:
       - revoked
+      - remaining_grants
       properties:
+        remaining_grants:
+          type: array
+          items:
+            type: string
+            format: uuid
+          description: 'Grants that the creator, or those tokens, made. They still hold: review them.'
         revoked:
           type: array
           items:

@@ -1,6 +1,9 @@
 //! Verifies an issuer's JWTs. Each refusal names the check that failed, in terms of the token's own contents.
 
+use std::sync::Arc;
+
 use chrono::{DateTime, Duration, Utc};
+use futures_util::future::join_all;
 use jsonwebtoken::{AlgorithmFamily, Header, Validation, dangerous::insecure_decode_claims, decode, decode_header};
 use serde_json::Value;
 
@@ -19,7 +22,7 @@ use crate::{
 
 pub struct Issuer {
     pub config: IssuerConfig,
-    pub keys: KeySet,
+    pub keys: Arc<KeySet>,
 }
 
 /// A genuine token, which may have expired: lock grace decides what that means.
@@ -39,22 +42,26 @@ pub async fn verify(issuers: &[Issuer], token: &str) -> Result<Verified> {
     let iss = unverified["iss"].as_str().ok_or_else(|| unauthenticated("The JWT has no iss claim."))?;
 
     // Kubernetes clusters can share one `iss`, and differ only by their keys.
-    let mut outcome = Err(unauthenticated(format!(
-        "The JWT's issuer, \"{}\", is not one that this server trusts. The comparison is exact, to a trailing slash.",
-        excerpt(iss, 200)
-    )));
-    let mut signed = false;
-    for issuer in issuers.iter().filter(|issuer| issuer.config.spellings().contains(&iss)) {
-        match issuer.signed_claims(token, &header).await {
-            Ok(values) => (outcome, signed) = (issuer.check(values), true),
-            Err(error) if !signed => outcome = Err(error),
-            Err(_) => {}
-        }
-        if outcome.is_ok() {
-            break;
-        }
-    }
-    outcome
+    let named: Vec<_> = issuers.iter().filter(|issuer| issuer.config.spellings().contains(&iss)).collect();
+    let judge = |keys: Vec<Arc<Vec<Key>>>| {
+        let verdicts = named
+            .iter()
+            .zip(keys)
+            .map(|(issuer, keys)| signed_claims(token, &header, &keys).map(|values| issuer.check(values)));
+        // The best verdict: accepted, then genuine but refused, then a 503, which clients retry.
+        verdicts.min_by_key(|verdict| match verdict {
+            Ok(checked) => u8::from(checked.is_err()),
+            Err(error) => 2 + u8::from(error.code != Code::IssuerUnavailable),
+        })
+    };
+    let verdict = match judge(named.iter().map(|issuer| issuer.keys.cached()).collect()) {
+        Some(Err(_)) => judge(join_all(named.iter().map(|issuer| issuer.keys.after_miss())).await),
+        verdict => verdict,
+    };
+    verdict.ok_or_else(|| {
+        let iss = excerpt(iss, 200);
+        unauthenticated(format!("The JWT's issuer, \"{iss}\", is not one that this server trusts. The comparison is exact, to a trailing slash."))
+    })??
 }
 
 fn time(values: &Value, claim: &str) -> Result<Option<DateTime<Utc>>> {
@@ -63,33 +70,27 @@ fn time(values: &Value, claim: &str) -> Result<Option<DateTime<Utc>>> {
     values.get(claim).map(|value| parse(value).ok_or_else(malformed)).transpose()
 }
 
-impl Issuer {
-    async fn signed_claims(&self, token: &str, header: &Header) -> Result<Value> {
-        // The library checks the signature alone. Its claim checks skip absent claims, and cannot tell why.
-        let mut validation = Validation::new(header.alg);
-        (validation.validate_exp, validation.validate_aud) = (false, false);
-        validation.required_spec_claims.clear();
-        let algorithm = format!("{:?}", header.alg);
-        let is_named = |key: &&Key| header.kid.is_none() || key.id.is_none() || key.id == header.kid;
-        let open = |keys: &[Key]| {
-            let mut fitting =
-                keys.iter().filter(is_named).filter(|key| key.algorithm.as_ref().is_none_or(|it| *it == algorithm));
-            fitting.find_map(|key| decode::<Value>(token, &key.key, &validation).ok()).map(|data| data.claims)
-        };
-        if let Some(values) = open(&self.keys.cached()) {
-            return Ok(values);
-        }
-        let keys = self.keys.after_miss().await;
-        open(&keys).ok_or_else(|| match keys.iter().find(is_named) {
-            Some(_) => unauthenticated("The JWT's signature does not verify with its issuer's key."),
-            None if keys.is_empty() => Error::new(
-                Code::IssuerUnavailable,
-                "The server has not been able to fetch this issuer's signing keys. Its log says why.",
-            ),
-            None => unauthenticated("The JWT's signing key (kid) is not among those that its issuer publishes."),
-        })
-    }
+fn signed_claims(token: &str, header: &Header, keys: &[Key]) -> Result<Value> {
+    // The library checks the signature alone. Its claim checks skip absent claims, and cannot tell why.
+    let mut validation = Validation::new(header.alg);
+    (validation.validate_exp, validation.validate_aud) = (false, false);
+    validation.required_spec_claims.clear();
+    let algorithm = format!("{:?}", header.alg);
+    let is_named = |key: &&Key| header.kid.is_none() || key.id.is_none() || key.id == header.kid;
+    let mut fitting =
+        keys.iter().filter(is_named).filter(|key| key.algorithm.as_ref().is_none_or(|it| *it == algorithm));
+    let verified = fitting.find_map(|key| decode::<Value>(token, &key.key, &validation).ok());
+    verified.map(|data| data.claims).ok_or_else(|| match keys.iter().find(is_named) {
+        Some(_) => unauthenticated("The JWT's signature does not verify with its issuer's key."),
+        None if keys.is_empty() => Error::new(
+            Code::IssuerUnavailable,
+            "The server has not been able to fetch this issuer's signing keys. Its log says why.",
+        ),
+        None => unauthenticated("The JWT's signing key (kid) is not among those that its issuer publishes."),
+    })
+}
 
+impl Issuer {
     fn check(&self, values: Value) -> Result<Verified> {
         let (now, leeway) = (Utc::now(), Duration::seconds(self.config.leeway_seconds.into()));
         let expires_at = time(&values, "exp")?.ok_or_else(|| unauthenticated("The JWT has no exp claim."))?;

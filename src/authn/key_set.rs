@@ -27,7 +27,7 @@ pub struct KeySet {
     http: reqwest::Client,
     keys: ArcSwap<Vec<Key>>,
     /// When a token last caused a fetch. Held during it, so that tokens with a new key share one.
-    last_miss: Mutex<Option<Instant>>,
+    last_miss: Arc<Mutex<Option<Instant>>>,
 }
 
 #[derive(Deserialize)]
@@ -56,7 +56,7 @@ fn usable(published: Value) -> Option<Key> {
 impl KeySet {
     pub fn new(config: &IssuerConfig) -> Result<Self> {
         let http = client_trusting(config.ca_file.as_deref())?.build()?;
-        Ok(Self { config: config.clone(), http, keys: ArcSwap::default(), last_miss: Mutex::default() })
+        Ok(Self { config: config.clone(), http, keys: ArcSwap::default(), last_miss: Arc::default() })
     }
 
     pub fn cached(&self) -> Arc<Vec<Key>> {
@@ -64,13 +64,16 @@ impl KeySet {
     }
 
     /// For a token that no cached key verifies. Throttled, since anyone can send one.
-    pub async fn after_miss(&self) -> Arc<Vec<Key>> {
-        let mut last_miss = self.last_miss.lock().await;
+    pub async fn after_miss(self: &Arc<Self>) -> Arc<Vec<Key>> {
+        let mut last_miss = self.last_miss.clone().lock_owned().await;
         if last_miss.is_none_or(|at| at.elapsed() >= Duration::from_secs(self.config.key_refetch_seconds.into())) {
-            // Set before too, or a caller that hangs up during the fetch would escape the throttle.
-            *last_miss = Some(Instant::now());
-            self.refresh().await;
-            *last_miss = Some(Instant::now());
+            // A task of its own, so that a caller who hangs up neither escapes the throttle nor wastes the fetch.
+            let keys = self.clone();
+            let fetching = tokio::spawn(async move {
+                keys.refresh().await;
+                *last_miss = Some(Instant::now());
+            });
+            let _ = fetching.await;
         }
         self.cached()
     }

@@ -54,7 +54,7 @@ fn lapse(expired: bool, expires_at: DateTime<Utc>, revoked_at: Option<DateTime<U
 
 impl Authenticator {
     pub fn new(store: Store, admin_token: Option<&SecretString>, issuers: Vec<IssuerConfig>) -> anyhow::Result<Self> {
-        let issuer = |config: IssuerConfig| anyhow::Ok(Issuer { keys: KeySet::new(&config)?, config });
+        let issuer = |config: IssuerConfig| anyhow::Ok(Issuer { keys: KeySet::new(&config)?.into(), config });
         let admin_token = admin_token.map(|token| sha256(token.expose_secret().as_bytes()));
         Ok(Self { store, admin_token, issuers: issuers.into_iter().map(issuer).collect::<Result<_, _>>()? })
     }

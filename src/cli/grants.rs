@@ -45,12 +45,15 @@ pub struct Who {
     /// A GitLab project; add --branch, --environment or --any-ref
     #[arg(long, value_name = "GROUP/PROJECT")]
     gitlab: Option<String>,
-    /// Runs on this branch, which on GitLab must be protected
+    /// Runs on this branch: on GitHub those of a push, unless --event says otherwise; on GitLab it must be protected
     #[arg(long, requires = "repository")]
     branch: Option<String>,
-    /// Jobs that deploy to this environment, which on GitLab must be protected
+    /// Jobs that deploy to this environment. Protect it: on GitHub, any branch may name one that is not
     #[arg(long, requires = "repository")]
     environment: Option<String>,
+    /// The GitHub event, such as schedule or workflow_dispatch
+    #[arg(long, requires = "github", conflicts_with_all = ["pull_requests", "gitlab"])]
+    event: Option<String>,
     /// GitHub pull request runs, whose code no one has reviewed yet
     #[arg(long, requires = "github", conflicts_with_all = ["branch", "gitlab"])]
     pull_requests: bool,
@@ -87,8 +90,10 @@ impl Who {
         // Not `sub`, whose form differs by repository, and in which an environment hides the branch.
         if let Some(repository) = self.github {
             all.push(("/repository", repository));
+            // A stranger's comment also starts runs on the default branch.
+            let usual = if self.pull_requests { Some("pull_request") } else { self.branch.as_ref().map(|_| "push") };
+            all.extend(self.event.or(usual.map(String::from)).map(|event| ("/event_name", event)));
             all.extend(self.branch.map(|branch| ("/ref", format!("refs/heads/{branch}"))));
-            all.extend(self.pull_requests.then(|| ("/event_name", "pull_request".into())));
         } else if let Some(project) = self.gitlab {
             all.push(("/project_path", project));
             all.extend(self.branch.into_iter().flat_map(|branch| {

@@ -151,8 +151,14 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
 }
 
 async fn revoke(context: &Context, client: &Client, request: reqwest::RequestBuilder) -> Result<()> {
-    context
-        .print(&client.answer::<Revoked>(request).await?, |answer| format!("Tokens revoked: {}.", answer.revoked.len()))
+    context.print(&client.answer::<Revoked>(request).await?, |answer| {
+        let grants: String = answer
+            .remaining_grants
+            .iter()
+            .map(|id| format!("\nGrant {id} came from the same source and still holds. Review it."))
+            .collect();
+        format!("Tokens revoked: {}.{grants}", answer.revoked.len())
+    })
 }
 
 fn status(expires_at: DateTime<Utc>, revoked_at: Option<DateTime<Utc>>) -> String {

@@ -126,6 +126,7 @@ impl IssuerConfig {
             !self.audiences.is_empty() && self.audiences.iter().all(|it| !it.is_empty()),
             "audiences must not be empty"
         );
+
         ensure!(self.leeway_seconds <= 600, "leeway_seconds must be 600 at most");
         match (&self.jwks_file, &self.jwks_url) {
             (Some(_), Some(_)) => bail!("set jwks_file or jwks_url, not both"),

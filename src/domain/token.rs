@@ -58,4 +58,6 @@ pub struct IssuedToken {
 pub struct Revoked {
     /// The tokens that this request revoked.
     pub revoked: Vec<Uuid>,
+    /// Grants that the creator, or those tokens, made. They still hold: review them.
+    pub remaining_grants: Vec<Uuid>,
 }

@@ -12,6 +12,7 @@ use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, timeout, timeout_at};
 
+use super::guard::Standing;
 use crate::{
     config::Limits,
     domain::{
@@ -101,17 +102,20 @@ fn pacing_error(error: &(dyn std::error::Error + 'static)) -> Error {
 }
 
 /// Any body that is not a state.
-pub async fn read_small(request: Request, limits: &Limits) -> Result<Vec<u8>> {
-    let (limit, md5, length) =
-        (limits.max_body_size, content_md5(request.headers())?, declared_length(request.headers()));
+pub async fn read_small(request: Request, app: &App) -> Result<Vec<u8>> {
+    let (limits, standing) = (app.limits(), request.extensions().get::<Standing>().cloned());
+    // Anyone can send to an open route, whose body is at most a credential.
+    let (setting, limit) = match standing {
+        Some(_) => ("max_body_size", limits.max_body_size),
+        None => ("max_header_size", limits.max_header_size),
+    };
+    let (md5, length) = (content_md5(request.headers())?, declared_length(request.headers()));
     let mut bytes = Vec::new();
     if length > Some(limit) || !fill(&mut bytes, &mut request.into_body().into_data_stream(), limit).await? {
-        return Err(Error::new(
-            Code::TooLarge,
-            format!("The body is larger than max_body_size, {}.", rough_size(limit)),
-        ));
+        return Err(Error::new(Code::TooLarge, format!("The body is larger than {setting}, {}.", rough_size(limit))));
     }
     upload::check_md5(&bytes, md5)?;
+    Standing::confirm(standing, app).await?;
     Ok(bytes)
 }
 
@@ -133,6 +137,7 @@ pub async fn read_state(app: &App, request: Request) -> Result<(Upload, Reservat
     let expected = length.unwrap_or(SMALL_STATE.min(limit));
     let mut reservation = app.budget.reserve(expected).await?;
     let mut bytes = Vec::with_capacity(length.unwrap_or(0));
+    let standing = request.extensions().get::<Standing>().cloned();
     let mut chunks = request.into_body().into_data_stream();
     if !fill(&mut bytes, &mut chunks, expected).await? {
         if expected < limit {
@@ -142,6 +147,7 @@ pub async fn read_state(app: &App, request: Request) -> Result<(Upload, Reservat
             return Err(upload::too_large(app.limits()));
         }
     }
+    Standing::confirm(standing, app).await?;
     let bytes = bytes.into_boxed_slice().into();
     upload::check(app, Received { bytes, md5, gzipped }, reservation).await
 }

@@ -84,7 +84,7 @@ impl<T: DeserializeOwned> FromRequest<Shared> for Payload<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, app: &Shared) -> Result<Self> {
-        let bytes = to_utf8(body::read_small(request, app.limits()).await?.into())?;
+        let bytes = to_utf8(body::read_small(request, app).await?.into())?;
         let bytes = if bytes.is_empty() { "{}".into() } else { bytes };
         // serde would also fill a struct from an array, by position.
         if !bytes.trim_ascii_start().starts_with(b"{") {
@@ -96,7 +96,7 @@ impl<T: DeserializeOwned> FromRequest<Shared> for Payload<T> {
 
 /// A form's fields.
 pub async fn form<T: DeserializeOwned>(request: Request, app: &Shared) -> Result<T> {
-    let bytes = body::read_small(request, app.limits()).await?;
+    let bytes = body::read_small(request, app).await?;
     serde_urlencoded::from_bytes(&bytes).map_err(|error| malformed(format!("The form is not valid: {error}")))
 }
 

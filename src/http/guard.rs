@@ -1,9 +1,11 @@
 //! Stands before every route that is not open: it authenticates the caller, and audits each refusal.
 
+use std::time::{Duration, Instant};
+
 use axum::{
     Extension,
     extract::{Request, State},
-    http::header,
+    http::{HeaderValue, header},
     middleware::Next,
     response::{IntoResponse, Response},
 };
@@ -11,12 +13,63 @@ use axum::{
 use super::{Peer, Shared, backend::Address, operation::Operation};
 use crate::{
     authn::{Credential, from_authorization},
+    authz::Principal,
     domain::{
         actor::Source,
         audit::Event,
         error::{Code, Error, Result},
     },
+    service::App,
 };
+
+/// A body that took longer than this is not acted on until its sender's rights have been looked up again.
+const RECHECK_AFTER: Duration = Duration::from_millis(500);
+
+#[derive(Clone)]
+struct Presented {
+    header: Option<HeaderValue>,
+    peer: Option<Peer>,
+    source: Source,
+}
+
+impl Presented {
+    async fn authenticate(&self, app: &App) -> Result<Principal> {
+        let credential = match &self.header {
+            Some(header) => Some(Credential::Secret(from_authorization(header.as_bytes())?)),
+            None => self.peer.as_ref().and_then(|peer| peer.certificate.as_deref()).map(Credential::Certificate),
+        };
+        app.authenticator.authenticate(credential, self.source).await
+    }
+}
+
+/// The rights that a request began with. A slow body could otherwise carry them past their revocation.
+#[derive(Clone)]
+pub struct Standing {
+    presented: Presented,
+    principal: Principal,
+    since: Instant,
+}
+
+impl Standing {
+    /// Expiry during an upload is no reason to refuse it.
+    pub async fn confirm(standing: Option<Self>, app: &App) -> Result<()> {
+        let Some(Self { presented, principal: then, .. }) = standing.filter(|it| it.since.elapsed() > RECHECK_AFTER)
+        else {
+            return Ok(());
+        };
+        let now = presented.authenticate(app).await?;
+        match now.lapse {
+            Some(lapse) if lapse.code != Code::CredentialExpired => Err(lapse),
+            _ if now.server_admin
+                || (!then.server_admin && then.rights.iter().all(|right| now.rights.contains(right))) =>
+            {
+                Ok(())
+            }
+            // Answered as 503, which clients retry: the repeat is judged by the rights that are left.
+            _ => Err(Error::new(Code::Busy, "Your roles changed during this request. Send it again.")),
+        }
+    }
+}
 
 pub async fn guard(
     State(app): State<Shared>,
@@ -25,17 +78,22 @@ pub async fn guard(
     mut request: Request,
     next: Next,
 ) -> Result<Response> {
-    let peer = request.extensions().get::<Peer>().cloned();
-    let credential = match request.headers().get(header::AUTHORIZATION) {
-        Some(header) => Some(Credential::Secret(from_authorization(header.as_bytes())?)),
-        None => peer.as_ref().and_then(|peer| peer.certificate.as_deref()).map(Credential::Certificate),
+    let presented = Presented {
+        header: request.headers().get(header::AUTHORIZATION).cloned(),
+        peer: request.extensions().get::<Peer>().cloned(),
+        source,
     };
-    let principal = app.authenticator.authenticate(credential, source).await?;
+    let principal = presented.authenticate(&app).await?;
     let actor = principal.actor.clone();
     // On a state address, lock grace may yet excuse an expired credential.
     let mut response = match principal.check_current() {
         Err(lapse) if Address::of(request.uri().path()).is_none() => lapse.into_response(),
         _ => {
+            request.extensions_mut().insert(Standing {
+                presented,
+                principal: principal.clone(),
+                since: Instant::now(),
+            });
             request.extensions_mut().insert(principal);
             next.run(request).await
         }

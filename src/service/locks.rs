@@ -92,7 +92,8 @@ async fn try_unlock(app: &App, permit: &Permit<Plan>, body: Option<&LockBody>, a
             _ => Err(held.refusal(Code::LockMismatch, "That is not the ID that you sent.")),
         };
     }
-    let own = held.is_held_by(permit.actor());
+    // Jobs of one CI run can have different roles, and a planner must not free its sibling's apply.
+    let own = held.is_held_by(permit.actor()) && (held.body.is_plan() || permit.has(Role::Writer));
     if !own && !permit.has(Role::Admin) {
         return Err(held.refusal(Code::NotLockHolder, "Only its holder or an admin may release it."));
     }

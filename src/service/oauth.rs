@@ -1,6 +1,6 @@
 //! Token exchange: a CI token lasts five minutes, and an apply may last hours.
 
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 
 use super::App;
 use crate::{
@@ -12,6 +12,7 @@ use crate::{
         claims::CERTIFICATE_ISSUER,
         error::{Code, Error, Result},
         oauth::*,
+        token::EXCHANGED_PREFIX,
     },
     store::Scope,
 };
@@ -67,14 +68,12 @@ pub async fn exchange(app: &App, request: ExchangeRequest, source: Source) -> Re
 
 /// RFC 7009: holding the token is enough, and one that is not valid needs no revoking.
 pub async fn revoke(app: &App, token: SecretString, source: Source) -> Result<()> {
-    match app.authenticator.authenticate(Some(Credential::Secret(token)), source).await {
-        Ok(principal) if principal.is_exchanged => {
-            app.store.patiently(|| app.store.revoke_own_exchanged(&principal.actor)).await
-        }
-        Ok(_) => {
-            Err(Error::invalid("Only an exchanged token is revoked here. For others, use `statehouse token revoke`."))
-        }
-        Err(error) if error.code == Code::Unauthenticated => Ok(()),
-        Err(error) => Err(error),
+    let token = token.expose_secret().trim();
+    if !token.starts_with(EXCHANGED_PREFIX) {
+        return Err(Error::invalid(
+            "Only an exchanged token is revoked here. For others, use `statehouse token revoke`.",
+        ));
     }
+    let hash = sha256(token.as_bytes());
+    app.store.patiently(|| app.store.revoke_presented_exchanged(hash, source)).await
 }

@@ -9,7 +9,7 @@ use crate::{
     authz::ServerPermit,
     domain::{
         Sha256,
-        actor::Actor,
+        actor::{Actor, Source},
         audit::Event,
         claims::Claims,
         error::{Error, Result},
@@ -65,15 +65,15 @@ impl Store {
         .await
     }
 
-    /// Revokes the token that `actor` presented.
-    pub async fn revoke_own_exchanged(&self, actor: &Actor) -> Result<()> {
+    pub async fn revoke_presented_exchanged(&self, credential: Sha256, source: Source) -> Result<()> {
         let mut tx = self.begin().await?;
-        let update = sqlx::query_scalar!(
-            "UPDATE exchanged_tokens SET revoked_at = now() WHERE sha256 = $1 AND revoked_at IS NULL RETURNING id",
-            &actor.credential,
+        let update = sqlx::query!(
+            "UPDATE exchanged_tokens SET revoked_at = now() WHERE sha256 = $1 AND revoked_at IS NULL RETURNING id, principal",
+            &credential,
         );
-        let Some(id) = update.fetch_optional(&mut *tx).await? else { return Ok(()) };
-        audit::commit_as(tx, actor, &Scope::default(), Event::new("oauth.revoke", json!({ "id": id }))).await
+        let Some(token) = update.fetch_optional(&mut *tx).await? else { return Ok(()) };
+        let actor = Actor { principal: token.principal, ci: None, credential, source };
+        audit::commit_as(tx, &actor, &Scope::default(), Event::new("oauth.revoke", json!({ "id": token.id }))).await
     }
 
     pub async fn exchanged_tokens(&self, _: &ServerPermit, paging: &Paging) -> Result<Page<ExchangedToken>> {

@@ -27,7 +27,7 @@ impl Store {
     }
 
     pub async fn insert_grant(&self, permit: &ProjectPermit<Delegate>, new: &NewGrant) -> Result<Grant> {
-        let mut tx = self.begin_delegation(permit).await?;
+        let mut tx = self.begin().await?;
         let insert = sqlx::query_scalar!(
             r#"INSERT INTO grants AS g (id, project, issuer, claims, role, workspaces, sensitive_outputs, created_by)
                SELECT $1, name, $3, $4, $5, $6, $7, $8 FROM projects WHERE name = $2 FOR KEY SHARE

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use serde_json::json;
-use sqlx::PgTransaction;
+
 use uuid::Uuid;
 
 use super::{Scope, Store, audit};
@@ -15,10 +15,10 @@ use crate::{
         access::Role,
         actor::Actor,
         audit::Event,
-        error::{Code, Error, Result},
+        error::{Error, Result},
         names::ProjectName,
         page::{Page, Paging},
-        token::{NewToken, Token},
+        token::{NewToken, Revoked, Token},
     },
 };
 
@@ -60,21 +60,8 @@ impl Store {
         Ok(query.fetch_optional(&self.pool).await?)
     }
 
-    /// Checks again that the caller's token stands: a slow body can hold a request open across its revocation.
-    pub(super) async fn begin_delegation(&self, permit: &ProjectPermit<Delegate>) -> Result<PgTransaction<'static>> {
-        let mut tx = self.begin().await?;
-        let own = sqlx::query_scalar!(
-            "SELECT revoked_at FROM tokens WHERE sha256 = $1 FOR SHARE",
-            &permit.actor().credential
-        );
-        match own.fetch_optional(&mut *tx).await?.flatten() {
-            Some(_) => Err(Error::new(Code::CredentialRevoked, "The token was revoked during this request.")),
-            None => Ok(tx),
-        }
-    }
-
     pub async fn insert_token(&self, permit: &ProjectPermit<Delegate>, draft: TokenDraft) -> Result<Token> {
-        let mut tx = self.begin_delegation(permit).await?;
+        let mut tx = self.begin().await?;
         let insert = sqlx::query_as!(
             Token,
             r#"INSERT INTO tokens (id, sha256, principal, project, name, role, workspaces, sensitive_outputs, created_by, expires_at)
@@ -128,17 +115,17 @@ impl Store {
         audit::commit(tx, permit, Event::new("token.revoke", json!({ "id": id, "principal": principal }))).await
     }
 
-    pub async fn revoke_tokens_by(&self, permit: &ProjectPermit<Administer>, creator: &str) -> Result<Vec<Uuid>> {
+    pub async fn revoke_tokens_by(&self, permit: &ProjectPermit<Administer>, creator: &str) -> Result<Revoked> {
         self.revoke_made_by(permit.actor(), Some(permit.project()), creator).await
     }
 
-    pub async fn revoke_tokens_everywhere_by(&self, permit: &ServerPermit, creator: &str) -> Result<Vec<Uuid>> {
+    pub async fn revoke_tokens_everywhere_by(&self, permit: &ServerPermit, creator: &str) -> Result<Revoked> {
         self.revoke_made_by(permit.actor(), None, creator).await
     }
 
     /// Follows tokens that made tokens, or a leaked admin token would live on in its grandchildren. An exchanged
     /// token spans projects, so one project's admin ends it for that project alone, and is not told of it.
-    async fn revoke_made_by(&self, actor: &Actor, project: Option<&ProjectName>, creator: &str) -> Result<Vec<Uuid>> {
+    async fn revoke_made_by(&self, actor: &Actor, project: Option<&ProjectName>, creator: &str) -> Result<Revoked> {
         let mut tx = self.begin().await?;
         let update = sqlx::query_scalar!(
             r#"WITH RECURSIVE made AS (
@@ -157,9 +144,17 @@ impl Store {
             creator,
         );
         let revoked = update.fetch_all(&mut *tx).await?;
+        let suspect = sqlx::query_scalar!(
+            "SELECT id FROM grants WHERE ($1::text IS NULL OR project = $1)
+             AND (created_by = $2 OR created_by IN (SELECT principal FROM tokens WHERE id = ANY($3)))",
+            project.map(|name| name.as_str()),
+            creator,
+            &revoked
+        );
+        let remaining_grants = suspect.fetch_all(&mut *tx).await?;
         let action = if project.is_some() { "token.revoke_by_creator" } else { "token.revoke_everywhere" };
         let event = Event::new(action, json!({ "created_by": creator, "revoked": revoked }));
         audit::commit_as(tx, actor, &Scope { project: project.cloned(), workspace: None }, event).await?;
-        Ok(revoked)
+        Ok(Revoked { revoked, remaining_grants })
     }
 }

@@ -116,3 +116,16 @@ async fn past_the_memory_budget_large_states_wait_and_small_ones_move() {
     server.admin.write("large", &large).await.expect(200);
     server.admin.read("large").await.serves(&large);
 }
+
+#[tokio::test]
+async fn a_slow_body_does_not_outlast_its_senders_revocation() {
+    let server = Server::start().await;
+    let (writer, text) = (server.caller("writer").await, state(1, "x"));
+    let mut stream = begin_write(&server, &writer.token, text.len()).await;
+    let begun = "tokens WHERE last_used_at < now() - interval '1 second'";
+    eventually("the request has been open for a second", async || server.database.count(begun).await == 1).await;
+    server.admin.send("DELETE", "/api/v1/projects/acme/tokens?created_by=admin", "").await.expect(200);
+    stream.write_all(text.as_bytes()).await.unwrap();
+    assert_eq!(status(&mut stream).await, "401");
+    server.admin.read("w").await.expect(404);
+}

@@ -226,3 +226,23 @@ async fn grants_that_would_match_anyone_or_no_one_are_refused() {
         server.admin.call("POST", "/api/v1/projects/acme/grants", grant).await.expect(400).saying(cause);
     }
 }
+
+#[tokio::test]
+async fn a_planner_job_cannot_free_its_own_runs_apply() {
+    let issuer = Issuer::start().await;
+    let server = issuer.server("").await;
+    server.grant("ci", json!({ "sub": "job" }), "planner").await;
+    server.grant("ci", json!({ "environment": "prod" }), "writer").await;
+    server
+        .admin
+        .with_token(&issuer.token(json!({ "pipeline_id": "1", "environment": "prod" })))
+        .lock("w", "a")
+        .await
+        .expect(200);
+    server
+        .admin
+        .with_token(&issuer.token(json!({ "pipeline_id": "1" })))
+        .force_unlock("w")
+        .await
+        .refused(403, "not_lock_holder");
+}

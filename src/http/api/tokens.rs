@@ -66,7 +66,7 @@ async fn revoke(
     Path(path): Path<IdPath>,
 ) -> Result<Json<Revoked>> {
     app.store.revoke_token(&permit, path.id).await?;
-    Ok(Json(Revoked { revoked: vec![path.id] }))
+    Ok(Json(Revoked { revoked: vec![path.id], remaining_grants: Vec::new() }))
 }
 
 /// Revoke every token that a principal created, and every token that those created
@@ -79,7 +79,7 @@ async fn revoke_by_creator(
     permit: ProjectPermit<Administer>,
     Query(creator): Query<Creator>,
 ) -> Result<Json<Revoked>> {
-    Ok(Json(Revoked { revoked: app.store.revoke_tokens_by(&permit, &creator.created_by).await? }))
+    app.store.revoke_tokens_by(&permit, &creator.created_by).await.map(Json)
 }
 
 /// List exchanged tokens
@@ -101,7 +101,10 @@ async fn revoke_exchanged(
     permit: ServerPermit,
     Path(path): Path<IdPath>,
 ) -> Result<Json<Revoked>> {
-    app.store.revoke_exchanged(&permit, path.id).await.map(|()| Json(Revoked { revoked: vec![path.id] }))
+    app.store
+        .revoke_exchanged(&permit, path.id)
+        .await
+        .map(|()| Json(Revoked { revoked: vec![path.id], remaining_grants: Vec::new() }))
 }
 
 /// Revoke every token that a principal created or exchanged, in all projects
@@ -112,5 +115,5 @@ async fn revoke_everywhere(
     permit: ServerPermit,
     Query(creator): Query<Creator>,
 ) -> Result<Json<Revoked>> {
-    Ok(Json(Revoked { revoked: app.store.revoke_tokens_everywhere_by(&permit, &creator.created_by).await? }))
+    app.store.revoke_tokens_everywhere_by(&permit, &creator.created_by).await.map(Json)
 }

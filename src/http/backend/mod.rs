@@ -118,7 +118,7 @@ async fn write(app: Shared, permit: Permit<Write>, request: Request) -> Result<(
 #[utoipa::path(delete, path = "/state/{project}/{workspace}", operation_id = "state.delete", params(StatePath),
     responses((status = 200, description = "Deleted")))]
 async fn delete(app: &Shared, permit: Permit<Write>, request: Request) -> Result<()> {
-    if request.headers().contains_key("content-md5") || !body::read_small(request, app.limits()).await?.is_empty() {
+    if request.headers().contains_key("content-md5") || !body::read_small(request, app).await?.is_empty() {
         let detail = "This DELETE looks like an unlock, and would delete the state. End unlock_address with /lock.";
         return Err(Error::new(Code::MisaddressedUnlock, detail));
     }
@@ -131,7 +131,7 @@ async fn delete(app: &Shared, permit: Permit<Write>, request: Request) -> Result
 #[utoipa::path(post, path = "/state/{project}/{workspace}/lock", operation_id = "lock.acquire", params(StatePath),
     request_body = LockBody, responses((status = 200, description = "Held by the caller")))]
 async fn lock(app: &Shared, permit: Permit<Plan>, request: Request) -> Result<()> {
-    let body = LockBody::parse(&body::read_small(request, app.limits()).await?)?;
+    let body = LockBody::parse(&body::read_small(request, app).await?)?;
     service::locks::lock(app, &permit, &body).await
 }
 
@@ -142,7 +142,7 @@ async fn lock(app: &Shared, permit: Permit<Plan>, request: Request) -> Result<()
     params(StatePath, LockQuery), request_body = Option<LockBody>, responses((status = 200, description = "Not held")))]
 async fn unlock(app: &Shared, permit: Permit<Plan>, request: Request) -> Result<()> {
     let named = lock_id(&request)?.map(|id| LockBody { id, ..LockBody::default() });
-    let bytes = body::read_small(request, app.limits()).await?;
+    let bytes = body::read_small(request, app).await?;
     let body = if bytes.is_empty() { named } else { Some(LockBody::parse(&bytes)?) };
     service::locks::unlock(app, &permit, body.as_ref()).await
 }

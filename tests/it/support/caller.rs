@@ -63,6 +63,16 @@ impl Caller {
         Reply::to(self.request(method, path).json(&body)).await
     }
 
+    /// A REST call below `/api/v1/projects/acme/workspaces/`.
+    pub async fn rest(&self, method: &str, path: &str, body: Value) -> Reply {
+        let request = self.request(method, &format!("/api/v1/projects/acme/workspaces/{path}"));
+        Reply::to(if body.is_null() { request } else { request.json(&body) }).await
+    }
+
+    pub async fn look(&self, path: &str) -> Reply {
+        self.rest("GET", path, Value::Null).await
+    }
+
     pub async fn read(&self, workspace: &str) -> Reply {
         self.get(&format!("/state/acme/{workspace}")).await
     }
@@ -110,6 +120,12 @@ impl Reply {
     #[track_caller]
     pub fn json(&self) -> Value {
         serde_json::from_slice(&self.body).unwrap_or_else(|_| panic!("not JSON: {self:?}"))
+    }
+
+    /// One field of each item on a page.
+    #[track_caller]
+    pub fn each(self, field: &str) -> Value {
+        self.expect(200).json()["items"].as_array().unwrap().iter().map(|item| item[field].clone()).collect()
     }
 
     #[track_caller]

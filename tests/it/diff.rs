@@ -1,0 +1,101 @@
+//! What a diff says, and what it hides.
+
+use serde_json::{Value, json};
+use statehouse::domain::state::{Document, diff::Diff, encoding::to_utf8};
+
+use crate::support::states::*;
+
+fn diff(before: impl AsRef<[u8]>, after: impl AsRef<[u8]>) -> Value {
+    let [before, after] = [before.as_ref(), after.as_ref()]
+        .map(|bytes| Document::parse_stored(to_utf8(bytes.to_vec().into()).unwrap()).unwrap());
+    json!(Diff::between(Some(&before), &after, true))
+}
+
+fn with(attributes: Value, marks: Value) -> String {
+    let mut it = resource("t", "n", attributes);
+    it["instances"][0]["sensitive_attributes"] = marks;
+    document("main", 1, vec![it])
+}
+
+#[test]
+fn paths_name_exactly_what_changed() {
+    let before = json!({ "id": "1", "tags": { "a.b": "x", "same": 1 }, "rules": [{ "port": 1 }], "input": { "value": { "k": 1 }, "type": ["map", "number"] }, "shape": "flat" });
+    let after = json!({ "id": "1", "tags": { "a.b": "y", "same": 1 }, "rules": [{ "port": 2 }, 7], "input": { "value": { "k": 2 }, "type": ["map", "number"] }, "shape": { "k": [] } });
+    let change = &diff(with(before, json!([])), with(after, json!([])))["changes"][0];
+    assert_eq!(change["paths"], json!(["input.k", "rules[0].port", "rules[1]", "shape", "shape.k", "tags[\"a.b\"]"]));
+    assert_eq!(change["values"][1], json!({ "path": "rules[0].port", "before": 1, "after": 2, "sensitive": false }));
+}
+
+#[test]
+fn a_marked_value_is_masked_wherever_it_appears() {
+    let attr = |name: &str| json!({ "type": "get_attr", "value": name });
+    let marks = json!([[attr("password")], [attr("map")], [attr("pin")], [attr("set"), { "type": "index", "value": { "value": { "odd": 1 }, "type": ["object", {}] } }], [attr("pair"), attr("value")]]);
+    let version = |n: u32| {
+        let (secret, map) = (format!("s3cr3t-{n}"), json!({ format!("s3cr3t-key-{n}"): "x" }));
+        let attributes = json!({
+            "id": secret, "password": secret, "url": format!("postgres://app:{secret}@db"), "map": map, "by_name": { &secret: 1 },
+            "copy": { "value": map, "type": ["map", "string"] }, "pin": 987_650 + n, "pin_text": (987_650 + n).to_string(),
+            "set": [format!("s3cr3t-set-{n}")], "pair": { "type": "string", "value": format!("s3cr3t-pair-{n}") }, "open": format!("plain-{n}"),
+        });
+        with(attributes, marks.clone())
+    };
+    for (before, after) in [
+        (version(1), version(2)),
+        (empty_state(1), version(2)),
+        (version(2), with(json!({ "id": "s3cr3t-2", "password": "s3cr3t-now-unmarked" }), json!([]))),
+    ] {
+        let shown = diff(before, after).to_string();
+        assert!(!shown.contains("s3cr3t") && !shown.contains("98765") && shown.contains("plain-2"), "{shown}");
+    }
+}
+
+#[test]
+fn a_file_saved_another_way_has_no_changes() {
+    let sorted = serde_json::from_str::<Value>(TERRAFORM_SAMPLE).unwrap();
+    let mut reordered = sorted.clone();
+    reordered["check_results"].as_array_mut().unwrap().reverse();
+    // Parsing rounds the sample's 23-digit number, so that is put back.
+    let text = |value: &Value| {
+        value
+            .to_string()
+            .replace("1.2345678901234568e22", "12345678901234567890123")
+            .replace("1.2345678901234568e+22", "12345678901234567890123")
+    };
+    let utf16: Vec<u8> = format!("\u{feff}{TERRAFORM_SAMPLE}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for saved in [text(&sorted).into(), text(&reordered).into(), TERRAFORM_SAMPLE.replace('\n', "\r\n").into(), utf16] {
+        assert_eq!(diff(TERRAFORM_SAMPLE, &saved), json!({ "changes": [], "outputs": [], "unavailable": null }));
+        assert_eq!(diff(empty_state(1), &saved), diff(empty_state(1), TERRAFORM_SAMPLE));
+    }
+}
+
+#[test]
+fn modules_keys_deposed_objects_and_data_sources_have_their_addresses() {
+    let created = diff(empty_state(1), include_str!("../samples/state-opentofu-1.11.5.json"));
+    let find = |address: &str| {
+        created["changes"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|it| it["address"] == address)
+            .map(|it| json!([it["deposed"], it["tainted"]]))
+            .collect::<Value>()
+    };
+    assert_eq!(find("terraform_data.cbd"), json!([[null, true], ["c594e298", false]]));
+    for address in [
+        "terraform_data.counted[1]",
+        "terraform_data.keyed[\"b.c\"]",
+        "module.m[\"k\"].module.inner[0].terraform_data.deep",
+    ] {
+        assert_eq!(find(address), json!([[null, false]]), "{address}");
+    }
+    let source = |id| document("main", 1, vec![resource("t", "n", json!({ "id": id }))]).replace("managed", "data");
+    let change = &diff(source("1"), source("2"))["changes"][0];
+    assert_eq!((&change["address"], &change["action"]), (&json!("data.t.n"), &json!("update")));
+}
+
+#[test]
+fn opaque_states_say_so() {
+    for (state, why) in [(ENCRYPTED_SAMPLE, "encrypted"), (r#"{"version":3,"serial":1}"#, "format 3")] {
+        assert!(diff(state, TERRAFORM_SAMPLE)["unavailable"].as_str().unwrap().contains(why));
+    }
+}
