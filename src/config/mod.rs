@@ -5,7 +5,7 @@ mod issuers;
 mod limits;
 mod secrets;
 
-use std::{net::SocketAddr, path::PathBuf};
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use anyhow::{Result, ensure};
 use clap::builder::BoolishValueParser;
@@ -44,6 +44,12 @@ pub struct Settings {
     /// The folder with initdb and postgres, for embedded mode [default: searched for]
     #[arg(long, env = "STATEHOUSE_POSTGRES_BIN", value_name = "DIR")]
     pub postgres_bin: Option<PathBuf>,
+    /// How long to go on serving after a stop signal, while /readyz fails
+    #[arg(long, env = "STATEHOUSE_SHUTDOWN_DELAY", default_value = "0s", value_parser = span_or_zero, value_name = "SPAN")]
+    pub shutdown_delay: Duration,
+    /// How long to wait for the requests in flight after that
+    #[arg(long, env = "STATEHOUSE_SHUTDOWN_TIMEOUT", default_value = "60s", value_parser = span, value_name = "SPAN")]
+    pub shutdown_timeout: Duration,
     /// How log lines are written
     #[arg(long, env = "STATEHOUSE_LOG_FORMAT", default_value = "text")]
     pub log_format: LogFormat,
@@ -75,6 +81,10 @@ pub fn base_url(text: &str) -> Result<String, String> {
     let url = Url::parse(text).ok().filter(plain);
     url.map(|url| url.as_str().trim_end_matches('/').to_owned())
         .ok_or_else(|| "write it like https://state.example.com, with no credentials or query".to_owned())
+}
+
+fn span_or_zero(text: &str) -> Result<Duration, String> {
+    humantime::parse_duration(text).ok().filter(Duration::is_zero).map_or_else(|| span(text), Ok)
 }
 
 impl Config {

@@ -25,6 +25,9 @@ async fn health() -> &'static str {
 #[utoipa::path(get, path = "/readyz", operation_id = "server.ready", security(()),
     responses((status = 200, description = "Ready", body = String)))]
 async fn ready(State(app): State<Shared>) -> Result<&'static str> {
+    if app.leaving.is_cancelled() {
+        return Err(Error::new(Code::Busy, "This server is shutting down."));
+    }
     if app.store.is_ready().await {
         return Ok("ready\n");
     }

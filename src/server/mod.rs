@@ -57,7 +57,7 @@ pub async fn prepare(config: Config, database: PgConnectOptions) -> Result<Arc<A
     Ok(Arc::new(App::new(settings, store, authenticator, master_key)))
 }
 
-/// Serves until `shutdown` completes, and then until the requests in flight have their answers.
+/// Serves until `shutdown_delay` after `shutdown` completes, and then until the requests in flight have their answers.
 pub async fn serve(app: Arc<App>, listener: TcpListener, tls: Option<Arc<Tls>>, shutdown: impl Future<Output = ()>) {
     let jobs = AbortOnDropHandle::new(tokio::spawn(jobs::run(app.clone())));
     let _reloading = tls.clone().map(|tls| AbortOnDropHandle::new(tokio::spawn(tls.follow_files())));
@@ -88,16 +88,28 @@ pub async fn serve(app: Arc<App>, listener: TcpListener, tls: Option<Arc<Tls>>, 
             }
         }
     };
+    let leaving = async {
+        shutdown.await;
+        app.leaving.cancel();
+        // A load balancer goes on sending requests until it has seen readiness drop.
+        tokio::time::sleep(app.settings.shutdown_delay).await;
+    };
     tokio::select! {
         () = accepting => {}
-        () = shutdown => {}
+        () = leaving => {}
     }
 
     drop((listener, jobs));
     stopping.cancel();
-    for tasks in [&connections, &app.writes] {
-        tasks.close();
-        tasks.wait().await;
+    let finishing = async {
+        for tasks in [&connections, &app.writes] {
+            tasks.close();
+            tasks.wait().await;
+        }
+    };
+    if tokio::time::timeout(app.settings.shutdown_timeout, finishing).await.is_err() {
+        let (connections, writes) = (connections.len(), app.writes.len());
+        tracing::warn!(connections, writes, "shutdown_timeout has passed; leaving requests unanswered");
     }
     app.store.close().await;
 }

@@ -20,7 +20,7 @@ mod workers;
 pub mod workspaces;
 pub mod write;
 
-use tokio_util::task::TaskTracker;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use self::{budget::Budget, cache::Cache, workers::Workers};
 use crate::{
@@ -42,6 +42,8 @@ pub struct App {
     pub budget: Budget,
     /// Writes in flight, which a shutdown waits for.
     pub writes: TaskTracker,
+    /// Cancelled once the server is told to stop.
+    pub leaving: CancellationToken,
     master_key: MasterKey,
     cache: Cache,
     workers: Workers,
@@ -58,6 +60,7 @@ impl App {
             metrics: Metrics::default(),
             budget,
             writes: TaskTracker::new(),
+            leaving: CancellationToken::new(),
             master_key,
             cache,
             workers,

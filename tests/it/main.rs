@@ -27,6 +27,7 @@ mod provider;
 mod prune;
 mod repair;
 mod settings;
+mod shutdown;
 mod storage;
 mod tls;
 mod writes;
