@@ -43,7 +43,7 @@ async fn try_delete(app: &App, permit: &Permit<Write>, aimed_at: &OnceLock<i64>)
         // An admin may still schedule the purge of what a writer deleted.
         None => match status.deleted_head.filter(|_| is_admin) {
             Some(version) => version,
-            None => return Ok(()),
+            None => return workspace.confirm().await,
         },
     };
     workspace.soft_delete(is_admin).await?;

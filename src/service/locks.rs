@@ -57,7 +57,7 @@ async fn try_lock(app: &App, permit: &Permit<Plan>, body: &LockBody) -> Result<(
             return Err(held.refusal(Code::Locked, "Wait for it, or force-unlock it if its run is dead."));
         }
         if held.body.is_plan() == body.is_plan() {
-            return Ok(());
+            return workspace.confirm().await;
         }
         // The answer must not leave a caller believing that its plan's lock permits a write.
         workspace.end_lock(&held, Ending::Released).await?;
@@ -80,15 +80,17 @@ pub async fn unlock(app: &App, permit: &Permit<Plan>, body: Option<&LockBody>) -
 
 async fn try_unlock(app: &App, permit: &Permit<Plan>, body: Option<&LockBody>, aimed_at: &OnceLock<i64>) -> Result<()> {
     let mut workspace = edit(app, permit).await?;
-    let Some(held) = workspace.status.lock.clone() else { return Ok(()) };
+    let Some(held) = workspace.status.lock.clone() else { return workspace.confirm().await };
     if *aimed_at.get_or_init(|| held.key) != held.key {
-        return Ok(());
+        return workspace.confirm().await;
     }
     if let Some(body) = body.filter(|body| body.id != held.body.id) {
         return match workspace.ended_lock(&body.id).await? {
-            Some(ended) if ended.ending != Some(Ending::Released) => Ok(()),
+            Some(ended) if ended.ending != Some(Ending::Released) => workspace.confirm().await,
             // The holder's own unlock, sent again.
-            Some(ended) if ended.is_held_by(permit.actor()) && ended.body == *body && !body.is_bare() => Ok(()),
+            Some(ended) if ended.is_held_by(permit.actor()) && ended.body == *body && !body.is_bare() => {
+                workspace.confirm().await
+            }
             _ => Err(held.refusal(Code::LockMismatch, "That is not the ID that you sent.")),
         };
     }

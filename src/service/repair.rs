@@ -204,7 +204,8 @@ pub async fn upload(
     let mut workspace = locks::edit(app, permit).await?;
     let head = workspace.status.head.clone();
     if let Some(head) = head.as_ref().filter(|head| head.stored.sha256 == file.sha256) {
-        return Ok((workspace.version(head.stored.version).await?, false));
+        let info = workspace.version(head.stored.version).await?;
+        return workspace.confirm().await.map(|()| (info, false));
     }
     let (force, checked) = (options.force && admin.is_some(), admin.is_none());
     let file = if force && workspace.status.last_version > 0 {

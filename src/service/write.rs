@@ -61,7 +61,7 @@ async fn attempt(app: &App, permit: &Permit<Write>, upload: &Upload, lock_id: Op
                 Error::new(Code::CredentialExpired, "The credential has expired, and its lock or its grace has ended.");
             Err(keep_refused(app, workspace, upload, lock_id, ACTION, refusal).await?)
         }
-        Verdict::Retry => Ok(()),
+        Verdict::Retry => workspace.confirm().await,
         Verdict::Invalid(error) => Err(error),
         Verdict::Refuse(refusal) => Err(keep_refused(app, workspace, upload, lock_id, ACTION, refusal).await?),
         Verdict::Store => {

@@ -220,4 +220,20 @@ impl<A> Workspace<'_, A, Edit> {
         self.audit(event).await?;
         Ok(self.mode.0.commit().await?)
     }
+
+    /// Takes the place of a commit when the change is found done already. A commit whose wait was cut short is
+    /// visible here while a synchronous standby may still lack it. Taking the row lock wrote to the WAL, so this
+    /// commit waits until the standby has all that came before.
+    pub async fn confirm(mut self) -> Result<()> {
+        let is_new = sqlx::query_scalar(
+            "SELECT xmin = pg_current_xact_id()::xid,
+                    current_setting('synchronous_commit') <> 'off' OR set_config('synchronous_commit', 'on', true) = 'on'
+             FROM workspaces WHERE id = $1",
+        );
+        // A row made just now has no past to confirm, and must not stay.
+        if is_new.bind(self.status.id).fetch_one(self.db().await?).await? {
+            return Ok(());
+        }
+        Ok(self.mode.0.commit().await?)
+    }
 }
