@@ -13,6 +13,7 @@ mod embedded;
 mod exec;
 mod expiry;
 mod export;
+mod faults;
 mod grace;
 mod history;
 mod import;
