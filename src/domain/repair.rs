@@ -78,6 +78,8 @@ pub struct Purged {
     pub version: i64,
     /// Refused writes with the same content, which went with it.
     pub refused_writes: Vec<Uuid>,
+    /// Refused writes that remain. One may differ from it only by serial.
+    pub other_refused_writes: Vec<Uuid>,
     /// Other versions with the same content, such as rollbacks to it. They remain.
     pub copies: Vec<i64>,
 }

@@ -9,7 +9,7 @@ use super::{error::Result, project::within};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::Args)]
 #[serde(deny_unknown_fields)]
 pub struct Retention {
-    /// Keep the versions of this many days.
+    /// Keep a version for this many days after it is replaced.
     #[arg(long, value_name = "DAYS")]
     #[schema(minimum = 1, maximum = 36500)]
     pub keep_days: Option<i32>,

@@ -156,3 +156,10 @@ pub struct RefusedWrite {
     /// The version that it became.
     pub promoted_version: Option<i64>,
 }
+
+impl RefusedWrite {
+    /// Its size and hash. It has no version.
+    pub fn stored(&self) -> Stored {
+        Stored::new(0, self.size, &hex::decode(&self.sha256).unwrap_or_default())
+    }
+}

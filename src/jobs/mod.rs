@@ -41,7 +41,12 @@ pub async fn housekeeping(app: &App) -> Result<()> {
         delete::purge_if_due(app, &permit.on(target)).await?;
     }
     for project in app.store.projects_with_retention(&permit).await? {
-        prune::apply_retention(app, &permit.on_project(project), RetentionRun::default()).await?;
+        // One project's trouble must not hold up the others.
+        if let Err(error) =
+            prune::apply_retention(app, &permit.on_project(project.clone()), RetentionRun::default()).await
+        {
+            tracing::warn!(%project, error = error.report(), "retention failed; it will run again");
+        }
     }
     Ok(())
 }

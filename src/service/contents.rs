@@ -18,7 +18,7 @@ use crate::{
     domain::{
         error::{Code, Error, Result},
         state::{Format, changes::Summary},
-        version::{Head, RefusedWrite, Stored},
+        version::{Head, Origin, RefusedWrite, Stored},
     },
     store::{Edit, Mode, NewVersion, Provenance, SealedLink, Status, Workspace},
 };
@@ -72,8 +72,7 @@ pub async fn load_refused<A, M: Mode>(
     workspace: &mut Workspace<'_, A, M>,
     refused: &RefusedWrite,
 ) -> Result<Arc<Content>> {
-    let stored = Stored::new(0, refused.size, &hex::decode(&refused.sha256).unwrap_or_default());
-    let place = Place { slot: Slot::RefusedWrite(refused.id), ..place(workspace.status.id, stored) };
+    let place = Place { slot: Slot::RefusedWrite(refused.id), ..place(workspace.status.id, refused.stored()) };
     let (sealed, key) = (workspace.refused_object(refused.id).await?, data_key(app, &workspace.status)?);
     workspace.rest();
     let open = move || {
@@ -171,8 +170,10 @@ pub async fn append<A: MayWrite>(
     let _room_for_head;
     // An envelope shares nothing with the one before it.
     if let Some(head) = head.as_ref().filter(|_| document.format != Format::Encrypted) {
-        // The caller's share of memory covers a head of about the upload's size.
-        if head.stored.size > SMALL_STATE.max(stored.size * 2) {
+        // An upload's share of memory covers a head of about its own size. Other repairs reserve for the head.
+        if matches!(provenance.origin, Origin::Write | Origin::Import)
+            && head.stored.size > SMALL_STATE.max(stored.size * 2)
+        {
             _room_for_head = app.budget.reserve(head.stored.size / 2).await?;
         }
         base = unless_damaged(choose_base(app, workspace, &key, head, stored.size).await)?.flatten();

@@ -66,6 +66,9 @@ pub async fn purge_now(app: &App, permit: &Permit<Administer>) -> Result<()> {
         return workspace.commit(Event::new("workspace.free_name", json!({}))).await;
     }
     let workspace = Ok(workspace).known()?;
+    if let Some(freeze) = &workspace.status.freeze {
+        return Err(freeze.refusal());
+    }
     match (&workspace.status.head, &workspace.status.lock) {
         (Some(_), _) => Err(Error::new(Code::NotDeleted, "Only a deleted workspace can be purged. Delete it first.")),
         (_, Some(lock)) => Err(lock.refusal(Code::Locked, "A locked workspace cannot be purged.")),

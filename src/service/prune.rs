@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{App, Known, contents};
+use super::{App, Known, budget::Reservation, contents};
 use crate::{
     authz::{Administer, Permit, ProjectPermit},
     domain::{
@@ -19,7 +19,6 @@ use crate::{
 async fn remove(app: &App, workspace: &mut Workspace<'_, Administer, Edit>, doomed: Stored) -> Result<()> {
     let dependents = workspace.built_on(doomed.version).await?;
     if let Some((&heir, others)) = dependents.split_first() {
-        let _reservation = contents::reserve(app, workspace, doomed.size.max(heir.size)).await?;
         let below = workspace.chain(doomed.version).await?.iter().rev().nth(1).map(|object| object.link.stored);
         contents::rebase(app, workspace, heir, below).await?;
         for other in others {
@@ -31,18 +30,24 @@ async fn remove(app: &App, workspace: &mut Workspace<'_, Administer, Edit>, doom
     Ok(())
 }
 
+/// Memory comes before the row lock, as it does for a write, or the two would wait for each other.
+async fn reserve_for(app: &App, permit: &Permit<Administer>, newest: i64) -> Result<Reservation> {
+    let mut workspace = app.store.view(permit).await.known()?;
+    let size = workspace.version_up_to(newest).await?.map_or(0, |version| version.stored().size);
+    contents::reserve(app, &mut workspace, size).await
+}
+
 pub async fn purge_version(app: &App, permit: &Permit<Administer>, version: i64, dry_run: bool) -> Result<Purged> {
+    let _reservation = reserve_for(app, permit, version).await?;
     let mut workspace = app.store.edit(permit).await.known()?;
     let doomed = workspace.version(version).await?.stored();
     if version == workspace.status.last_version {
         let detail = "The latest version cannot be purged. Write or roll back to another state first, or purge the whole workspace.";
         return Err(Error::new(Code::VersionInUse, detail));
     }
-    let purged = Purged {
-        version,
-        copies: workspace.copies_of(doomed).await?,
-        refused_writes: workspace.remove_refused_copies(doomed).await?,
-    };
+    let (copies, refused_writes) = (workspace.copies_of(doomed).await?, workspace.remove_refused_copies(doomed).await?);
+    let other_refused_writes = workspace.refused_writes().await?.iter().map(|write| write.id).collect();
+    let purged = Purged { version, copies, refused_writes, other_refused_writes };
     if !dry_run {
         remove(app, &mut workspace, doomed).await?;
         workspace.commit(Event::new("version.purge", json!(purged))).await?;
@@ -80,6 +85,7 @@ pub async fn apply_retention(
 async fn prune(app: &App, permit: &Permit<Administer>, candidates: Vec<i64>) -> Result<Vec<i64>> {
     let mut removed = Vec::new();
     for batch in candidates.chunks(16) {
+        let _reservation = reserve_for(app, permit, batch[0]).await?;
         let mut workspace = app.store.edit(permit).await?;
         // Judged again under the lock: another replica may have been here, or the policy may have changed.
         let policy = workspace.retention().await?;

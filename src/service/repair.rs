@@ -172,7 +172,7 @@ pub async fn promote(app: &App, permit: &Permit<Administer>, id: Uuid, request: 
     let repaired =
         replace_head(app, &mut workspace, content, &request, Provenance::repair(Origin::Promote, &request.reason))
             .await?;
-    workspace.mark_promoted(id, repaired.version).await?;
+    workspace.mark_promoted(&refused.stored().sha256, repaired.version).await?;
     finish(workspace, Event::new("refused.promote", json!({ "id": id, "reason": request.reason })), repaired).await
 }
 
@@ -207,6 +207,7 @@ pub async fn upload(
         let info = workspace.version(head.stored.version).await?;
         return workspace.confirm().await.map(|()| (info, false));
     }
+    let sent = file.sha256;
     let (force, checked) = (options.force && admin.is_some(), admin.is_none());
     let file = if force && workspace.status.last_version > 0 {
         with_next_serial(app, &workspace, file.content).await?
@@ -232,6 +233,7 @@ pub async fn upload(
     let provenance =
         Provenance { written_at: options.written_at, ..Provenance::repair(Origin::Import, &options.reason) };
     let stored = contents::append(app, &mut workspace, &file, provenance).await?;
+    workspace.mark_promoted(&sent, stored.version).await?;
     let info = workspace.version(stored.version).await?;
     let details = json!({ "version": info.version, "serial": info.serial, "force": force, "verbatim": options.verbatim, "reason": options.reason });
     workspace.commit(Event::new("version.upload", details)).await?;

@@ -35,7 +35,7 @@ impl Store {
                LEFT JOIN locks l ON l.workspace_id = w.id AND l.ended_at IS NULL AND coalesce(l.expires_at > now(), true)
                WHERE ($1::text[] IS NULL OR (w.project = ANY($1) AND w.project || '/' || w.name ~ ANY($2)))
                  AND ($3::text IS NULL OR w.project = $3) AND ($4::text IS NULL OR starts_with(w.name, $4))
-                 AND (w.live OR l.id IS NOT NULL OR ($5 AND w.last_version > 0) OR EXISTS (
+                 AND (w.live OR l.id IS NOT NULL OR w.frozen IS NOT NULL OR ($5 AND w.last_version > 0) OR EXISTS (
                      SELECT FROM refused_writes WHERE workspace_id = w.id AND ($5 OR coalesce(last_sent_at > w.deleted_at, true))
                  ))
                  AND (NOT $6 OR l.id IS NOT NULL) AND (w.project, w.name) > ($7, $8)

@@ -60,17 +60,21 @@ impl Workspace<'_, Administer, Edit> {
         if let Some(occupant) = occupant.fetch_optional(&mut *db).await? {
             let vacate = sqlx::query!(
                 "WITH gone AS (
-                     DELETE FROM workspaces w WHERE id = $1 AND last_version = 0
+                     DELETE FROM workspaces w WHERE id = $1 AND last_version = 0 AND coalesce(renamed_to = $2, true)
                      AND NOT EXISTS (SELECT FROM refused_writes WHERE workspace_id = w.id)
                      AND NOT EXISTS (SELECT FROM locks WHERE workspace_id = w.id AND ended_at IS NULL) RETURNING id
                  ), key AS (DELETE FROM data_keys WHERE id IN (SELECT id FROM gone))
                  SELECT id FROM gone",
                 occupant,
+                old.workspace.as_str(),
             );
             vacate.fetch_optional(&mut *db).await?.ok_or_else(|| {
                 Error::new(
                     Code::AlreadyExists,
-                    format!("{} has a state, a history, a lock or a refused write.", to.target()),
+                    format!(
+                        "{} has a history, a lock or a refused write, or is another workspace's old name.",
+                        to.target()
+                    ),
                 )
             })?;
         }

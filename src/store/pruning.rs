@@ -40,17 +40,21 @@ impl<M: Mode> Workspace<'_, Administer, M> {
     }
 
     /// Newest first. The last version is the head, or what a restore would bring back, and is never among them.
+    /// Age counts from when a version was replaced, or one bad write would leave a quiet workspace nothing to go back to.
     pub async fn unretained(&mut self, policy: Retention) -> Result<Vec<i64>> {
+        if self.status.freeze.is_some() {
+            return Ok(Vec::new());
+        }
         let query = sqlx::query_scalar!(
             r#"SELECT version AS "version!" FROM (
-                   SELECT version, created_at, run, row_number() OVER newest AS rank, lag(run) OVER newest AS next_run,
+                   SELECT version, lag(created_at) OVER newest AS replaced_at, run, row_number() OVER newest AS rank, lag(run) OVER newest AS next_run,
                           first_value(run) OVER newest AS last_run
                    FROM versions WHERE workspace_id = $1 AND purged_at IS NULL WINDOW newest AS (ORDER BY version DESC)
                ) v
                WHERE rank > 1 AND (
                    (coalesce($2::int, $3::int) IS NOT NULL AND rank > coalesce($3, 0)
-                    AND ($2 IS NULL OR created_at < now() - make_interval(days => $2)))
-                   OR (run = next_run AND created_at < now() - make_interval(days => $4) AND NOT (run = last_run AND $5))
+                    AND ($2 IS NULL OR replaced_at < now() - make_interval(days => $2)))
+                   OR (run = next_run AND replaced_at < now() - make_interval(days => $4) AND NOT (run = last_run AND $5))
                ) ORDER BY version DESC"#,
             self.status.id,
             policy.keep_days,

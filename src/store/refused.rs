@@ -29,7 +29,7 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
     /// If these bytes are kept already, keeps them longer and returns their ID.
     pub async fn renew_refused(&mut self, sha256: &Sha256, limits: &Limits) -> Result<Option<Uuid>> {
         let update = sqlx::query_scalar!(
-            "UPDATE refused_writes SET promoted_version = NULL, last_sent_at = clock_timestamp(),
+            "UPDATE refused_writes SET last_sent_at = clock_timestamp(),
                  expires_at = now() + make_interval(secs => $3)
              WHERE workspace_id = $1 AND sha256 = $2 RETURNING id",
             self.status.id,
@@ -37,6 +37,18 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
             limits.refused_write_lifetime.as_secs_f64(),
         );
         Ok(update.fetch_optional(self.db().await?).await?)
+    }
+
+    /// Notes that the refused write with these bytes, if there is one, has become `version`.
+    pub async fn mark_promoted(&mut self, sha256: &Sha256, version: i64) -> Result<()> {
+        let update = sqlx::query!(
+            "UPDATE refused_writes SET promoted_version = $3 WHERE workspace_id = $1 AND sha256 = $2",
+            self.status.id,
+            sha256,
+            version
+        );
+        update.execute(self.db().await?).await?;
+        Ok(())
     }
 
     pub async fn insert_refused(&mut self, new: NewRefusedWrite<'_>, limits: &Limits) -> Result<()> {
@@ -110,17 +122,6 @@ fn unknown(id: Uuid) -> Error {
 }
 
 impl Workspace<'_, Administer, Edit> {
-    pub async fn mark_promoted(&mut self, id: Uuid, version: i64) -> Result<()> {
-        let update = sqlx::query!(
-            "UPDATE refused_writes SET promoted_version = $3 WHERE workspace_id = $1 AND id = $2",
-            self.status.id,
-            id,
-            version
-        );
-        update.execute(self.db().await?).await?;
-        Ok(())
-    }
-
     pub async fn discard_refused(&mut self, id: Uuid) -> Result<()> {
         sqlx::query!("DELETE FROM refused_writes WHERE workspace_id = $1 AND id = $2", self.status.id, id)
             .execute(self.db().await?)

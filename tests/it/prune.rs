@@ -65,7 +65,7 @@ async fn retention_keeps_what_its_policy_says() {
     }
     server
         .database
-        .execute("UPDATE versions SET created_at = now() - (10 - version) * interval '1 day' - interval '1 hour'")
+        .execute("UPDATE versions SET created_at = now() - (11 - version) * interval '1 day' - interval '1 hour'")
         .await;
     for (policy, expected) in [
         (json!({}), Value::Null),
@@ -82,9 +82,13 @@ async fn retention_keeps_what_its_policy_says() {
             .await;
         assert_eq!(report.expect(200).json()["workspaces"][0]["versions"], expected, "{policy}");
     }
+    server.configure(json!({ "retention": { "keep_versions": 1 } })).await;
+    server.admin.rest("PUT", "w/freeze", json!({ "reason": "incident" })).await.expect(200);
+    statehouse::jobs::housekeeping(&server.app).await.unwrap();
     assert_eq!(versions(&server).await.len(), 9);
 
     server.configure(json!({ "retention": { "thin_runs_after_days": 0 } })).await;
+    server.admin.rest("DELETE", "w/freeze", Value::Null).await.expect(200);
     let replica = server.replica().await;
     let run = |it: &Server| {
         let app = it.app.clone();
@@ -99,4 +103,31 @@ async fn retention_keeps_what_its_policy_says() {
         server.admin.look("w/blame?address=terraform_data.it").await.each("purged").as_array().unwrap().len(),
         9
     );
+}
+
+#[tokio::test]
+async fn a_state_that_stood_for_long_outlives_the_write_that_replaces_it() {
+    let server = Server::start().await;
+    server.configure(json!({ "retention": { "keep_days": 30 } })).await;
+    server.admin.write("w", version(1)).await.expect(200);
+    server.database.execute("UPDATE versions SET created_at = now() - interval '90 days'").await;
+    server.admin.write("w", version(2)).await.expect(200);
+    statehouse::jobs::housekeeping(&server.app).await.unwrap();
+    assert_eq!(versions(&server).await, [2, 1]);
+}
+
+#[tokio::test]
+async fn a_purge_takes_the_refused_write_that_a_forced_push_repeated() {
+    let server = Server::start().await;
+    server.admin.write("w", version(5)).await.expect(200);
+    for (query, status) in [("", 409), ("?force=true", 201)] {
+        server
+            .admin
+            .send("POST", &format!("/api/v1/projects/acme/workspaces/w/versions{query}"), version(1))
+            .await
+            .expect(status);
+    }
+    server.admin.write("w", version(9)).await.expect(200);
+    server.admin.rest("DELETE", "w/versions/2", Value::Null).await.expect(200);
+    assert_eq!(server.database.count("refused_writes").await, 0);
 }

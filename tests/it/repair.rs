@@ -144,6 +144,7 @@ async fn a_renamed_workspace_keeps_its_history_and_its_old_name_is_409() {
         reply.refused(409, "renamed").saying("acme/prod/new");
     }
 
+    rename(&server.admin, "taken", "w").await.refused(409, "already_exists").saying("old name");
     rename(&server.admin, "prod%2Fnew", "w").await.expect(200);
     server.admin.read("w").await.serves(state(2, "w"));
     server.admin.write("prod/new", state(3, "stale address")).await.refused(409, "renamed").saying("kept");
