@@ -3197,6 +3197,7 @@ components:
       required:
       - version
       - refused_writes
+      - other_refused_writes
       - copies
       properties:
         copies:
@@ -3205,6 +3206,12 @@ components:
             type: integer
             format: int64
           description: Other versions with the same content, such as rollbacks to it. They remain.
+        other_refused_writes:
+          type: array
+          items:
+            type: string
+            format: uuid
+          description: Refused writes that remain. One may differ from it only by serial.
         refused_writes:
           type: array
           items:
@@ -3360,7 +3367,7 @@ components:
           - integer
           - 'null'
           format: int32
-          description: Keep the versions of this many days.
+          description: Keep a version for this many days after it is replaced.
           maximum: 36500
           minimum: 1
         keep_versions:

@@ -12,18 +12,24 @@ use crate::domain::{Sha256, error::Result, state::Document};
 pub struct Content {
     pub bytes: Bytes,
     document: OnceLock<Result<Document>>,
-    /// What it counts for in the cache.
-    weight: usize,
+    /// Made once, for all the clients that ask for it.
+    pub gzipped: tokio::sync::OnceCell<Bytes>,
 }
 
 impl Content {
     pub fn new(bytes: Bytes) -> Arc<Self> {
-        Arc::new(Self { weight: bytes.len() + bytes.len() / 16 + 1024, bytes, document: OnceLock::new() })
+        Arc::new(Self { bytes, document: OnceLock::new(), gzipped: Default::default() })
     }
 
     pub fn parsed(document: Document) -> Arc<Self> {
-        let weight = document.bytes().len() + document.overhead() + 1024;
-        Arc::new(Self { weight, bytes: document.bytes().clone(), document: Ok(document).into() })
+        Arc::new(Self { bytes: document.bytes().clone(), document: Ok(document).into(), gzipped: Default::default() })
+    }
+
+    /// The memory that it takes, with a fair guess for a parse that is still to come.
+    fn weight(&self) -> usize {
+        let parse =
+            self.document.get().and_then(|it| it.as_ref().ok()).map_or(self.bytes.len() / 16, Document::overhead);
+        self.bytes.len() + parse + self.gzipped.get().map_or(0, Bytes::len) + 1024
     }
 
     pub fn document(&self) -> Result<&Document> {
@@ -37,7 +43,7 @@ pub struct Cache {
 }
 
 struct Shelf {
-    entries: LruCache<(Uuid, Sha256), Arc<Content>>,
+    entries: LruCache<(Uuid, Sha256), (Arc<Content>, usize)>,
     weight: usize,
 }
 
@@ -51,32 +57,33 @@ impl Cache {
     }
 
     pub fn get(&self, workspace: Uuid, sha256: Sha256) -> Option<Arc<Content>> {
-        self.shelf().entries.get(&(workspace, sha256)).cloned()
+        self.shelf().entries.get(&(workspace, sha256)).map(|(content, _)| content.clone())
     }
 
     pub fn insert(&self, workspace: Uuid, sha256: Sha256, content: Arc<Content>) {
-        if content.weight > self.capacity {
+        let weight = content.weight();
+        if weight > self.capacity {
             return;
         }
         // Declared first, so that large buffers are freed after the lock is.
         let mut evicted = Vec::new();
         let mut shelf = self.shelf();
-        shelf.weight += content.weight;
-        let mut next = shelf.entries.put((workspace, sha256), content);
+        shelf.weight += weight;
+        let mut next = shelf.entries.put((workspace, sha256), (content, weight));
         loop {
-            shelf.weight -= next.as_deref().map_or(0, |content| content.weight);
+            shelf.weight -= next.as_ref().map_or(0, |(_, weight)| *weight);
             evicted.push(next);
             if shelf.weight <= self.capacity {
                 break;
             }
-            next = shelf.entries.pop_lru().map(|(_, content)| content);
+            next = shelf.entries.pop_lru().map(|(_, entry)| entry);
         }
     }
 
     pub fn remove(&self, workspace: Uuid, sha256: Sha256) {
         let mut shelf = self.shelf();
         let removed = shelf.entries.pop(&(workspace, sha256));
-        shelf.weight -= removed.as_deref().map_or(0, |content| content.weight);
+        shelf.weight -= removed.as_ref().map_or(0, |(_, weight)| *weight);
         drop(shelf);
     }
 }

@@ -139,7 +139,8 @@ async fn choose_base<A>(
     size: usize,
 ) -> Result<Option<(Link, Arc<Content>)>> {
     let mut chain = workspace.chain(head.stored.version).await?;
-    let Some(base) = next_base(&chain.iter().map(|object| object.link).collect::<Vec<_>>()) else { return Ok(None) };
+    let links: Vec<_> = chain.iter().map(|object| object.link).collect();
+    let Some(base) = next_base(&links) else { return Ok(None) };
     // Reading a version must not cost much more than its own size.
     if chain.iter().any(|object| object.link.stored.size / 2 > size) {
         return Ok(None);
@@ -151,7 +152,13 @@ async fn choose_base<A>(
         below = Some(link.stored.version);
     }
     drop(chain);
-    Ok(Some((base, load(app, workspace, base.stored).await?)))
+    let content = load(app, workspace, base.stored).await?;
+    // A new anchor is the next writes' base, and the cache need not keep the older ones.
+    links
+        .iter()
+        .filter(|_| base.stored == links[0].stored)
+        .for_each(|link| app.cache.remove(workspace.status.id, link.stored.sha256));
+    Ok(Some((base, content)))
 }
 
 /// Stores `upload` as the next version, and makes it the head.
@@ -176,10 +183,11 @@ pub async fn append<A: MayWrite>(
         {
             _room_for_head = app.budget.reserve(head.stored.size / 2).await?;
         }
-        base = unless_damaged(choose_base(app, workspace, &key, head, stored.size).await)?.flatten();
+
         if let Some(count) = head.resources {
             previous = unless_damaged(load(app, workspace, head.stored).await)?.map(|content| (content, count));
         }
+        base = unless_damaged(choose_base(app, workspace, &key, head, stored.size).await)?.flatten();
     }
     let base_link = base.as_ref().map(|(link, _)| link.stored);
     let size = stored.size.max(head.as_ref().map_or(0, |head| head.stored.size));

@@ -1,9 +1,13 @@
 //! A client's read of the current state.
 
-use bytes::Bytes;
-use serde_json::json;
+use std::{io::Write, sync::Arc};
 
-use super::{App, budget::Reservation, check_name_is_usable, contents};
+use bytes::Bytes;
+use flate2::{Compression, write::GzEncoder};
+use serde_json::json;
+use uuid::Uuid;
+
+use super::{App, budget::Reservation, cache::Content, check_name_is_usable, contents};
 use crate::{
     authz::{Permit, Read},
     domain::{
@@ -26,16 +30,18 @@ pub async fn peek(app: &App, permit: &Permit<Read>) -> Result<Stored> {
 }
 
 enum Outcome {
-    Served(Stored, Bytes, Option<Reservation>),
+    Served(Uuid, Stored, Arc<Content>, Option<Reservation>),
     /// The head is this large, and needs memory or time set aside first.
     Large(usize),
 }
 
-pub async fn read(app: &App, permit: &Permit<Read>) -> Result<(Stored, Bytes)> {
+/// The head, and its bytes: compressed if `gzip`.
+pub async fn read(app: &App, permit: &Permit<Read>, gzip: bool) -> Result<(Stored, Bytes)> {
     let (mut room, mut reservation) = (0, None);
     loop {
         match app.store.patiently_for_size(room, || attempt(app, permit, room)).await? {
-            Outcome::Served(stored, bytes, own) => {
+            Outcome::Served(workspace, stored, content, own) => {
+                let bytes = if gzip { gzipped(app, workspace, stored, &content).await? } else { content.bytes.clone() };
                 let reservation = own.or(reservation).expect("one of the two made room");
                 return Ok((stored, reservation.attach(bytes)));
             }
@@ -47,11 +53,32 @@ pub async fn read(app: &App, permit: &Permit<Read>) -> Result<(Stored, Bytes)> {
     }
 }
 
+async fn gzipped(app: &App, workspace: Uuid, stored: Stored, content: &Arc<Content>) -> Result<Bytes> {
+    let compress = || {
+        let bytes = content.bytes.clone();
+        app.workers.run(bytes.len(), move || {
+            let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+            encoder
+                .write_all(&bytes)
+                .and_then(|()| encoder.finish())
+                .map(|it| it.into_boxed_slice().into())
+                .map_err(Error::internal)
+        })
+    };
+    let is_new = !content.gzipped.initialized();
+    let bytes = content.gzipped.get_or_try_init(compress).await?.clone();
+    if is_new {
+        // It weighs more now.
+        app.cache.insert(workspace, stored.sha256, content.clone());
+    }
+    Ok(bytes)
+}
+
 /// `room` is the size that the caller has set memory and time aside for.
 async fn attempt(app: &App, permit: &Permit<Read>, room: usize) -> Result<Outcome> {
     let mut workspace = app.store.view(permit).await?;
     let head = match head_of(&workspace) {
-        Err(error) if error.code == Code::NoState => return workspace.note_read().await.and(Err(error)),
+        Err(error) if error.code == Code::NoState => return workspace.note_read(None).await.and(Err(error)),
         head => head?,
     };
     let mut reservation = None;
@@ -63,9 +90,8 @@ async fn attempt(app: &App, permit: &Permit<Read>, room: usize) -> Result<Outcom
         }
     }
     let content = contents::load(app, &mut workspace, head).await?;
-    workspace.note_read().await?;
-    workspace.audit(Event::new("state.read", json!({ "version": head.version }))).await?;
-    Ok(Outcome::Served(head, content.bytes.clone(), reservation))
+    workspace.note_read(Some(Event::new("state.read", json!({ "version": head.version })))).await?;
+    Ok(Outcome::Served(workspace.status.id, head, content, reservation))
 }
 
 /// Rebuilds well within any `database_wait`.

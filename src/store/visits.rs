@@ -3,27 +3,33 @@
 use super::{Edit, View, Workspace};
 use crate::{
     authz::{MayRead, MayWrite},
-    domain::error::Result,
+    domain::{audit::Event, error::Result},
 };
 
 impl<A: MayRead> Workspace<'_, A, View> {
-    /// Notes that the principal has seen the head, or that there is none.
-    pub async fn note_read(&mut self) -> Result<()> {
-        let (visit, version) = (self.status.visit, self.status.last_version);
-        if !self.status.exists || (visit.read_version == version && !visit.refused_since_read) {
-            return Ok(());
+    /// Notes that the principal has seen the head, with the read's audit entry, or that there is none.
+    pub async fn note_read(&mut self, event: Option<Event>) -> Result<()> {
+        let (visit, version, permit) = (self.status.visit, self.status.last_version, self.permit);
+        let is_news = self.status.exists && (visit.read_version != version || visit.refused_since_read);
+        if is_news {
+            // No wait for the disk if the entry follows: its commit flushes this one too.
+            let upsert = sqlx::query!(
+                "INSERT INTO visits (workspace_id, principal, read_version, refused_since_read)
+                 SELECT id, $2, $3, false FROM workspaces
+                 WHERE id = $1 AND (NOT $4 OR set_config('synchronous_commit', 'off', true) = 'off') FOR KEY SHARE
+                 ON CONFLICT (workspace_id, principal) DO UPDATE
+                 SET read_version = greatest(visits.read_version, $3), refused_since_read = false, visited_at = now()",
+                self.status.id,
+                permit.actor().principal,
+                version,
+                event.is_some(),
+            );
+            upsert.execute(self.db().await?).await?;
         }
-        let upsert = sqlx::query!(
-            "INSERT INTO visits (workspace_id, principal, read_version, refused_since_read)
-             SELECT id, $2, $3, false FROM workspaces WHERE id = $1 FOR KEY SHARE
-             ON CONFLICT (workspace_id, principal) DO UPDATE
-             SET read_version = greatest(visits.read_version, $3), refused_since_read = false, visited_at = now()",
-            self.status.id,
-            self.permit.actor().principal,
-            version,
-        );
-        upsert.execute(self.db().await?).await?;
-        Ok(())
+        match event {
+            Some(event) => self.audit(event).await,
+            None => Ok(()),
+        }
     }
 }
 

@@ -40,6 +40,7 @@ async fn bodies_that_are_not_states() {
         (with(r#""serial":1,"resources":"s3cr3t""#), "must be a list"),
         (with(r#""serial":1,"outputs":["s3cr3t"]"#), "must be an object"),
         (nested(512), "max_json_depth"),
+        (with(&format!(r#""serial":1,"resources":[{{}},{}{}]"#, "[".repeat(511), "]".repeat(511))), "max_json_depth"),
         (nested(1_000_000), "max_json_depth"),
     ] {
         let reply = server.admin.write("w", body).await.refused(400, "invalid_state").saying(cause);

@@ -127,6 +127,7 @@ async fn a_purge_takes_the_refused_write_that_a_forced_push_repeated() {
             .await
             .expect(status);
     }
+    server.admin.read("w").await.expect(200);
     server.admin.write("w", version(9)).await.expect(200);
     server.admin.rest("DELETE", "w/versions/2", Value::Null).await.expect(200);
     assert_eq!(server.database.count("refused_writes").await, 0);

@@ -191,3 +191,19 @@ async fn housekeeping_purges_only_what_is_due() {
     assert_eq!(server.database.count("refused_writes").await, 1);
     assert_eq!(server.database.count("audit WHERE action = 'workspace.purge' AND workspace = 'due'").await, 1);
 }
+
+#[tokio::test]
+async fn a_client_that_asks_for_gzip_gets_it() {
+    let server = Server::start().await;
+    let read = |accepted| Reply::to(server.admin.request("GET", "/state/acme/w").header("accept-encoding", accepted));
+    for serial in [1, 2] {
+        let text = state(serial, &filler(serial, 400_000));
+        server.admin.write("w", &text).await.expect(200);
+        for accepted in ["gzip", "br, GZIP;q=0.5"] {
+            let reply = read(accepted).await.expect(200);
+            assert_eq!(reply.headers["content-encoding"], "gzip");
+            assert!(std::io::read_to_string(flate2::read::GzDecoder::new(&reply.body[..])).unwrap() == text);
+        }
+        read("gzip;q=0, identity").await.serves(&text);
+    }
+}

@@ -7,7 +7,7 @@ use bytestring::ByteString;
 use serde::Deserialize;
 use serde_json::{error::Category, value::RawValue};
 
-use super::json::{Fields, Items, Json, nests_deeper_than};
+use super::json::{Fields, Items, Json, Nesting, openers};
 use crate::domain::{
     error::{Code, Error, Result},
     text::check_line,
@@ -68,10 +68,24 @@ fn json(raw: Option<&RawValue>) -> Option<Json<'_>> {
 
 impl Document {
     pub fn parse(bytes: Bytes, max_depth: usize) -> Result<Self> {
-        if nests_deeper_than(&bytes, max_depth) {
-            return Err(invalid(format!("The JSON nests more than {max_depth} deep (max_json_depth).")));
+        let too_deep = || invalid(format!("The JSON nests more than {max_depth} deep (max_json_depth)."));
+        match Self::parse_stored(bytes.clone()) {
+            Ok(document) if document.nests_deeper_than(max_depth) => Err(too_deep()),
+            Err(_) if Nesting::new(max_depth).is_exceeded_by(&bytes) => Err(too_deep()),
+            outcome => outcome,
         }
-        Self::parse_stored(bytes)
+    }
+
+    /// Skips each resource that has too few brackets to matter, which is nearly all of a real state.
+    fn nests_deeper_than(&self, limit: usize) -> bool {
+        let (text, mut nesting, mut from) = (self.text.as_bytes(), Nesting::new(limit), 0);
+        for span in self.resources.iter().flatten().filter(|span| openers(&text[(*span).clone()]) + 2 <= limit) {
+            if nesting.is_exceeded_by(&text[from..span.start]) {
+                return true;
+            }
+            from = span.end;
+        }
+        nesting.is_exceeded_by(&text[from..])
     }
 
     /// For bytes that were accepted once, under whatever limits held then.

@@ -126,24 +126,41 @@ impl<'a> Json<'a> {
     }
 }
 
-/// Whether arrays and objects nest more than `limit` deep. The text need not be valid JSON.
-pub fn nests_deeper_than(text: &[u8], limit: usize) -> bool {
-    let mut depth = 0usize;
-    let mut bytes = text.iter();
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'[' | b'{' if depth == limit => return true,
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            b'"' => {
-                while let Some(b'\\') = bytes.find(|byte| matches!(byte, b'"' | b'\\')) {
-                    bytes.next();
-                }
-            }
-            _ => {}
-        }
+/// How many `[` and `{` there are, in strings too. Summed by the byte, which the compiler vectorises.
+pub fn openers(text: &[u8]) -> usize {
+    let count = |chunk: &[u8]| chunk.iter().fold(0u8, |sum, byte| sum + u8::from(byte | 0x20 == b'{'));
+    text.chunks(224).map(|chunk| usize::from(count(chunk))).sum()
+}
+
+/// Follows the depth of arrays and objects through pieces of text, which need not be valid JSON.
+pub struct Nesting {
+    depth: usize,
+    limit: usize,
+}
+
+impl Nesting {
+    pub fn new(limit: usize) -> Self {
+        Self { depth: 0, limit }
     }
-    false
+
+    /// The piece must not start inside a string.
+    pub fn is_exceeded_by(&mut self, piece: &[u8]) -> bool {
+        let mut bytes = piece.iter();
+        while let Some(byte) = bytes.next() {
+            match byte {
+                b'[' | b'{' if self.depth == self.limit => return true,
+                b'[' | b'{' => self.depth += 1,
+                b']' | b'}' => self.depth = self.depth.saturating_sub(1),
+                b'"' => {
+                    while let Some(b'\\') = bytes.find(|byte| matches!(byte, b'"' | b'\\')) {
+                        bytes.next();
+                    }
+                }
+                _ => {}
+            }
+        }
+        false
+    }
 }
 
 #[cfg(test)]
@@ -167,7 +184,7 @@ mod tests {
 
     #[test]
     fn brackets_in_strings_are_not_nesting() {
-        assert!(!nests_deeper_than(br#"[["\"[[[", "\\"]]"#, 2));
-        assert!(nests_deeper_than(br#"[["]]\\", []]]"#, 2));
+        assert!(!Nesting::new(2).is_exceeded_by(br#"[["\"[[[", "\\"]]"#));
+        assert!(Nesting::new(2).is_exceeded_by(br#"[["]]\\", []]]"#));
     }
 }

@@ -7,7 +7,7 @@ use address::Verb;
 use axum::{
     Router,
     extract::{Request, State},
-    http::header,
+    http::{HeaderMap, header},
     response::{IntoResponse, Response},
     routing::any,
 };
@@ -38,7 +38,9 @@ async fn dispatch(State(app): State<Shared>, principal: Principal, request: Requ
         return Ok(([(header::ALLOW, address.methods())], error).into_response());
     };
     match verb {
-        Verb::Read => read(&app, grace::to_read(&app, &principal, &target).await?).await,
+        Verb::Read => {
+            read(&app, grace::to_read(&app, &principal, &target).await?, accepts_gzip(request.headers())).await
+        }
         Verb::Peek => peek(&app, grace::to_read(&app, &principal, &target).await?).await,
         Verb::Write => write(app.clone(), grace::to_write(&app, &principal, &target).await?, request)
             .await
@@ -74,11 +76,24 @@ fn lock_id(request: &Request) -> Result<Option<String>> {
     Ok(id)
 }
 
+fn accepts_gzip(headers: &HeaderMap) -> bool {
+    let offers = headers
+        .get_all(header::ACCEPT_ENCODING)
+        .iter()
+        .filter_map(|value| value.to_str().ok())
+        .flat_map(|value| value.split(','));
+    offers.map(|offer| offer.split_once(';').unwrap_or((offer, ""))).any(|(name, quality)| {
+        let is_refused = quality.trim().strip_prefix("q=").is_some_and(|weight| weight.parse() == Ok(0.0));
+        name.trim().eq_ignore_ascii_case("gzip") && !is_refused
+    })
+}
+
 fn state_headers(stored: Stored) -> impl IntoResponse + axum::response::IntoResponseParts {
     [
         (header::CONTENT_TYPE, "application/json".to_owned()),
         (header::CONTENT_LENGTH, stored.size.to_string()),
-        (header::ETAG, format!("\"{}\"", hex::encode(stored.sha256))),
+        (header::ETAG, format!("W/\"{}\"", hex::encode(stored.sha256))),
+        (header::VARY, "accept-encoding".to_owned()),
     ]
 }
 
@@ -87,9 +102,10 @@ fn state_headers(stored: Stored) -> impl IntoResponse + axum::response::IntoResp
 /// Needs `reader`. 404 means only "you may read this, and it holds no state".
 #[utoipa::path(get, path = "/state/{project}/{workspace}", operation_id = "state.read", params(StatePath),
     responses((status = 200, description = "The exact bytes that were written", body = Object)))]
-async fn read(app: &Shared, permit: Permit<Read>) -> Result<Response> {
-    let (stored, bytes) = service::read::read(app, &permit).await?;
-    Ok((state_headers(stored), bytes).into_response())
+async fn read(app: &Shared, permit: Permit<Read>, gzip: bool) -> Result<Response> {
+    let (stored, bytes) = service::read::read(app, &permit, gzip).await?;
+    let headers = state_headers(Stored { size: bytes.len(), ..stored });
+    Ok((headers, gzip.then_some([(header::CONTENT_ENCODING, "gzip")]), bytes).into_response())
 }
 
 async fn peek(app: &Shared, permit: Permit<Read>) -> Result<Response> {

@@ -1,0 +1,32 @@
+//! The real server over loopback HTTP, against plain SQL in the same run. Run it with `scripts/bench`.
+
+mod clients;
+mod cycle;
+mod estate;
+mod history;
+mod large;
+mod report;
+mod rig;
+mod scale;
+
+const SECTIONS: [&str; 6] = ["history", "cycle", "memory", "sizes", "scale", "clients"];
+
+/// One thread, so that the client takes as little as it can from the server and the database.
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> anyhow::Result<()> {
+    let chosen: Vec<_> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    anyhow::ensure!(chosen.iter().all(|name| SECTIONS.contains(&name.as_str())), "the sections are {SECTIONS:?}");
+    for section in SECTIONS.into_iter().filter(|section| chosen.is_empty() || chosen.iter().any(|name| name == section))
+    {
+        println!("\n## {section}\n");
+        match section {
+            "history" => history::run().await?,
+            "cycle" => cycle::run().await?,
+            "memory" => large::memory().await?,
+            "sizes" => large::sizes().await?,
+            "scale" => scale::run().await?,
+            _ => clients::run().await?,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,54 @@
+//! The same requests against a small database, and one a hundred times as large.
+
+use anyhow::Result;
+
+use crate::{
+    cycle::small_history,
+    report::{Samples, header, row},
+    rig::Server,
+};
+
+const REQUESTS: [&str; 6] = ["LOCK", "GET", "POST", "UNLOCK", "a page of history", "a page of workspaces"];
+
+/// A hundred versions for each workspace, by SQL: through the server it would take an hour. Only the workspace
+/// that is measured has objects that open.
+async fn populate(workspaces: usize) -> Result<Server> {
+    let server = Server::start().await?;
+    let fill = format!(
+        "SET session_replication_role = replica;
+         INSERT INTO workspaces (id, project, name, folded_name, head, last_version)
+         SELECT gen_random_uuid(), 'bench', 'filler/' || n, 'filler/' || n, 100, 100 FROM generate_series(1, {workspaces}) n;
+         INSERT INTO versions (workspace_id, version, run, serial, size, is_empty, format, lineage, sha256, origin, principal)
+         SELECT id, n, n, n, 100000, false, 'v4', id, sha256(name::bytea), 'write', 'filler' FROM workspaces, generate_series(1, 100) n ORDER BY id, n;
+         INSERT INTO objects SELECT workspace_id, version, nullif(1, version), sha256 FROM versions;
+         INSERT INTO audit (request_id, principal, action, project, workspace, details)
+         SELECT id, 'filler', 'state.write', project, name, '{{}}' FROM workspaces, generate_series(1, 100) ORDER BY name;"
+    );
+    for sql in [fill.as_str(), "VACUUM ANALYZE", "CHECKPOINT"] {
+        server.database.execute(sql).await?;
+    }
+    Ok(server)
+}
+
+pub async fn run() -> Result<()> {
+    let (servers, history) = ([populate(100).await?, populate(10_000).await?], small_history(200));
+    let mut samples = <[[Samples; 6]; 2]>::default();
+    for (at, state) in history.iter().enumerate() {
+        for (server, [lock, read, write, unlock, versions, list]) in servers.iter().zip(&mut samples) {
+            lock.time(server.lock("LOCK", "w", state)).await?;
+            if at > 0 {
+                read.time(server.read("w", "identity")).await?;
+            }
+            write.time(server.write("w", state, true)).await?;
+            unlock.time(server.lock("UNLOCK", "w", state)).await?;
+            versions.time(server.get("/api/v1/projects/bench/workspaces/filler%2F50/versions")).await?;
+            list.time(server.get("/api/v1/projects/bench/workspaces?limit=50")).await?;
+        }
+    }
+    header(&["median ms", "100 workspaces, 10,000 versions", "10,000 and 1,000,000", "ratio"]);
+    for (at, request) in REQUESTS.iter().enumerate() {
+        let (small, large) = (samples[0][at].median(), samples[1][at].median());
+        row(&[request.to_string(), format!("{small:.2}"), format!("{large:.2}"), format!("{:.2}", large / small)]);
+    }
+    Ok(())
+}
