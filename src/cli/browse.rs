@@ -1,34 +1,34 @@
-//! The commands that only look: `ls`, `show`, `history`, `diff`, `blame`, `locks` and `pull`.
+//! The commands that look at what is there: `ls`, `show`, `locks` and `pull`.
 
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result};
+use bytes::Bytes;
 use reqwest::Method;
 use serde_json::json;
 
 use super::{
     Context,
+    history::commit,
     output::{emit, facts, or_dash, table, time_or_dash},
-    plan_view,
 };
 use crate::{
     client::{Client, workspace_path},
     config::write_secret_file,
     domain::{
-        actor::Ci,
         names::{ProjectName, Target},
         state::listing::InstanceInfo,
         text::{moment, printable, rough_duration, rough_size},
-        version::{Blame, Origin, VersionFilter, VersionInfo, runs},
+        version::{VersionInfo, operation_word},
         workspace::{LockInfo, WorkspaceFilter, WorkspaceInfo},
     },
-    http::VersionDiff,
 };
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List workspaces
     Ls {
+        /// Only this project, or only names that start this way
         #[arg(value_name = "PROJECT[/PREFIX]")]
         place: Option<String>,
         /// Include deleted ones
@@ -42,41 +42,6 @@ pub enum Command {
         /// Also show each instance's ID, which needs the role reader and is audited
         #[arg(long)]
         values: bool,
-    },
-    /// List a workspace's runs: who wrote, from which commit, and what changed
-    #[command(alias = "log")]
-    History {
-        #[arg(value_name = "PROJECT/WORKSPACE")]
-        target: Target,
-        #[command(flatten)]
-        filter: VersionFilter,
-        /// How many versions to read
-        #[arg(long, short = 'n', default_value = "50")]
-        limit: usize,
-        /// List each snapshot of a run
-        #[arg(long)]
-        snapshots: bool,
-    },
-    /// Compare two versions
-    Diff {
-        #[arg(value_name = "PROJECT/WORKSPACE")]
-        target: Target,
-        /// A version, or 0 for the empty state [default: the one before --to]
-        #[arg(long, value_name = "VERSION")]
-        from: Option<i64>,
-        /// [default: the latest]
-        #[arg(long, value_name = "VERSION")]
-        to: Option<i64>,
-        /// Show values, which needs the role reader and is audited. Sensitive ones stay masked
-        #[arg(long)]
-        values: bool,
-    },
-    /// List the versions that touched a resource
-    Blame {
-        #[arg(value_name = "PROJECT/WORKSPACE")]
-        target: Target,
-        /// An instance, a resource, a module, or output.NAME
-        address: String,
     },
     /// List held locks
     Locks { project: Option<ProjectName> },
@@ -94,19 +59,45 @@ pub enum Command {
 pub struct At {
     #[arg(value_name = "PROJECT/WORKSPACE")]
     target: Target,
-    /// [default: the current one]
+    /// A version, as `history` lists them [default: the current one]
     #[arg(long)]
     version: Option<i64>,
 }
 
-fn commit(ci: &Option<Ci>) -> String {
-    or_dash(ci.as_ref().and_then(|ci| ci.commit.as_ref()).map(|commit| commit.chars().take(10).collect::<String>()))
-}
-
 pub fn lock_facts(lock: &LockInfo) -> String {
     let run = lock.ci.as_ref().and_then(|ci| ci.run.as_ref()).map(|run| format!(", CI run {run}")).unwrap_or_default();
-    let age = rough_duration(chrono::Duration::seconds(lock.age_seconds));
-    printable(&format!("{} ({}) by {}{run}, as {}, for {age}", lock.id, lock.operation, lock.principal, lock.who))
+    let (id, operation, age) = (&lock.id, operation_word(&lock.operation), age(lock));
+    printable(&format!("{id} ({operation}), held by {} as {}{run}, for {age}", lock.principal, lock.who))
+}
+
+fn age(lock: &LockInfo) -> String {
+    rough_duration(chrono::Duration::seconds(lock.age_seconds)) + if lock.stale { " (stale)" } else { "" }
+}
+
+fn lock_row(it: &LockInfo) -> [String; 6] {
+    [
+        format!("{}/{}", it.project, it.workspace),
+        it.id.clone(),
+        operation_word(&it.operation),
+        it.principal.clone(),
+        it.who.clone(),
+        age(it),
+    ]
+}
+
+fn instance_table(instances: &[InstanceInfo], with_ids: bool) -> String {
+    let note = |it: &InstanceInfo| {
+        let notes = [it.deposed.as_ref().map(|key| format!("deposed {key}")), it.tainted.then(|| "tainted".into())];
+        notes.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    };
+    match (instances, with_ids) {
+        ([], _) => "It has no instances.".into(),
+        (_, true) => table(
+            ["ADDRESS", "ID", "NOTES"],
+            instances.iter().map(|it| [it.address.clone(), or_dash(it.id.as_ref()), note(it)]),
+        ),
+        (_, false) => table(["ADDRESS", "NOTES"], instances.iter().map(|it| [it.address.clone(), note(it)])),
+    }
 }
 
 fn workspace_row(it: &WorkspaceInfo) -> [String; 7] {
@@ -119,29 +110,6 @@ fn workspace_row(it: &WorkspaceInfo) -> [String; 7] {
         size,
         time_or_dash(it.updated_at),
         it.notes().join(", "),
-    ]
-}
-
-/// `run` is newest first.
-fn run_row(run: &[VersionInfo]) -> [String; 7] {
-    let (last, first) = (&run[0], &run[run.len() - 1]);
-    let span = |from: i64, to: i64| if run.len() == 1 { to.to_string() } else { format!("{from}-{to}") };
-    let total = |count: fn(&VersionInfo) -> Option<i32>| run.iter().map(count).sum::<Option<i32>>();
-    let changes = match [total(|it| it.added), total(|it| it.changed), total(|it| it.removed), total(|it| it.moved)] {
-        [Some(added), Some(changed), Some(removed), Some(0)] => format!("+{added} ~{changed} -{removed}"),
-        [Some(added), Some(changed), Some(removed), Some(moved)] => format!("+{added} ~{changed} -{removed} >{moved}"),
-        _ => format!("unknown ({})", last.format),
-    };
-    let reason = last.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-    let (versions, serials) = (span(first.version, last.version), span(first.serial, last.serial));
-    [
-        versions,
-        serials,
-        moment(last.created_at),
-        last.principal.clone(),
-        commit(&last.ci),
-        changes,
-        last.activity() + &reason,
     ]
 }
 
@@ -163,8 +131,9 @@ async fn show(context: &Context, client: &Client, at: At, values: bool) -> Resul
         return context.print(&json!({ "workspace": workspace }), |_| facts(rows) + "\n\nIt holds no state.");
     };
     let version: VersionInfo = client.get(&format!("{path}/versions/{number}")).await?;
+    let standing = if workspace.version == Some(number) { "current" } else { "not current" };
     rows.extend([
-        ("version", format!("{number} ({})", version.activity())),
+        ("version", format!("{number}, {standing} ({})", version.activity())),
         ("serial", version.serial.to_string()),
         ("lineage", version.lineage.clone()),
         ("written", format!("{} by {}", moment(version.created_at), version.principal)),
@@ -172,22 +141,12 @@ async fn show(context: &Context, client: &Client, at: At, values: bool) -> Resul
         ("client", or_dash(version.client_version.as_ref())),
         ("size", rough_size(version.size as usize)),
     ]);
+    rows.extend(version.reason.clone().map(|reason| ("reason", reason)));
     let listed =
         client.list::<InstanceInfo>(&format!("{path}/versions/{number}/resources"), &[("values", values)], None).await;
-    let (resources, text) = match listed {
-        Ok(page) => {
-            let note = |it: &InstanceInfo| {
-                or_dash(
-                    it.deposed.as_ref().map(|key| format!("deposed {key}")).or(it.tainted.then(|| "tainted".into())),
-                )
-            };
-            let text = table(
-                ["ADDRESS", "NOTE", "ID"],
-                page.items.iter().map(|it| [it.address.clone(), note(it), or_dash(it.id.as_ref())]),
-            );
-            (Some(page.items), text)
-        }
-        Err(error) if version.resources.is_none() => (None, error.to_string()),
+    let (text, resources) = match listed {
+        Ok(page) => (instance_table(&page.items, values), Some(page.items)),
+        Err(error) if version.resources.is_none() => (error.to_string(), None),
         Err(error) => return Err(error),
     };
     context.print(&json!({ "workspace": workspace, "version": version, "resources": resources }), |_| {
@@ -195,8 +154,12 @@ async fn show(context: &Context, client: &Client, at: At, values: bool) -> Resul
     })
 }
 
+pub async fn fetch(client: &Client, path: &str) -> Result<Bytes> {
+    Ok(client.send(client.request(Method::GET, path)).await?.bytes().await?)
+}
+
 pub async fn download(client: &Client, path: &str, output: Option<PathBuf>) -> Result<()> {
-    let bytes = client.send(client.request(Method::GET, path)).await?.bytes().await?;
+    let bytes = fetch(client, path).await?;
     output.map_or_else(|| emit(&bytes), |file| write_secret_file(&file, &bytes))
 }
 
@@ -222,83 +185,10 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             })
         }
         Command::Show { at, values } => show(context, &client, at, values).await,
-        Command::History { target, filter, limit, snapshots } => context.print(
-            &client.list(&format!("{}/versions", workspace_path(&target)), &filter, Some(limit)).await?,
-            |page| {
-                let rows: Vec<_> = if snapshots {
-                    page.items.chunks(1).map(run_row).collect()
-                } else {
-                    runs(&page.items).map(run_row).collect()
-                };
-                let more = if page.next_cursor.is_some() { "\nThere are older versions: raise --limit." } else { "" };
-                table(["VERSION", "SERIAL", "TIME", "BY", "COMMIT", "CHANGES", "WHAT"], rows) + more
-            },
-        ),
-        Command::Diff { target, from, to, values } => {
-            let request = client.request(Method::GET, &format!("{}/diff", workspace_path(&target)));
-            let answer: VersionDiff = client
-                .answer(
-                    request
-                        .query(
-                            &[("from", from), ("to", to)]
-                                .into_iter()
-                                .filter(|(_, it)| it.is_some())
-                                .collect::<Vec<_>>(),
-                        )
-                        .query(&[("values", values)]),
-                )
-                .await?;
-            context.print(&answer, |it| {
-                format!("{target}, version {} to {}:\n\n{}", it.from, it.to, plan_view::diff(&it.diff))
-            })
-        }
-        Command::Blame { target, address } => {
-            let path = workspace_path(&target);
-            let page = client.list::<Blame>(&format!("{path}/blame"), &[("address", &address)], None).await?;
-            let workspace: WorkspaceInfo = client.get(&path).await?;
-            if page.items.is_empty() && workspace.version.is_some() && workspace.resources.is_none() {
-                bail!("blame cannot look into this state: it is encrypted, or in format 3");
-            }
-            context.print(&page, |page| {
-                let rows = page.items.iter().flat_map(|it| {
-                    let version = format!("{}{}", it.version, if it.purged { " (purged)" } else { "" });
-                    let action = |action| {
-                        if it.origin == Origin::Write {
-                            format!("{action}")
-                        } else {
-                            format!("{action} ({})", it.origin)
-                        }
-                    };
-                    it.changes.iter().map(move |change| {
-                        [
-                            version.clone(),
-                            moment(it.created_at),
-                            it.principal.clone(),
-                            commit(&it.ci),
-                            action(change.action),
-                            change.address.clone(),
-                        ]
-                    })
-                });
-                table(["VERSION", "TIME", "BY", "COMMIT", "ACTION", "ADDRESS"], rows)
-            })
-        }
         Command::Locks { project } => {
             let filter = WorkspaceFilter { project: project.map(|it| it.to_string()), ..WorkspaceFilter::default() };
             context.print(&client.list::<LockInfo>("/locks", &filter, None).await?, |page| {
-                let row = |it: &LockInfo| {
-                    let age = rough_duration(chrono::Duration::seconds(it.age_seconds))
-                        + if it.stale { " (stale)" } else { "" };
-                    [
-                        format!("{}/{}", it.project, it.workspace),
-                        it.id.clone(),
-                        it.operation.clone(),
-                        it.principal.clone(),
-                        it.who.clone(),
-                        age,
-                    ]
-                };
-                table(["WORKSPACE", "ID", "OPERATION", "HOLDER", "WHO", "AGE"], page.items.iter().map(row))
+                table(["WORKSPACE", "ID", "OPERATION", "HOLDER", "WHO", "AGE"], page.items.iter().map(lock_row))
             })
         }
         Command::Pull { at: At { target, version }, output } => {

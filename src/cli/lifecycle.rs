@@ -1,21 +1,15 @@
-//! The commands that act on a workspace as a whole, or remove history.
+//! The commands that act on a workspace as a whole.
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{
-    Context,
-    browse::lock_facts,
-    output::{or_dash, table, time_or_dash},
-};
+use super::{Context, browse::lock_facts, output::or_dash};
 use crate::{
-    client::{Client, workspace_path},
+    client::workspace_path,
     domain::{
-        names::{ProjectName, Target},
-        project::{Project, ProjectSettings},
-        repair::Purged,
-        retention::{Pruned, Retention, RetentionReport, RetentionRun},
+        names::Target,
+        text::moment,
         workspace::{LockInfo, NewFreeze, Rename, WorkspaceInfo},
     },
 };
@@ -57,103 +51,6 @@ pub enum Command {
     Delete(On),
     /// Restore a deleted workspace
     Restore(On),
-    /// Remove a version, or a deleted workspace, for good
-    Purge {
-        #[command(flatten)]
-        on: On,
-        /// The version that must not be kept
-        #[arg(long, required_unless_present = "all", conflicts_with = "all")]
-        version: Option<i64>,
-        /// The whole history of a deleted workspace, or the old name of a renamed one
-        #[arg(long)]
-        all: bool,
-    },
-    /// Choose which old versions a project keeps
-    #[command(subcommand)]
-    Retention(RetentionCommand),
-}
-
-#[derive(clap::Subcommand)]
-pub enum RetentionCommand {
-    /// Replace the policy; with no option, keep everything. Servers apply it every ten minutes
-    Set {
-        project: ProjectName,
-        #[command(flatten)]
-        policy: Retention,
-        /// Only show what it would remove
-        #[arg(long)]
-        dry_run: bool,
-    },
-    /// Apply the policy now
-    Run {
-        project: ProjectName,
-        /// Only show what it would remove
-        #[arg(long)]
-        dry_run: bool,
-    },
-}
-
-fn pruned(report: &RetentionReport) -> String {
-    let row = |it: &Pruned| {
-        [it.workspace.clone(), it.versions.len().to_string(), or_dash(it.versions.last()), or_dash(it.versions.first())]
-    };
-    let heading = if report.dry_run { "Versions that would be removed for good:" } else { "Versions removed:" };
-    format!("{heading}\n{}", table(["WORKSPACE", "VERSIONS", "OLDEST", "NEWEST"], report.workspaces.iter().map(row)))
-}
-
-async fn retention(context: &Context, client: &Client, command: RetentionCommand) -> Result<()> {
-    let (project, retention, dry_run) = match command {
-        RetentionCommand::Set { project, policy, dry_run } => (project, Some(policy), dry_run),
-        RetentionCommand::Run { project, dry_run } => (project, None, dry_run),
-    };
-    let path = format!("/projects/{project}");
-    let run = async |run: RetentionRun| {
-        client.call::<RetentionReport>(Method::POST, &format!("{path}/retention"), &run).await
-    };
-    let preview = run(RetentionRun { dry_run: true, retention }).await?;
-    if dry_run {
-        return context.print(&preview, pruned);
-    }
-    if !preview.workspaces.is_empty() {
-        context.confirm(&pruned(&preview))?;
-    }
-    if retention.is_none() {
-        return context.print(&run(RetentionRun::default()).await?, pruned);
-    }
-    let project: Project =
-        client.call(Method::PATCH, &path, &ProjectSettings { retention, ..ProjectSettings::default() }).await?;
-    context.print(&project, |project| format!("Retention: {}.", project.retention))
-}
-
-async fn purge_version(context: &Context, client: &Client, target: &Target, version: i64) -> Result<()> {
-    let purge =
-        async |dry_run: bool| {
-            client
-                .answer::<Purged>(client.request(
-                    Method::DELETE,
-                    &format!("{}/versions/{version}?dry_run={dry_run}", workspace_path(target)),
-                ))
-                .await
-        };
-    let copies = |it: &Purged| {
-        if it.copies.is_empty() {
-            String::new()
-        } else {
-            format!(" Versions {:?} have the same content, and remain.", it.copies)
-        }
-    };
-    let preview = purge(true).await?;
-    context.confirm(&format!(
-        "This removes version {version} of {target} for good, with {} refused writes of the same content.{}",
-        preview.refused_writes.len(),
-        copies(&preview)
-    ))?;
-    context.print(&purge(false).await?, |it| {
-        format!(
-            "Purged version {version}.{} Other versions and backups may hold the same secret: rotate it.",
-            copies(it)
-        )
-    })
 }
 
 pub async fn run(context: &Context, command: Command) -> Result<()> {
@@ -163,9 +60,9 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
         Command::Unlock { on: On { target }, id } => {
             let path = format!("{}/lock", workspace_path(&target));
             let lock: LockInfo = client.get(&path).await?;
-            ensure!(id.is_none_or(|id| id == lock.id), "the lock is another: {}", lock_facts(&lock));
+            ensure!(id.is_none_or(|id| id == lock.id), "nothing was changed; the lock is now {}", lock_facts(&lock));
             context.confirm(&format!(
-                "This releases lock {}.\nIf its run is still alive, its writes will be refused and kept.",
+                "This releases lock {}.\nIf its run is still alive, its writes will be refused, and kept for `statehouse refused`.",
                 lock_facts(&lock)
             ))?;
             let _: Value = client.answer(client.request(Method::DELETE, &path).query(&[("id", &lock.id)])).await?;
@@ -208,14 +105,18 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
         Command::Delete(On { target }) => {
             let path = workspace_path(&target);
             let workspace: WorkspaceInfo = client.get(&path).await?;
-            let count = workspace.resources.map_or("its".to_owned(), |count| format!("its {count}"));
-            context.confirm(&format!("{target} will read as having no state, and the next plan will create everything. No one will manage {count} instances."))?;
+            let orphans = match (workspace.version, workspace.resources) {
+                (None, _) | (_, Some(0)) => String::new(),
+                (_, Some(count)) => format!(" Instances that will be orphaned, not destroyed: {count}."),
+                (_, None) => " Its instances will be orphaned, not destroyed.".into(),
+            };
+            context.confirm(&format!(
+                "{target} will read as having no state, and the next plan will create everything.{orphans}"
+            ))?;
             remove(path.clone()).await?;
             context.print(&client.get::<WorkspaceInfo>(&path).await?, |it| {
-                format!(
-                    "Deleted {target}. `statehouse restore` brings it back until its purge: {}.",
-                    time_or_dash(it.purge_at)
-                )
+                let until = it.purge_at.map(|at| format!(" until {}", moment(at))).unwrap_or_default();
+                format!("Deleted {target}. `statehouse restore {target}` brings it back{until}.")
             })
         }
         Command::Restore(On { target }) => {
@@ -223,18 +124,5 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
                 client.call(Method::POST, &format!("{}/restore", workspace_path(&target)), &json!({})).await?;
             context.print(&restored, |it| format!("Restored {target} at version {}.", or_dash(it.version)))
         }
-        Command::Purge { on: On { target }, version: Some(version), .. } => {
-            purge_version(context, &client, &target, version).await
-        }
-        Command::Purge { on: On { target }, .. } => {
-            context.confirm(&format!(
-                "This removes all history under {target} for good, and the name will read as having no state."
-            ))?;
-            context.print(
-                &remove(format!("{}?purge=true", workspace_path(&target))).await.context("nothing was purged")?,
-                |_| format!("Purged {target}."),
-            )
-        }
-        Command::Retention(command) => retention(context, &client, command).await,
     }
 }

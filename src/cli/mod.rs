@@ -7,6 +7,7 @@ mod context;
 mod exec;
 mod export;
 mod grants;
+mod history;
 mod import;
 mod lifecycle;
 mod login;
@@ -14,6 +15,7 @@ mod offline;
 mod output;
 mod plan_view;
 mod projects;
+mod prune;
 mod repair;
 mod serve;
 mod tokens;
@@ -58,9 +60,13 @@ enum Command {
     #[command(flatten)]
     Browse(browse::Command),
     #[command(flatten)]
+    History(history::Command),
+    #[command(flatten)]
     Repair(repair::Command),
     #[command(flatten)]
     Lifecycle(lifecycle::Command),
+    #[command(flatten)]
+    Prune(prune::Command),
     /// Manage the master key
     #[command(subcommand)]
     Keys(Keys),
@@ -160,6 +166,8 @@ async fn run() -> Result<ExitCode> {
         Command::Whoami => whoami::run(&context).await?,
         Command::BackendConfig(args) => backend_config::run(&context, args).await?,
         Command::Browse(command) => browse::run(&context, command).await?,
+        Command::History(command) => history::run(&context, command).await?,
+        Command::Prune(command) => prune::run(&context, command).await?,
         Command::Repair(command) => repair::run(&context, command).await?,
         Command::Lifecycle(command) => lifecycle::run(&context, command).await?,
         Command::Completions { shell } => {

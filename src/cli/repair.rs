@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::{
     Context,
-    browse::download,
+    browse::{download, fetch},
     output::{or_dash, table},
     plan_view,
 };
@@ -19,8 +19,12 @@ use crate::{
         names::Target,
         page::Page,
         repair::{Repair, Repaired, Rollback, UploadOptions, check_reason},
-        state::{Document, diff::Diff, encoding::to_utf8},
-        text::moment,
+        state::{
+            Document,
+            diff::{Diff, ownership_changes},
+            encoding::to_utf8,
+        },
+        text::{moment, printable},
         version::{RefusedWrite, VersionInfo},
         workspace::WorkspaceInfo,
     },
@@ -109,7 +113,7 @@ pub enum Refused {
 pub struct Which {
     #[arg(value_name = "PROJECT/WORKSPACE")]
     target: Target,
-    /// [default: the newest]
+    /// An ID from `refused list` [default: the newest]
     id: Option<Uuid>,
 }
 
@@ -121,9 +125,10 @@ impl Which {
     /// Its path, and a line that says what it is.
     async fn find(&self, client: &Client) -> Result<(String, String)> {
         let mut all = refused_writes(client, &self.target).await?.items.into_iter();
-        let it = all
-            .find(|it| self.id.is_none_or(|id| it.id == id))
-            .with_context(|| format!("{} has no such refused write", self.target))?;
+        let it = all.find(|it| self.id.is_none_or(|id| it.id == id)).with_context(|| match self.id {
+            Some(id) => format!("{} has no refused write {id}", self.target),
+            None => format!("{} has no refused writes", self.target),
+        })?;
         let about = format!(
             "refused write {} (serial {}, sent {} by {})",
             it.id,
@@ -131,10 +136,7 @@ impl Which {
             moment(it.last_sent_at),
             it.principal
         );
-        Ok((
-            format!("{}/refused-writes/{}", workspace_path(&self.target), it.id),
-            crate::domain::text::printable(&about),
-        ))
+        Ok((format!("{}/refused-writes/{}", workspace_path(&self.target), it.id), printable(&about)))
     }
 }
 
@@ -142,6 +144,7 @@ impl Which {
 async fn repair<B: serde::Serialize>(
     context: &Context,
     client: &Client,
+    target: &Target,
     path: &str,
     what: &str,
     request: Repair,
@@ -156,23 +159,35 @@ async fn repair<B: serde::Serialize>(
         plan_view::repair(&preview)
     );
     if request.dry_run {
-        return context.print(&preview, |_| text);
+        return context.print(&preview, |_| text + "\n\nThis was a dry run: nothing was changed.");
     }
     context.confirm(&format!("{text}\n"))?;
     let done: Repaired = client
         .call(Method::POST, path, &body(Repair { expect_version: Some(preview.previous_version), ..request }))
         .await?;
-    context.print(&done, |done| {
-        let undo = Some(done.previous_version)
-            .filter(|it| *it > 0)
-            .map(|it| format!(" To undo this, roll back to version {it}."));
-        format!(
-            "Version {} is now current, with serial {}. Next, run a plan with the code that matches it.{}",
-            done.version,
-            done.serial,
-            undo.unwrap_or_default()
-        )
-    })
+    context.print(&done, |done| outcome(target, done.version, done.serial, done.previous_version))
+}
+
+fn outcome(target: &Target, version: i64, serial: i64, replaced: i64) -> String {
+    let done = format!("Version {version} of {target} is current, with serial {serial}.");
+    if replaced == 0 || replaced == version {
+        return done;
+    }
+    format!(
+        "{done} Next, run a plan with the code that matches it.\nTo undo: statehouse rollback {target} --version {replaced} --reason undo"
+    )
+}
+
+/// A current state that cannot be read is no obstacle: replacing it may be the repair.
+async fn forced_push_preview(client: &Client, target: &Target, version: i64, file: &Document) -> Result<String> {
+    let current = match fetch(client, &format!("{}/versions/{version}/state", workspace_path(target))).await {
+        Ok(bytes) => Document::parse_stored(bytes)?,
+        Err(error) => return Ok(plan_view::replacement(&Diff::unavailable(error.to_string()), &[], &[], &[])),
+    };
+    let [forgets, reclaims] = ownership_changes(Some(&current), file);
+    let warning = (current.lineage != file.lineage)
+        .then(|| "Its lineage is not the current state's: it may describe other infrastructure.".to_owned());
+    Ok(plan_view::replacement(&Diff::between(Some(&current), file, false), &forgets, &reclaims, warning.as_slice()))
 }
 
 async fn push(
@@ -182,40 +197,30 @@ async fn push(
     file: PathBuf,
     mut options: UploadOptions,
 ) -> Result<()> {
+    options.reason.as_deref().map(check_reason).transpose()?;
     let mut bytes = Vec::new();
     match file.to_str() {
         Some("-") => _ = std::io::stdin().read_to_end(&mut bytes)?,
         _ => bytes = std::fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?,
     }
-    let document = Document::parse_stored(to_utf8(bytes.into())?).with_context(|| file.display().to_string())?;
+    let document =
+        to_utf8(bytes.into()).and_then(Document::parse_stored).with_context(|| file.display().to_string())?;
     let path = workspace_path(target);
-    if options.force
-        && let Some(version) = client.find::<WorkspaceInfo>(&path).await?.and_then(|it| it.version)
-    {
-        let current = async {
-            Ok::<_, anyhow::Error>(
-                client
-                    .send(client.request(Method::GET, &format!("{path}/versions/{version}/state")))
-                    .await?
-                    .bytes()
-                    .await?,
-            )
-        };
-        let diff = match current.await {
-            Ok(bytes) => Diff::between(Some(&Document::parse_stored(bytes)?), &document, false),
-            Err(error) => Diff::unavailable(error.to_string()),
-        };
+    let mut replaced = 0;
+    if options.force {
+        replaced = client.find::<WorkspaceInfo>(&path).await?.and_then(|it| it.version).unwrap_or(0);
+        // Even 0: a state that appears meanwhile was not previewed.
+        options.expect_version = Some(replaced);
+    }
+    if replaced > 0 {
+        let preview = forced_push_preview(client, target, replaced, &document).await?;
         context.confirm(&format!(
-            "This replaces version {version} of {target}, which stays in the history:\n\n{}\n",
-            plan_view::diff(&diff)
+            "This replaces version {replaced} of {target}, which stays in the history:\n\n{preview}\n"
         ))?;
-        options.expect_version = Some(version);
     }
     let request =
         client.request(Method::POST, &format!("{path}/versions")).query(&options).body(document.bytes().clone());
-    context.print(&client.answer::<VersionInfo>(request).await?, |it| {
-        format!("Version {} of {target} is current, with serial {}.", it.version, it.serial)
-    })
+    context.print(&client.answer::<VersionInfo>(request).await?, |it| outcome(target, it.version, it.serial, replaced))
 }
 
 async fn refused(context: &Context, client: &Client, command: Refused) -> Result<()> {
@@ -228,10 +233,14 @@ async fn refused(context: &Context, client: &Client, command: Refused) -> Result
                     it.principal.clone(),
                     it.serial.to_string(),
                     it.code.clone(),
+                    moment(it.expires_at),
                     or_dash(it.promoted_version),
                 ]
             };
-            table(["ID", "SENT", "BY", "SERIAL", "REFUSED FOR", "PROMOTED AS"], page.items.iter().map(row))
+            table(
+                ["ID", "SENT", "BY", "SERIAL", "REFUSED FOR", "KEPT UNTIL", "PROMOTED AS"],
+                page.items.iter().map(row),
+            )
         }),
         Refused::Diff { which, values } => {
             let (path, about) = which.find(client).await?;
@@ -247,6 +256,7 @@ async fn refused(context: &Context, client: &Client, command: Refused) -> Result
             repair(
                 context,
                 client,
+                &which.target,
                 &format!("{path}/promote"),
                 &format!("Promoting {about}"),
                 Repair { reason, dry_run, expect_version: None },
@@ -258,8 +268,9 @@ async fn refused(context: &Context, client: &Client, command: Refused) -> Result
             let (path, about) = which.find(client).await?;
             context
                 .confirm(&format!("This deletes {about}, which may be the only record of what an apply created."))?;
-            context
-                .print(&client.answer::<Value>(client.request(Method::DELETE, &path)).await?, |_| "Discarded.".into())
+            context.print(&client.answer::<Value>(client.request(Method::DELETE, &path)).await?, |_| {
+                format!("Discarded {about}.")
+            })
         }
     }
 }
@@ -282,6 +293,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             repair(
                 context,
                 &client,
+                &target,
                 &format!("{}/rollback", workspace_path(&target)),
                 &what,
                 Repair { reason, dry_run, expect_version: None },

@@ -73,9 +73,7 @@ impl VersionInfo {
     /// What wrote it, in a few words.
     pub fn activity(&self) -> String {
         match (self.origin, self.source_version, &self.lock_operation) {
-            (Origin::Write, _, Some(operation)) => {
-                operation.trim_start_matches("OperationType").to_lowercase().replace("invalid", "import")
-            }
+            (Origin::Write, _, Some(operation)) => operation_word(operation),
             (Origin::Write, _, None) => "unlocked write".into(),
             (_, Some(version), _) => format!("rollback to version {version}"),
             (origin, ..) => origin.to_string(),
@@ -85,6 +83,11 @@ impl VersionInfo {
     pub fn stored(&self) -> Stored {
         Stored::new(self.version, self.size, &hex::decode(&self.sha256).unwrap_or_default())
     }
+}
+
+/// A lock's operation as the command that took it. Clients lock an import as `OperationTypeInvalid`.
+pub fn operation_word(operation: &str) -> String {
+    operation.trim_start_matches("OperationType").to_lowercase().replace("invalid", "import")
 }
 
 /// Groups consecutive versions by run.

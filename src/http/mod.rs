@@ -7,7 +7,7 @@ mod extract;
 mod guard;
 mod oauth;
 mod observe;
-mod openapi;
+pub mod openapi;
 mod operation;
 mod problem;
 mod status;

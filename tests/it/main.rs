@@ -3,9 +3,11 @@
 mod support;
 
 mod access;
+mod api_fuzz;
 mod audit;
 mod bad_input;
 mod cli;
+mod cli_history;
 mod clients;
 mod concurrency;
 mod diff;
@@ -17,6 +19,7 @@ mod faults;
 mod grace;
 mod history;
 mod import;
+mod incidents;
 mod limits;
 mod locks;
 mod login;

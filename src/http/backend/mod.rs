@@ -7,7 +7,7 @@ use address::Verb;
 use axum::{
     Router,
     extract::{Request, State},
-    http::{HeaderMap, header},
+    http::{HeaderMap, StatusCode, header},
     response::{IntoResponse, Response},
     routing::any,
 };
@@ -15,12 +15,13 @@ use serde::Deserialize;
 use serde_json::json;
 use utoipa::{IntoParams, OpenApi, openapi::extensions::ExtensionsBuilder};
 
-use super::{Shared, body, extract::Query};
+use super::{Shared, body, extract::Query, problem::status_of};
 use crate::{
     authz::{Permit, Plan, Principal, Read, Write},
     domain::{
         error::{Code, Error, Result},
         lock::{LockBody, check_lock_id},
+        text::moment,
         version::Stored,
     },
     service::{self, grace},
@@ -148,7 +149,16 @@ async fn delete(app: &Shared, permit: Permit<Write>, request: Request) -> Result
     request_body = LockBody, responses((status = 200, description = "Held by the caller")))]
 async fn lock(app: &Shared, permit: Permit<Plan>, request: Request) -> Result<()> {
     let body = LockBody::parse(&body::read_small(request, app).await?)?;
-    service::locks::lock(app, &permit, &body).await
+    service::locks::lock(app, &permit, &body).await.map_err(with_reason_as_holder)
+}
+
+/// Clients take a lock's 409 for a held lock, and show only its holder.
+fn with_reason_as_holder(error: Error) -> Error {
+    if error.holder.is_some() || status_of(error.code) != StatusCode::CONFLICT {
+        return error;
+    }
+    let (id, info) = (error.code.to_string(), error.detail.clone());
+    error.held_by(LockBody { id, info, created: moment(chrono::Utc::now()), ..LockBody::default() })
 }
 
 /// Release the lock

@@ -4,7 +4,7 @@ use super::{contents, stored};
 use crate::support::{Client, Server, Stack, stack::data};
 
 /// Writes with the method `current`, and also reads what `previous` wrote.
-fn encryption(current: &str, previous: &str) -> String {
+pub fn encryption(current: &str, previous: &str) -> String {
     format!(
         r#"terraform {{
   encryption {{

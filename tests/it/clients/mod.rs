@@ -6,6 +6,7 @@ mod lifecycle;
 mod locking;
 mod migration;
 mod refusals;
+mod repair;
 mod terragrunt;
 
 use serde_json::Value;

@@ -1,0 +1,102 @@
+//! Stages each incident of docs/incidents.md, and runs the commands that the page gives for it.
+
+use crate::support::{
+    Client, Server, Stack,
+    process::PROGRAM,
+    stack::{GATE, Outcome, data},
+    with_each_client,
+};
+
+with_each_client!(a_killed_apply, a_wrong_state_was_pushed, a_refused_write, a_leaked_secret);
+
+const PAGE: &str = include_str!("../../docs/incidents.md");
+
+/// `acme/prod` at version 1, and a stack that writes to it.
+async fn production(client: &Client) -> (Server, Stack) {
+    let server = Server::start().await;
+    let stack = Stack::on(client, &server.caller("writer").await, "prod").await;
+    stack.configure(&data("a", "one")).apply().await;
+    (server, stack)
+}
+
+/// Runs the section's commands in a shell, as a project's admin who answers yes.
+async fn follow(heading: &str, server: &Server, stack: &Stack) -> [Outcome; 3] {
+    let section = PAGE.split("\n## ").find(|section| section.starts_with(heading)).expect(heading);
+    let (commands, _) = section.split_once("```sh\n").unwrap().1.split_once("```").unwrap();
+    let operator = stack.clone().env("STATEHOUSE_URL", &server.url).env("PROGRAM", PROGRAM);
+    let operator = operator.env("STATEHOUSE_TOKEN", &server.caller("admin").await.token);
+    let mut outcomes = Vec::new();
+    for command in commands.lines() {
+        let script = format!("statehouse() {{ \"$PROGRAM\" --yes \"$@\"; }}; {command}");
+        outcomes.push(operator.shell(&script).await.succeeds());
+    }
+    outcomes.try_into().unwrap_or_else(|_| panic!("{heading} should take three commands"))
+}
+
+async fn a_killed_apply(client: &Client) {
+    let (server, stack) = production(client).await;
+    stack.configure(&(data("a", "one") + GATE)).apply_until_gate().await.child.kill().await.unwrap();
+    stack.open_gate();
+    stack.configure(&data("a", "two")).run("plan").await.fails().saying("Error acquiring the state lock");
+
+    let [locks, unlock, show] = follow("A killed apply", &server, &stack).await;
+    locks.saying("acme/prod").saying("apply token:acme/writer#");
+    unlock.saying("Unlocked acme/prod");
+    show.saying("terraform_data.a");
+    stack.apply().await.saying("0 added, 1 changed");
+}
+
+async fn a_wrong_state_was_pushed(client: &Client) {
+    let (server, stack) = production(client).await;
+    let mut edited = server.admin.read("prod").await.json();
+    edited["serial"] = 7.into();
+    edited["resources"][0]["name"] = "it".into();
+    edited["resources"][0]["instances"][0]["attributes"]["id"] = "another".into();
+    stack.write("edited.tfstate", edited.to_string());
+    stack.run("state push edited.tfstate").await.succeeds();
+    stack.run("plan").await.succeeds().saying("1 to add, 0 to change, 1 to destroy");
+
+    let [history, diff, rollback] = follow("A wrong state was pushed", &server, &stack).await;
+    history.saying("+1 ~0 -1 state-push");
+    diff.saying("- terraform_data.a").saying("+ terraform_data.it");
+    rollback.saying("by hand. terraform_data.it").saying("creates them. terraform_data.a").saying("Version 3 of");
+    stack.expect_clean_plan().await;
+    stack.configure(&data("a", "two")).apply().await;
+}
+
+async fn a_refused_write(client: &Client) {
+    let (server, stack) = production(client).await;
+    let run = stack.configure(&(data("a", "one") + GATE)).apply_until_gate().await;
+    server.admin.force_unlock("prod").await.expect(200);
+    stack.open_gate();
+    run.finish().await.fails().saying("Failed to persist state to backend").saying("HTTP error: 409");
+    std::fs::remove_file(stack.path("errored.tfstate")).unwrap();
+    stack.run("plan").await.succeeds().saying("1 to add");
+
+    let [list, diff, promote] = follow("A refused write", &server, &stack).await;
+    list.saying("lock_gone");
+    diff.saying("+ terraform_data.gate");
+    promote.saying("Version 2 of acme/prod is current");
+    stack.expect_clean_plan().await;
+    stack.configure(&(data("a", "two") + GATE)).apply().await.saying("0 added, 1 changed");
+}
+
+async fn a_leaked_secret(client: &Client) {
+    let (server, stack) = production(client).await;
+    for (a, database) in [("one", "hunter2"), ("two", "hunter2"), ("two", "from-the-vault")] {
+        stack.configure(&(data("a", a) + &data("database", database))).apply().await;
+    }
+    server.caller("reader").await.read("prod").await.expect(200);
+
+    let [blame, purge, audit] = follow("A leaked secret", &server, &stack).await;
+    let touched: Vec<_> = blame.stdout.lines().filter_map(|line| line.split(' ').next()).collect();
+    assert_eq!(touched, ["VERSION", "4", "2"]);
+    purge.saying("versions: 2, 3");
+    audit.saying("token:acme/reader#");
+    let replica = server.replica().await;
+    for (version, status) in [(1, 200), (2, 404), (3, 404), (4, 200)] {
+        let path = format!("/api/v1/projects/acme/workspaces/prod/versions/{version}/state");
+        assert!(!replica.admin.get(&path).await.expect(status).text().contains("hunter2"));
+    }
+    stack.expect_clean_plan().await;
+}
