@@ -14,6 +14,7 @@ pub mod domain;
 pub mod embedded;
 pub mod http;
 pub mod jobs;
+pub mod keyring;
 pub mod outbound;
 pub mod server;
 pub mod service;

@@ -9,6 +9,7 @@ mod export;
 mod grants;
 mod history;
 mod import;
+mod keys;
 mod lifecycle;
 mod login;
 mod offline;
@@ -29,7 +30,6 @@ use context::Context;
 use output::say;
 
 use crate::{
-    codec::keys::MasterKey,
     config::{Config, ConfigFile, Settings},
     http::openapi_yaml,
 };
@@ -69,7 +69,7 @@ enum Command {
     Prune(prune::Command),
     /// Manage the master key
     #[command(subcommand)]
-    Keys(Keys),
+    Keys(keys::Command),
     /// Manage projects
     #[command(subcommand, alias = "projects")]
     Project(projects::Command),
@@ -103,12 +103,6 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     /// Print the OpenAPI description
     Openapi,
-}
-
-#[derive(Subcommand)]
-enum Keys {
-    /// Print a new master key
-    Generate,
 }
 
 pub fn main() -> ExitCode {
@@ -150,10 +144,7 @@ async fn run() -> Result<ExitCode> {
     match command {
         Command::Serve(settings) => serve::serve(Config::new(*settings, &file)?).await?,
         Command::Migrate(settings) => serve::migrate(Config::new(*settings, &file)?).await?,
-        Command::Keys(Keys::Generate) => {
-            let key = MasterKey::generate();
-            context.print(&serde_json::json!({ "master_key": key }), |_| key.clone())?;
-        }
+        Command::Keys(command) => keys::run(&context, command, &file).await?,
         Command::Project(command) => projects::run(&context, command).await?,
         Command::Token(command) => tokens::run(&context, command).await?,
         Command::Grant(command) => grants::run(&context, command).await?,

@@ -17,7 +17,8 @@ use crate::{
 /// For `#[command(mut_args = …)]`: such a command takes all of `serve`'s settings, so that one file serves both,
 /// but its help shows only those that find the database.
 pub fn hide_serving_flags(arg: clap::Arg) -> clap::Arg {
-    let finds_database = matches!(arg.get_id().as_str(), "config" | "data_dir" | "postgres_bin");
+    let finds_database = matches!(arg.get_id().as_str(), "config" | "data_dir" | "postgres_bin")
+        || arg.get_id().as_str().starts_with("vault_");
     if arg.get_env().is_some() && !finds_database { arg.hide(true) } else { arg }
 }
 

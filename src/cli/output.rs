@@ -26,11 +26,16 @@ pub fn say(text: &str) -> Result<()> {
     emit(format!("{text}\n").as_bytes())
 }
 
-/// Draws a bar on standard error meanwhile, if that is a terminal.
-pub async fn collect_with_progress<T>(total: usize, items: impl Stream<Item = T>) -> Vec<T> {
+/// Drawn on standard error, if that is a terminal.
+pub fn progress_bar(total: usize) -> ProgressBar {
     let style = ProgressStyle::with_template("{bar:40} {pos}/{len}, {eta} left").expect("the template is valid");
     let bar = ProgressBar::new(total as u64).with_style(style);
     bar.tick();
+    bar
+}
+
+pub async fn collect_with_progress<T>(total: usize, items: impl Stream<Item = T>) -> Vec<T> {
+    let bar = progress_bar(total);
     let all = items.inspect(|_| bar.inc(1)).collect().await;
     bar.finish_and_clear();
     all

@@ -1,5 +1,6 @@
 //! The master key, and the data keys that it wraps.
 
+use aws_lc_rs::hmac;
 use base64::{Engine, prelude::BASE64_STANDARD};
 use secrecy::zeroize::Zeroizing;
 use uuid::Uuid;
@@ -9,7 +10,10 @@ use super::{
     seal::{Cipher, KEY_LEN},
     sha256,
 };
-use crate::domain::error::{Code, Error, Result};
+use crate::domain::{
+    Sha256,
+    error::{Error, Result},
+};
 
 const WRAPPED_KEY: u8 = 3;
 
@@ -21,7 +25,13 @@ pub struct MasterKey {
     cipher: Cipher,
 }
 
+/// A data key's bytes, between unwrapping and use.
+#[derive(Clone, PartialEq)]
+pub struct PlainKey(Zeroizing<[u8; KEY_LEN]>);
+
 pub struct DataKey(pub(super) Cipher);
+
+pub struct HashKey(hmac::Key);
 
 #[derive(Clone, Debug)]
 pub struct WrappedKey {
@@ -48,17 +58,46 @@ impl MasterKey {
         &self.id
     }
 
-    pub fn new_data_key(&self, owner: Uuid) -> WrappedKey {
-        let key = Zeroizing::new(random::<KEY_LEN>());
-        WrappedKey { wrapped_by: self.id.clone(), wrapped: self.cipher.seal(WRAPPED_KEY, owner.as_bytes(), &*key) }
+    pub fn wrap(&self, owner: Uuid, key: &PlainKey) -> Vec<u8> {
+        self.cipher.seal(WRAPPED_KEY, owner.as_bytes(), &*key.0)
     }
 
-    pub fn unwrap(&self, owner: Uuid, key: &WrappedKey) -> Result<DataKey> {
-        let mut buffer = Zeroizing::new(key.wrapped.clone());
-        let plain = self.cipher.open(WRAPPED_KEY, owner.as_bytes(), &mut buffer).and_then(|key| key.try_into().ok());
-        plain.map(|key| DataKey(Cipher::new(key))).ok_or_else(|| {
-            Error::new(Code::Damaged, "The data key cannot be unwrapped: it is damaged, or the master key is another.")
-                .because(format!("key {owner} was wrapped by {}; this server has {}", key.wrapped_by, self.id))
-        })
+    pub fn unwrap(&self, owner: Uuid, wrapped: &[u8]) -> Option<PlainKey> {
+        let mut buffer = Zeroizing::new(wrapped.to_vec());
+        self.cipher.open(WRAPPED_KEY, owner.as_bytes(), &mut buffer).and_then(PlainKey::from_slice)
+    }
+}
+
+impl PlainKey {
+    pub fn generate() -> Self {
+        Self(Zeroizing::new(random()))
+    }
+
+    fn from_slice(bytes: &[u8]) -> Option<Self> {
+        Some(Self(Zeroizing::new(bytes.try_into().ok()?)))
+    }
+
+    /// For a key service to wrap. With its owner inside, a wrapped key is of no use in another row.
+    pub fn with_owner(&self, owner: Uuid) -> Zeroizing<Vec<u8>> {
+        Zeroizing::new([owner.as_bytes().as_slice(), &*self.0].concat())
+    }
+
+    pub fn owned_by(owner: Uuid, bytes: &[u8]) -> Option<Self> {
+        Self::from_slice(bytes.strip_prefix(owner.as_bytes())?)
+    }
+
+    pub fn data_key(&self) -> DataKey {
+        DataKey(Cipher::new(&self.0))
+    }
+
+    pub fn hash_key(&self) -> HashKey {
+        let derived = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &*self.0), b"statehouse keyed hash");
+        HashKey(hmac::Key::new(hmac::HMAC_SHA256, derived.as_ref()))
+    }
+}
+
+impl HashKey {
+    pub fn hash(&self, bytes: &[u8]) -> Sha256 {
+        hmac::sign(&self.0, bytes).as_ref().try_into().expect("SHA-256 is 32 bytes")
     }
 }

@@ -84,13 +84,12 @@ impl Place {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::codec::keys::MasterKey;
+    use crate::codec::keys::PlainKey;
 
     #[test]
     fn an_object_opens_only_unaltered_and_in_its_place() {
-        let master = MasterKey::from_base64(&MasterKey::generate()).unwrap();
         let workspace = Uuid::new_v4();
-        let new_key = || master.unwrap(workspace, &master.new_data_key(workspace)).unwrap();
+        let new_key = || PlainKey::generate().data_key();
         let (key, content) = (new_key(), b"the second state");
         let base = Some(Base { version: 1, content: b"the first state" });
         let place = Place { workspace, slot: Slot::Version(2), size: content.len(), sha256: sha256(content) };

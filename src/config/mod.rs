@@ -4,6 +4,7 @@ mod file;
 mod issuers;
 mod limits;
 mod secrets;
+mod vault;
 
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
@@ -14,6 +15,7 @@ pub use issuers::{IssuerConfig, is_trustworthy_url};
 pub use limits::{Limits, span};
 pub use secrets::{Secrets, read_secret_file, secret_from_env, write_secret_file};
 use url::Url;
+pub use vault::VaultSettings;
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Settings {
@@ -56,6 +58,8 @@ pub struct Settings {
     /// Which log lines are written: error, warn, info or debug
     #[arg(long, env = "STATEHOUSE_LOG_LEVEL", default_value = "info", value_name = "LEVEL")]
     pub log_level: tracing::Level,
+    #[command(flatten, next_help_heading = "Vault")]
+    pub vault: VaultSettings,
     #[command(flatten, next_help_heading = "Limits")]
     pub limits: Limits,
 }

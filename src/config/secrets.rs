@@ -7,12 +7,13 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::ConfigFile;
 
-const KEYS: [&str; 3] = ["database_url", "master_key", "admin_token"];
+const KEYS: [&str; 4] = ["database_url", "master_key", "other_master_keys", "admin_token"];
 
 #[derive(Clone, Default)]
 pub struct Secrets {
     pub database_url: Option<SecretString>,
     pub master_key: Option<SecretString>,
+    pub other_master_keys: Option<SecretString>,
     pub admin_token: Option<SecretString>,
 }
 
@@ -22,8 +23,13 @@ pub(super) fn is_key(key: &str) -> bool {
 
 impl Secrets {
     pub(super) fn load(file: &ConfigFile) -> Result<Self> {
-        let [database_url, master_key, admin_token] = KEYS.map(|key| load(key, file));
-        let secrets = Self { database_url: database_url?, master_key: master_key?, admin_token: admin_token? };
+        let [database_url, master_key, other_master_keys, admin_token] = KEYS.map(|key| load(key, file));
+        let secrets = Self {
+            database_url: database_url?,
+            master_key: master_key?,
+            other_master_keys: other_master_keys?,
+            admin_token: admin_token?,
+        };
         // An unset template variable must not quietly start an embedded cluster in the real database's place.
         ensure!(
             secrets.database_url.as_ref().is_none_or(|url| !url.expose_secret().is_empty()),

@@ -42,6 +42,7 @@ word_enum! {
         Internal,
         Damaged,
         DatabaseUnavailable,IssuerUnavailable,
+        KeyUnavailable,
         Busy,
     }
 }

@@ -55,7 +55,7 @@ pub fn status_of(code: Code) -> StatusCode {
         Locked | PlanLock | Frozen => StatusCode::LOCKED,
         HeadersTooLarge => StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE,
         Internal | Damaged => StatusCode::INTERNAL_SERVER_ERROR,
-        DatabaseUnavailable | IssuerUnavailable | Busy => StatusCode::SERVICE_UNAVAILABLE,
+        DatabaseUnavailable | IssuerUnavailable | KeyUnavailable | Busy => StatusCode::SERVICE_UNAVAILABLE,
     }
 }
 

@@ -14,7 +14,7 @@ pub async fn fetch_json<T: DeserializeOwned>(request: RequestBuilder) -> Result<
     read_json(response).await
 }
 
-pub(super) async fn read_json<T: DeserializeOwned>(mut response: Response) -> Result<T> {
+pub async fn read_json<T: DeserializeOwned>(mut response: Response) -> Result<T> {
     let url = response.url().clone();
     let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await? {

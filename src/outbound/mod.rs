@@ -6,7 +6,7 @@ pub mod oidc;
 use std::{path::Path, time::Duration};
 
 use anyhow::{Context, Result, ensure};
-pub use fetch::fetch_json;
+pub use fetch::{fetch_json, read_json};
 
 /// It follows no redirect: one could carry a credential elsewhere, or turn a write into a read.
 #[expect(clippy::disallowed_methods)]

@@ -18,10 +18,10 @@ use tokio_util::{
 
 use crate::{
     authn::Authenticator,
-    codec::keys::{MasterKey, SERVER_KEY_ID},
     config::Config,
     http, jobs,
-    service::App,
+    keyring::Keyring,
+    service::{App, keys},
     store::Store,
 };
 
@@ -34,27 +34,17 @@ pub fn database_options(config: &Config) -> Result<Option<PgConnectOptions>> {
     config.secrets.database_url.as_ref().map(|url| parse(url.expose_secret())).transpose()
 }
 
-/// Migrates the database, and proves that the master key is the one that its data was sealed under.
+/// Migrates the database, and proves that the keyring holds every master key that its data is sealed under.
 pub async fn prepare(config: Config, database: PgConnectOptions) -> Result<Arc<App>> {
     let Config { settings, secrets, issuers } = config;
-    let master_key =
-        secrets.master_key.context("STATEHOUSE_MASTER_KEY is not set; `statehouse keys generate` makes one")?;
-    let master_key = MasterKey::from_base64(master_key.expose_secret())?;
+    let keyring = Keyring::new(&secrets, &settings.vault)?;
     let store = Store::new(database, &settings.limits);
     store.migrate().await?;
 
-    let candidate = master_key.new_data_key(SERVER_KEY_ID);
-    let stored = store.patiently(|| store.server_key(&candidate)).await.map_err(|error| anyhow!(error.report()))?;
-    master_key.unwrap(SERVER_KEY_ID, &stored).map_err(|_| {
-        anyhow!(
-            "wrong master key: this database is sealed under {}, and the given key is {}",
-            stored.wrapped_by,
-            master_key.id()
-        )
-    })?;
+    let server_key = store.patiently(|| keys::open(&store, &keyring)).await.map_err(|error| anyhow!(error.report()))?;
 
     let authenticator = Authenticator::new(store.clone(), secrets.admin_token.as_ref(), issuers)?;
-    Ok(Arc::new(App::new(settings, store, authenticator, master_key)))
+    Ok(Arc::new(App::new(settings, store, authenticator, keyring, server_key.hash_key())))
 }
 
 /// Serves until `shutdown_delay` after `shutdown` completes, and then until the requests in flight have their answers.

@@ -27,18 +27,18 @@ pub fn place(workspace: uuid::Uuid, stored: Stored) -> Place {
     Place { workspace, slot: Slot::Version(stored.version), size: stored.size, sha256: stored.sha256 }
 }
 
-pub fn data_key(app: &App, status: &Status) -> Result<DataKey> {
+pub async fn data_key(app: &App, status: &Status) -> Result<DataKey> {
     let wrapped =
         status.key.as_ref().ok_or_else(|| Error::new(Code::Damaged, "The workspace's data key is missing."))?;
-    app.master_key.unwrap(status.id, wrapped)
+    Ok(app.keyring.unwrap(status.id, wrapped).await?.data_key())
 }
 
 /// The workspace's key, which its first object creates.
 pub async fn sealing_key<A: MayWrite>(app: &App, workspace: &mut Workspace<'_, A, Edit>) -> Result<DataKey> {
     if workspace.status.key.is_none() && workspace.status.last_version == 0 {
-        workspace.insert_key(app.master_key.new_data_key(workspace.status.id)).await?;
+        workspace.insert_key(app.keyring.new_key(workspace.status.id).await?).await?;
     }
-    data_key(app, &workspace.status)
+    data_key(app, &workspace.status).await
 }
 
 /// The verified bytes of a version. The caller audits any that leave the server.
@@ -48,8 +48,8 @@ pub async fn load<A, M: Mode>(app: &App, workspace: &mut Workspace<'_, A, M>, st
         return Ok(content);
     }
     let chain = workspace.chain(stored.version).await?;
-    let key = data_key(app, &workspace.status)?;
     workspace.rest();
+    let key = data_key(app, &workspace.status).await?;
     let size = chain.iter().map(|object| object.link.stored.size).fold(0, usize::saturating_add);
     let content = app.workers.run(size, move || rebuild(&key, place(id, stored), chain)).await?;
     app.cache.insert(id, stored.sha256, content.clone());
@@ -73,7 +73,7 @@ pub async fn load_refused<A, M: Mode>(
     refused: &RefusedWrite,
 ) -> Result<Arc<Content>> {
     let place = Place { slot: Slot::RefusedWrite(refused.id), ..place(workspace.status.id, refused.stored()) };
-    let (sealed, key) = (workspace.refused_object(refused.id).await?, data_key(app, &workspace.status)?);
+    let (sealed, key) = (workspace.refused_object(refused.id).await?, data_key(app, &workspace.status).await?);
     workspace.rest();
     let open = move || {
         let bytes = place.open(&key, sealed, None)?;
@@ -97,7 +97,7 @@ pub async fn rebase(
 ) -> Result<()> {
     let (content, below) = (load(app, workspace, stored).await?, load_if_any(app, workspace, base).await?);
     let (place, key, base) =
-        (place(workspace.status.id, stored), data_key(app, &workspace.status)?, base.map(|base| base.version));
+        (place(workspace.status.id, stored), data_key(app, &workspace.status).await?, base.map(|base| base.version));
     let seal = move || {
         place.seal(
             &key,

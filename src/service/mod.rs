@@ -8,6 +8,7 @@ pub mod grace;
 pub mod grants;
 pub mod history;
 pub mod identity;
+pub mod keys;
 pub mod locks;
 pub mod oauth;
 pub mod projects;
@@ -26,9 +27,13 @@ use self::{budget::Budget, cache::Cache, workers::Workers};
 use crate::{
     authn::Authenticator,
     authz::Permit,
-    codec::keys::MasterKey,
+    codec::keys::HashKey,
     config::{Limits, Settings},
-    domain::error::{Code, Error, Result},
+    domain::{
+        Sha256,
+        error::{Code, Error, Result},
+    },
+    keyring::Keyring,
     store::{Store, Workspace},
     telemetry::Metrics,
 };
@@ -44,13 +49,20 @@ pub struct App {
     pub writes: TaskTracker,
     /// Cancelled once the server is told to stop.
     pub leaving: CancellationToken,
-    master_key: MasterKey,
+    keyring: Keyring,
+    hash_key: HashKey,
     cache: Cache,
     workers: Workers,
 }
 
 impl App {
-    pub fn new(settings: Settings, store: Store, authenticator: Authenticator, master_key: MasterKey) -> Self {
+    pub fn new(
+        settings: Settings,
+        store: Store,
+        authenticator: Authenticator,
+        keyring: Keyring,
+        hash_key: HashKey,
+    ) -> Self {
         let (budget, cache) = (Budget::new(&settings.limits), Cache::new(settings.limits.cache_size));
         let workers = Workers::new(&settings.limits);
         Self {
@@ -61,10 +73,16 @@ impl App {
             budget,
             writes: TaskTracker::new(),
             leaving: CancellationToken::new(),
-            master_key,
+            keyring,
+            hash_key,
             cache,
             workers,
         }
+    }
+
+    /// HMAC-SHA256 under a secret that all replicas share, and that outlasts rotations of the master key.
+    pub fn keyed_hash(&self, bytes: &[u8]) -> Sha256 {
+        self.hash_key.hash(bytes)
     }
 
     pub fn limits(&self) -> &Limits {

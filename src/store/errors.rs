@@ -20,6 +20,9 @@ impl From<sqlx::Error> for Error {
                 _ if failure.constraint() == Some("workspaces_one_live_spelling") => {
                     Error::new(Code::NameConflict, "Another workspace has this name in a different case.")
                 }
+                _ if failure.constraint() == Some("data_keys_usable_master") => {
+                    Error::new(Code::KeyUnavailable, "This server's master key is retired. It needs the new one.")
+                }
                 _ if failure.is_unique_violation() => {
                     Error::new(Code::AlreadyExists, "Another request took that name first.")
                 }

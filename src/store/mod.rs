@@ -24,6 +24,7 @@ mod visits;
 mod workspace;
 
 pub use audit::Scope;
+pub use keys::KeyUse;
 pub use objects::SealedLink;
 pub use pool::Store;
 pub use refused::NewRefusedWrite;
