@@ -1,21 +1,18 @@
 //! `keys`: making, rotating and retiring master keys.
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::{
     Context,
-    offline::{hide_serving_flags, with_app},
+    offline::{hide_serving_flags, with_app, with_cause},
     output::{progress_bar, table},
 };
 use crate::{
     authz::ServerPermit,
     codec::keys::MasterKey,
     config::{Config, ConfigFile, Settings},
-    domain::{
-        error::{Code, Error},
-        text::printable,
-    },
+    domain::{error::Code, text::printable},
     service::{
         App,
         keys::{self, KeyStatus},
@@ -66,10 +63,6 @@ pub async fn run(context: &Context, command: Command, file: &ConfigFile) -> Resu
             with_app(config(settings)?, async |app| retire(context, app, &id).await).await
         }
     }
-}
-
-fn with_cause(error: Error) -> anyhow::Error {
-    anyhow!(printable(&error.report()))
 }
 
 async fn status(context: &Context, app: &App) -> Result<()> {

@@ -4,6 +4,7 @@ mod audit;
 mod backend_config;
 mod browse;
 mod context;
+mod doctor;
 mod exec;
 mod export;
 mod grants;
@@ -20,6 +21,7 @@ mod prune;
 mod repair;
 mod serve;
 mod tokens;
+mod verify;
 mod whoami;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -70,6 +72,12 @@ enum Command {
     /// Manage the master key
     #[command(subcommand)]
     Keys(keys::Command),
+    /// Rebuild and check every stored version and refused write, straight from the database
+    #[command(mut_args = offline::hide_serving_flags)]
+    Verify(Box<Settings>),
+    /// Check the database's settings, the keys, the issuers, the clock, and the proxy at --public-url
+    #[command(mut_args = offline::hide_serving_flags, mut_arg("public_url", |arg| arg.hide(false)))]
+    Doctor(Box<doctor::Args>),
     /// Manage projects
     #[command(subcommand, alias = "projects")]
     Project(projects::Command),
@@ -145,6 +153,8 @@ async fn run() -> Result<ExitCode> {
         Command::Serve(settings) => serve::serve(Config::new(*settings, &file)?).await?,
         Command::Migrate(settings) => serve::migrate(Config::new(*settings, &file)?).await?,
         Command::Keys(command) => keys::run(&context, command, &file).await?,
+        Command::Verify(settings) => verify::run(&context, Config::new(*settings, &file)?).await?,
+        Command::Doctor(args) => doctor::run(&context, *args, &file).await?,
         Command::Project(command) => projects::run(&context, command).await?,
         Command::Token(command) => tokens::run(&context, command).await?,
         Command::Grant(command) => grants::run(&context, command).await?,

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use sqlx::postgres::PgConnectOptions;
 
 use crate::{
     authn::new_token,
     config::Config,
+    domain::{error::Error, text::printable},
     embedded::{Cluster, Embedded, data_dir},
     server,
     service::App,
@@ -39,6 +40,11 @@ pub async fn with_app<T>(mut config: Config, work: impl AsyncFnOnce(&Arc<App>) -
     let outcome = on_database(config, embedded.cluster.options(), work).await;
     embedded.cluster.stop().await;
     outcome
+}
+
+/// There is no server's log to look in, so the operator is shown the cause.
+pub fn with_cause(error: Error) -> anyhow::Error {
+    anyhow!(printable(&error.report()))
 }
 
 async fn on_database<T>(

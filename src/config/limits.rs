@@ -66,7 +66,7 @@ fn size(text: &str) -> Result<usize, String> {
     Some(size_or_zero(text)?).filter(|bytes| *bytes > 0).ok_or_else(|| "it must be more than zero".to_owned())
 }
 
-fn state_size(text: &str) -> Result<usize, String> {
+pub fn state_size(text: &str) -> Result<usize, String> {
     Some(size(text)?).filter(|bytes| *bytes <= 1 << 30).ok_or_else(|| "PostgreSQL stores at most 1GiB".to_owned())
 }
 

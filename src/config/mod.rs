@@ -12,7 +12,7 @@ use anyhow::{Result, ensure};
 use clap::builder::BoolishValueParser;
 pub use file::ConfigFile;
 pub use issuers::{IssuerConfig, is_trustworthy_url};
-pub use limits::{Limits, span};
+pub use limits::{Limits, span, state_size};
 pub use secrets::{Secrets, read_secret_file, secret_from_env, write_secret_file};
 use url::Url;
 pub use vault::VaultSettings;

@@ -9,6 +9,7 @@ mod exchanged;
 mod grants;
 mod history;
 mod housekeeping;
+mod inspection;
 mod keys;
 mod lifecycle;
 mod locks;
@@ -24,6 +25,7 @@ mod visits;
 mod workspace;
 
 pub use audit::Scope;
+pub use inspection::DatabaseFacts;
 pub use keys::KeyUse;
 pub use objects::SealedLink;
 pub use pool::Store;

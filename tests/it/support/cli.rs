@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use tokio::process::Command;
 
 use super::{
-    Caller,
+    Caller, Database, MASTER_KEY,
     process::{PROGRAM, path_text},
 };
 
@@ -30,6 +30,12 @@ impl Cli {
         let cli = Self { home: Arc::new(TempDir::new().unwrap()), variables: Vec::new() };
         let cli = cli.env("STATEHOUSE_URL", &caller.url);
         if caller.token.is_empty() { cli } else { cli.env("STATEHOUSE_TOKEN", &caller.token) }
+    }
+
+    /// For commands that open the database themselves, with the tests' master key.
+    pub fn offline(database: &Database) -> Self {
+        let cli = Self { home: Arc::new(TempDir::new().unwrap()), variables: Vec::new() };
+        cli.env("STATEHOUSE_DATABASE_URL", &database.url).env("STATEHOUSE_MASTER_KEY", MASTER_KEY)
     }
 
     /// The same home, with one more variable.

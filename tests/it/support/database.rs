@@ -46,8 +46,12 @@ impl Database {
     }
 
     pub fn dump(&self) -> String {
+        self.dump_with(&[])
+    }
+
+    pub fn dump_with(&self, flags: &[&str]) -> String {
         let program = format!("{}/pg_dump", std::env::var("TEST_POSTGRES_BIN").unwrap());
-        let output = std::process::Command::new(program).args(["--no-owner", &self.url]).output().unwrap();
+        let output = std::process::Command::new(program).args(flags).args(["--no-owner", &self.url]).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
     }

@@ -3,6 +3,7 @@
 pub mod bucket;
 mod caller;
 pub mod cli;
+pub mod daemon;
 mod database;
 pub mod issuer;
 pub mod pki;

@@ -1,0 +1,89 @@
+//! Databases written by earlier releases, which every build must migrate and read.
+
+use std::{collections::BTreeMap, fs, path::Path};
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use statehouse::codec::sha256;
+
+use crate::support::{Cli, Database, MASTER_KEY, Server, states::*};
+
+const FOLDER: &str = "tests/fixtures";
+
+#[derive(Serialize, Deserialize)]
+struct Manifest {
+    master_key: String,
+    token: String,
+    keyed_hash_of_nothing: String,
+    /// The SHA-256 of what was sent, by the path that serves it.
+    states: BTreeMap<String, String>,
+}
+
+#[tokio::test]
+async fn every_fixture_migrates_and_reads() {
+    let files = fs::read_dir(FOLDER).unwrap().map(|entry| entry.unwrap().path());
+    let dumps: Vec<_> = files.filter(|path| path.extension().is_some_and(|it| it == "sql")).collect();
+    assert!(!dumps.is_empty());
+    for dump in dumps {
+        let manifest: Manifest = serde_json::from_slice(&fs::read(dump.with_extension("json")).unwrap()).unwrap();
+        let database = Database::create().await;
+        database.execute(&fs::read_to_string(&dump).unwrap()).await;
+        let mut config = Server::config(&[]);
+        config.secrets.master_key = Some(manifest.master_key.clone().into());
+        let server = Server::on(database, config).await;
+        let caller = server.admin.with_token(&manifest.token);
+        for (path, hash) in &manifest.states {
+            assert_eq!(hex::encode(sha256(&caller.look(path).await.expect(200).body)), *hash, "{dump:?}: {path}");
+        }
+        assert_eq!(hex::encode(server.app.keyed_hash(b"")), manifest.keyed_hash_of_nothing);
+        let cli = Cli::offline(&server.database).env("STATEHOUSE_MASTER_KEY", &manifest.master_key);
+        let report = cli.run(&["verify", "--json"]).await.json();
+        let checked = report["versions"].as_u64().unwrap() + report["refused_writes"].as_u64().unwrap();
+        assert_eq!(checked, manifest.states.len() as u64);
+
+        caller.read("deleted").await.refused(404, "no_state");
+        caller.read("delta").await.expect(200);
+        caller.write("delta", state(100, &filler(1, 4000))).await.expect(200);
+        server.replica().await.admin.read("delta").await.serves(state(100, &filler(1, 4000)));
+    }
+}
+
+#[tokio::test]
+#[ignore = "writes into the repository; run it with scripts/make-fixture"]
+async fn make() {
+    let dump = Path::new(FOLDER).join(concat!(env!("CARGO_PKG_VERSION"), ".sql"));
+    assert!(!dump.exists(), "{dump:?} exists, and a release's fixture never changes");
+    let server = Server::start().await;
+    let (caller, mut states) = (server.caller("admin").await, BTreeMap::new());
+    let mut record = |path: String, state: &str| states.insert(path, hex::encode(sha256(state.as_bytes())));
+    for (name, history) in [
+        ("plain", vec![TERRAFORM_SAMPLE.to_owned()]),
+        ("delta", (1..=4).map(|serial| state(serial, &filler(1, 4000))).collect()),
+        ("encrypted", vec![ENCRYPTED_SAMPLE.to_owned()]),
+        ("deleted", vec![state(1, "gone"), empty_state(2)]),
+    ] {
+        for (version, state) in (1..).zip(history) {
+            caller.write(name, &state).await.expect(200);
+            record(format!("{name}/versions/{version}/state"), &state);
+        }
+    }
+    caller.delete("deleted").await.expect(200);
+    caller.write("delta", state(1, "stale")).await.expect(409);
+    let refused = caller.look("delta/refused-writes").await.each("id");
+    record(format!("delta/refused-writes/{}/state", refused[0].as_str().unwrap()), &state(1, "stale"));
+    assert!(server.database.count("objects WHERE base > 1").await > 0);
+
+    let never_expire =
+        "UPDATE tokens SET expires_at = '2999-01-01'; UPDATE refused_writes SET expires_at = '2999-01-01';
+                        UPDATE workspaces SET purge_at = '2999-01-01' WHERE purge_at IS NOT NULL";
+    server.database.execute(never_expire).await;
+    // Without psql's own commands, and a setting that PostgreSQL has only from 17 on.
+    let is_portable = |line: &&str| !["\\", "--", "SET transaction_timeout"].iter().any(|it| line.starts_with(it));
+    let sql = server.database.dump_with(&["--inserts", "--no-privileges"]);
+    let lines: Vec<_> = sql.lines().filter(is_portable).filter(|line| !line.is_empty()).collect();
+    let keyed_hash_of_nothing = hex::encode(server.app.keyed_hash(b""));
+    let manifest = Manifest { master_key: MASTER_KEY.into(), token: caller.token, keyed_hash_of_nothing, states };
+    fs::create_dir_all(FOLDER).unwrap();
+    fs::write(&dump, lines.join("\n") + "\n").unwrap();
+    fs::write(dump.with_extension("json"), format!("{:#}\n", json!(manifest))).unwrap();
+}
