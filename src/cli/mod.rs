@@ -9,6 +9,7 @@ mod exec;
 mod export;
 mod grants;
 mod history;
+mod health;
 mod import;
 mod keys;
 mod lifecycle;
@@ -107,6 +108,8 @@ enum Command {
     Whoami,
     /// Print a workspace's backend block, or its TF_HTTP_* variables
     BackendConfig(backend_config::Args),
+    /// Exit with 0 if the server is ready. It needs no credential
+    Health,
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the OpenAPI description
@@ -164,6 +167,7 @@ async fn run() -> Result<ExitCode> {
         Command::Login(args) => login::login(&context, args).await?,
         Command::Logout => login::logout(&context).await?,
         Command::Exec(args) => return exec::run(&context, args).await,
+        Command::Health => health::run(&context).await?,
         Command::Whoami => whoami::run(&context).await?,
         Command::BackendConfig(args) => backend_config::run(&context, args).await?,
         Command::Browse(command) => browse::run(&context, command).await?,

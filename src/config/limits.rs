@@ -28,6 +28,12 @@ pub struct Limits {
     /// The slowest upload, per second, once client_timeout has passed
     #[arg(long, env = "STATEHOUSE_MIN_UPLOAD_RATE", default_value = "32KiB", value_parser = size, value_name = "SIZE")]
     pub min_upload_rate: usize,
+    /// The slowest download, per second, once client_timeout has passed
+    #[arg(long, env = "STATEHOUSE_MIN_DOWNLOAD_RATE", default_value = "32KiB", value_parser = size, value_name = "SIZE")]
+    pub min_download_rate: usize,
+    /// Audited refusals of each action, and exchanges, in an hour, for a principal that is lapsed or has no role
+    #[arg(long, env = "STATEHOUSE_OUTSIDER_ALLOWANCE", default_value = "60", value_parser = value_parser!(u32).range(1..), value_name = "N")]
+    pub outsider_allowance: u32,
     /// Memory shared by the states in flight
     #[arg(long, env = "STATEHOUSE_MEMORY_BUDGET", default_value = "2GiB", value_parser = size, value_name = "SIZE")]
     pub memory_budget: usize,

@@ -40,6 +40,9 @@ pub struct Settings {
     /// The address that users see
     #[arg(long, env = "STATEHOUSE_PUBLIC_URL", value_parser = base_url, value_name = "URL")]
     pub public_url: Option<String>,
+    /// Refuse to start without a database URL, instead of running a private PostgreSQL
+    #[arg(long, env = "STATEHOUSE_REQUIRE_DATABASE", value_parser = BoolishValueParser::new())]
+    pub require_database: bool,
     /// Where embedded mode keeps its cluster and keys [default: ~/.local/share/statehouse; for root, /var/lib/statehouse]
     #[arg(long, env = "STATEHOUSE_DATA_DIR", value_name = "DIR")]
     pub data_dir: Option<PathBuf>,

@@ -36,6 +36,7 @@ word_enum! {
         LockMismatch,
         TooLarge,
         HeadersTooLarge,
+        TooManyRequests,
         UnsupportedEncoding,
         Locked,
         PlanLock,Frozen,

@@ -16,10 +16,9 @@ use crate::{
     authz::Principal,
     domain::{
         actor::Source,
-        audit::Event,
         error::{Code, Error, Result},
     },
-    service::App,
+    service::{App, allowance, budget},
 };
 
 /// A body that took longer than this is not acted on until its sender's rights have been looked up again.
@@ -84,7 +83,7 @@ pub async fn guard(
         source,
     };
     let principal = presented.authenticate(&app).await?;
-    let actor = principal.actor.clone();
+    let (actor, is_outsider) = (principal.actor.clone(), allowance::is_outsider(&principal));
     // On a state address, lock grace may yet excuse an expired credential.
     let mut response = match principal.check_current() {
         Err(lapse) if Address::of(request.uri().path()).is_none() => lapse.into_response(),
@@ -95,16 +94,17 @@ pub async fn guard(
                 since: Instant::now(),
             });
             request.extensions_mut().insert(principal);
-            next.run(request).await
+            budget::on_behalf_of(actor.clone(), next.run(request)).await
         }
     };
 
     let unaudited =
         |error: &&Error| !error.audited && !matches!(error.code, Code::NoState | Code::NotFound | Code::VersionPurged);
-    if let Some(refusal) = response.extensions().get::<Error>().filter(unaudited)
+    if let Some(refusal) = response.extensions().get::<Error>().filter(unaudited).cloned()
         && response.status().is_client_error()
+        && let Some(event) = allowance::refusal_event(&app, &actor, is_outsider, &operation.action, &refusal)
     {
-        let record = || app.store.audit(&actor, &operation.scope, Event::refused(&operation.action, refusal));
+        let record = || app.store.audit(&actor, &operation.scope, event());
         if let Err(failure) = app.store.patiently(record).await {
             response = failure.into_response();
         }

@@ -53,6 +53,9 @@ pub async fn observe(
     let (status, took) = (response.status(), started.elapsed());
     app.metrics.request(&operation.action, status.as_u16(), took);
     let error = response.extensions().get::<Error>();
+    if let Some(error) = error {
+        app.metrics.error(error.code);
+    }
     // The address itself is never logged: a query string may hold anything.
     macro_rules! log {
         ($level:expr) => {

@@ -51,6 +51,7 @@ pub fn status_of(code: Code) -> StatusCode {
         | Renamed | AmbiguousSerial | NotDeleted | VersionInUse | OpaqueState | LockGone | LockRequired
         | LockMismatch => StatusCode::CONFLICT,
         TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+        TooManyRequests => StatusCode::TOO_MANY_REQUESTS,
         UnsupportedEncoding => StatusCode::UNSUPPORTED_MEDIA_TYPE,
         Locked | PlanLock | Frozen => StatusCode::LOCKED,
         HeadersTooLarge => StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE,

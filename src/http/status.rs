@@ -38,6 +38,7 @@ async fn ready(State(app): State<Shared>) -> Result<&'static str> {
 #[utoipa::path(get, path = "/metrics", operation_id = "server.metrics", security(()),
     responses((status = 200, description = "The metrics", body = String, content_type = "application/openmetrics-text")))]
 async fn metrics(State(app): State<Shared>) -> impl IntoResponse {
+    crate::service::gauges::refresh(&app).await;
     ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], app.metrics.render())
 }
 

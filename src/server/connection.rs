@@ -21,7 +21,7 @@ use tokio::{
 use tokio_util::{io::InspectWriter, sync::CancellationToken};
 use tower::ServiceExt;
 
-use super::Tls;
+use super::{Tls, pace::Pace};
 use crate::{config::Limits, http::Peer};
 
 /// What every connection shares.
@@ -81,14 +81,20 @@ impl Site {
     async fn speak(&self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, peer: Peer, is_http2: bool) {
         let activity = Arc::new(Activity(Mutex::new((0, Instant::now()))));
         let (on_write, on_request, router) = (activity.clone(), activity.clone(), self.router.clone());
-        let stream = InspectWriter::new(stream, move |_| on_write.note(0));
+        let pace = Pace::new(&self.limits);
+        let (earning, sending) = (pace.clone(), pace.clone());
+        let stream = InspectWriter::new(stream, move |written| {
+            on_write.note(0);
+            earning.earn(written.len());
+        });
         let service = service_fn(move |mut request: Request<Incoming>| {
             request.extensions_mut().insert(peer.clone());
             on_request.note(1);
             let (handling, answer) = (Handling(on_request.clone()), router.clone().oneshot(request));
+            let pace = sending.clone();
             async move {
                 let _handling = handling;
-                answer.await
+                answer.await.map(|response| response.map(|body| pace.watch(body)))
             }
         });
 
@@ -102,12 +108,14 @@ impl Site {
         let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
         tokio::select! {
             _ = connection.as_mut() => return,
+            () = pace.fallen_behind() => return,
             () = self.stopping.cancelled() => {}
             () = activity.quiet_for(patience) => {}
         }
         connection.as_mut().graceful_shutdown();
         tokio::select! {
             _ = connection => {}
+            () = pace.fallen_behind() => {}
             () = activity.quiet_for(patience) => {}
         }
     }

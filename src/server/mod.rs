@@ -1,6 +1,7 @@
 //! Wires the parts together, and runs them until told to stop.
 
 mod connection;
+mod pace;
 mod tls;
 
 use std::sync::Arc;
@@ -27,6 +28,10 @@ use crate::{
 
 /// The database that the configuration names. None asks for embedded mode.
 pub fn database_options(config: &Config) -> Result<Option<PgConnectOptions>> {
+    anyhow::ensure!(
+        config.secrets.database_url.is_some() || !config.settings.require_database,
+        "STATEHOUSE_DATABASE_URL is not set, and require_database rules out a private PostgreSQL"
+    );
     let parse = |url: &str| {
         let options = url.parse().ok().filter(|_| url.starts_with("postgres://") || url.starts_with("postgresql://"));
         options.context("STATEHOUSE_DATABASE_URL must look like postgres://USER:PASSWORD@HOST/DATABASE")

@@ -1,10 +1,12 @@
 //! The use cases: one function each, with one transaction that includes its audit entry.
 
+pub mod allowance;
 pub mod budget;
 mod cache;
 mod contents;
 pub mod delete;
 pub mod doctor;
+pub mod gauges;
 pub mod grace;
 pub mod grants;
 pub mod history;
@@ -53,6 +55,8 @@ pub struct App {
     pub leaving: CancellationToken,
     keyring: Keyring,
     hash_key: HashKey,
+    allowances: allowance::Allowances,
+    lock_census: gauges::LockCensus,
     cache: Cache,
     workers: Workers,
 }
@@ -77,6 +81,8 @@ impl App {
             leaving: CancellationToken::new(),
             keyring,
             hash_key,
+            allowances: Default::default(),
+            lock_census: Default::default(),
             cache,
             workers,
         }

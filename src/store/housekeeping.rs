@@ -18,6 +18,17 @@ impl Store {
         Ok(())
     }
 
+    /// The locks that are held, and those among them that are older than `stale_age`.
+    pub async fn count_locks(&self, _: &ServerPermit, stale_age: std::time::Duration) -> Result<(i64, i64)> {
+        let query = sqlx::query!(
+            r#"SELECT count(*) AS "held!", count(*) FILTER (WHERE acquired_at < now() - make_interval(secs => $1)) AS "stale!"
+               FROM locks WHERE ended_at IS NULL AND (expires_at IS NULL OR expires_at > now())"#,
+            stale_age.as_secs_f64(),
+        );
+        let row = query.fetch_one(&self.pool).await?;
+        Ok((row.held, row.stale))
+    }
+
     pub async fn due_for_purge(&self, _: &ServerPermit) -> Result<Vec<Target>> {
         let rows =
             sqlx::query!("SELECT project, name FROM workspaces WHERE purge_at <= now()").fetch_all(&self.pool).await?;

@@ -6,10 +6,12 @@ use prometheus_client::{
     metrics::{
         counter::Counter,
         family::Family,
+        gauge::Gauge,
         histogram::{Histogram, exponential_buckets},
     },
     registry::Registry,
 };
+use strum::VariantArray;
 
 use crate::domain::error::Code;
 
@@ -20,7 +22,14 @@ pub struct Metrics {
     requests: Family<Labels, Counter>,
     durations: Family<Labels, Histogram, fn() -> Histogram>,
     refused_writes: Family<Labels, Counter>,
+    errors: Family<Labels, Counter>,
+    memory_budget: Family<Labels, Gauge>,
+    memory_reserved: Family<Labels, Gauge>,
     pub versions: Counter,
+    pub unaudited_refusals: Counter,
+    pub held_locks: Gauge,
+    pub stale_locks: Gauge,
+    pub database_up: Gauge,
 }
 
 impl Default for Metrics {
@@ -30,12 +39,32 @@ impl Default for Metrics {
             requests: Family::default(),
             durations: Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.001, 3.0, 11))),
             refused_writes: Family::default(),
+            errors: Family::default(),
+            memory_budget: Family::default(),
+            memory_reserved: Family::default(),
             versions: Counter::default(),
+            unaudited_refusals: Counter::default(),
+            held_locks: Gauge::default(),
+            stale_locks: Gauge::default(),
+            database_up: Gauge::default(),
         };
         it.registry.register("requests", "Requests answered", it.requests.clone());
         it.registry.register("request_duration_seconds", "Time until the answer began", it.durations.clone());
         it.registry.register("refused_writes", "Valid states refused and kept", it.refused_writes.clone());
         it.registry.register("versions", "Versions stored", it.versions.clone());
+        it.registry.register("errors", "Requests refused or failed", it.errors.clone());
+        it.registry.register("memory_budget_bytes", "Memory for states in flight", it.memory_budget.clone());
+        it.registry.register("memory_reserved_bytes", "The part of the budget in use", it.memory_reserved.clone());
+        it.registry.register("unaudited_refusals", "Refusals past outsider_allowance", it.unaudited_refusals.clone());
+        it.registry.register("held_locks", "Locks held, on all replicas", it.held_locks.clone());
+        it.registry.register("stale_locks", "Locks older than stale_lock_age", it.stale_locks.clone());
+        it.registry.register("database_up", "Whether the last count of locks succeeded", it.database_up.clone());
+        // `increase` misses the first event of a series that did not exist before it.
+        for code in Code::VARIANTS {
+            for family in [&it.errors, &it.refused_writes] {
+                family.get_or_create(&vec![("code", code.to_string())]).inc_by(0);
+            }
+        }
         it
     }
 }
@@ -48,6 +77,16 @@ impl Metrics {
 
     pub fn refused_write(&self, code: Code) {
         self.refused_writes.get_or_create(&vec![("code", code.to_string())]).inc();
+    }
+
+    pub fn error(&self, code: Code) {
+        self.errors.get_or_create(&vec![("code", code.to_string())]).inc();
+    }
+
+    pub fn memory(&self, lane: &'static str, size: usize, reserved: usize) {
+        let labels = vec![("lane", lane.to_owned())];
+        self.memory_budget.get_or_create(&labels).set(size as i64);
+        self.memory_reserved.get_or_create(&labels).set(reserved as i64);
     }
 
     pub fn render(&self) -> String {
