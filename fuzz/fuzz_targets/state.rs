@@ -1,0 +1,17 @@
+//! An accepted state keeps its bytes, can be opened and renumbered, and does not differ from itself.
+#![no_main]
+
+use statehouse_fuzz::domain::state::{Document, Format, diff::Diff, encoding::to_utf8};
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    let Ok(bytes) = to_utf8(data.to_vec().into()) else { return };
+    let Ok(document) = Document::parse(bytes.clone(), 512) else { return };
+    assert_eq!(document.bytes(), &bytes);
+    Diff::between(None, &document, true);
+
+    let renumbered = document.with_serial(7).expect("a valid state stays valid under another serial");
+    assert_eq!(renumbered.serial, if document.format == Format::Encrypted { document.serial } else { 7 });
+    assert_eq!(renumbered.lineage, document.lineage);
+    let diff = Diff::between(Some(&document), &renumbered, true);
+    assert!(diff.changes.is_empty() && diff.outputs.is_empty());
+});

@@ -1,0 +1,30 @@
+//! The server's parsers, included by path so that its other dependencies need not be built with instrumentation.
+
+#[path = "../../src/codec/compress.rs"]
+pub mod compress;
+
+#[path = "../../src/domain"]
+#[allow(dead_code, reason = "the callers of some items are not included")]
+pub mod domain {
+    pub mod actor;
+    pub mod error;
+    pub mod lock;
+    pub mod state;
+    pub mod text;
+    pub mod workspace;
+
+    /// The server's macro, without its SQL mapping.
+    macro_rules! word_enum {
+        ($(#[$meta:meta])* pub enum $name:ident { $($body:tt)* }) => {
+            $(#[$meta])*
+            #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+            #[derive(serde::Serialize, serde::Deserialize, strum::Display, utoipa::ToSchema)]
+            #[serde(rename_all = "snake_case")]
+            #[strum(serialize_all = "snake_case")]
+            pub enum $name { $($body)* }
+        };
+    }
+    pub(crate) use word_enum;
+
+    pub type Sha256 = [u8; 32];
+}
