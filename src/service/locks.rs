@@ -17,7 +17,15 @@ use crate::{
 };
 
 fn describe(lock: &Lock) -> Value {
-    json!({ "lock_id": lock.body.id, "operation": lock.body.operation, "holder": lock.principal })
+    details(&lock.body, &lock.principal)
+}
+
+fn details(body: &LockBody, holder: &str) -> Value {
+    json!({ "lock_id": body.id, "operation": body.operation, "holder": holder })
+}
+
+fn acquired(body: &LockBody) -> Event {
+    Event::new("lock.acquire", json!({ "lock_id": body.id, "operation": body.operation, "who": body.who }))
 }
 
 /// Ends a lock as part of a larger change.
@@ -50,6 +58,9 @@ pub async fn lock(app: &App, permit: &Permit<Plan>, body: &LockBody) -> Result<(
 }
 
 async fn try_lock(app: &App, permit: &Permit<Plan>, body: &LockBody) -> Result<()> {
+    if app.store.lock_at_once(permit, body, acquired(body)).await? {
+        return Ok(());
+    }
     let mut workspace = edit(app, permit).await?;
     check_name_is_usable(&workspace)?;
     if let Some(held) = workspace.status.lock.clone() {
@@ -66,8 +77,7 @@ async fn try_lock(app: &App, permit: &Permit<Plan>, body: &LockBody) -> Result<(
         return Err(freeze.refusal());
     }
     workspace.insert_lock(body).await?;
-    let details = json!({ "lock_id": body.id, "operation": body.operation, "who": body.who });
-    workspace.commit(Event::new("lock.acquire", details)).await
+    workspace.commit(acquired(body)).await
 }
 
 /// No `body` is Terraform's `force-unlock`, which sends no ID.
@@ -79,6 +89,13 @@ pub async fn unlock(app: &App, permit: &Permit<Plan>, body: Option<&LockBody>) -
 }
 
 async fn try_unlock(app: &App, permit: &Permit<Plan>, body: Option<&LockBody>, aimed_at: &OnceLock<i64>) -> Result<()> {
+    let is_usual = |body: &&LockBody| !body.is_bare() && (body.is_plan() || permit.has(Role::Writer));
+    if let Some(body) = body.filter(is_usual).filter(|_| aimed_at.get().is_none()) {
+        let event = Event::new("lock.release", details(body, &permit.actor().principal));
+        if app.store.unlock_at_once(permit, body, event).await? {
+            return Ok(());
+        }
+    }
     let mut workspace = edit(app, permit).await?;
     let Some(held) = workspace.status.lock.clone() else { return workspace.confirm().await };
     if *aimed_at.get_or_init(|| held.key) != held.key {

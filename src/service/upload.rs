@@ -74,17 +74,20 @@ pub async fn check(app: &App, received: Received, mut reservation: Reservation) 
         bytes = app.workers.run(size, move || gunzip(&bytes, &limits, &mut plain).map(|_| plain.into())).await?;
     }
     let (size, body, limits) = (bytes.len(), bytes.clone(), app.limits().clone());
-    let checksum = app.workers.run(size, move || check_md5(&body, md5));
+    // The two hashes together take about as long as the parse.
+    let hash = app.workers.run(size, move || check_md5(&body, md5).map(|()| sha256(&body)));
     let parse = app.workers.run(size, move || {
-        let bytes = to_utf8(bytes)?;
-        if bytes.len() > limits.max_state_size {
+        let text = to_utf8(bytes.clone())?;
+        if text.len() > limits.max_state_size {
             return Err(too_large(&limits));
         }
-        Document::parse(bytes, limits.max_json_depth).map(Upload::of)
+        let converted_hash = (!std::ptr::eq(&*text, &*bytes)).then(|| sha256(&text));
+        Ok((Document::parse(text, limits.max_json_depth)?, converted_hash))
     });
     // A damaged body may also fail to parse; the checksum names the real cause.
-    let (checksum, upload) = tokio::join!(checksum, parse);
-    Ok((checksum.and(upload)?, reservation))
+    let (hash, parsed) = tokio::join!(hash, parse);
+    let (hash, (document, converted_hash)) = (hash?, parsed?);
+    Ok((Upload { content: Content::parsed(document), sha256: converted_hash.unwrap_or(hash) }, reservation))
 }
 
 /// Returns the inflated size. Stops one byte past the limit, whatever the stream would inflate to.

@@ -27,23 +27,34 @@ impl From<&Target> for Scope {
     }
 }
 
+/// One statement that makes a change and its entry, which saves the busiest requests a round trip. `$change` is a
+/// WITH list, whose parameters start at `$10`. The entry is made for each row of its query `changed`.
+///
 /// Every change has an entry, so this is also what makes each commit durable on a database set to commit lazily.
+macro_rules! audited {
+    ($actor:expr, $scope:expr, $event:expr, $change:tt $(, $parameter:expr)* $(,)?) => {
+        sqlx::query!(
+            "WITH " + $change + "
+             INSERT INTO audit (request_id, principal, ci_run, address, action, project, workspace, refusal, details)
+             SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9 FROM changed
+             WHERE current_setting('synchronous_commit') <> 'off' OR set_config('synchronous_commit', 'on', true) = 'on'",
+            $actor.source.request_id,
+            $actor.principal,
+            $actor.ci_run(),
+            $actor.source.address.map(|address| address.to_string()),
+            $event.action,
+            $scope.project.as_deref(),
+            $scope.workspace.as_deref(),
+            $event.refusal.map(|code| code.to_string()),
+            $event.details,
+            $($parameter),*
+        )
+    };
+}
+pub(super) use audited;
+
 pub(super) async fn insert(db: impl PgExecutor<'_>, actor: &Actor, scope: &Scope, event: Event) -> Result<()> {
-    let insert = sqlx::query!(
-        "INSERT INTO audit (request_id, principal, ci_run, address, action, project, workspace, refusal, details)
-         SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9
-         WHERE current_setting('synchronous_commit') <> 'off' OR set_config('synchronous_commit', 'on', true) = 'on'",
-        actor.source.request_id,
-        actor.principal,
-        actor.ci_run(),
-        actor.source.address.map(|address| address.to_string()),
-        event.action,
-        scope.project.as_deref(),
-        scope.workspace.as_deref(),
-        event.refusal as _,
-        event.details,
-    );
-    insert.execute(db).await?;
+    audited!(actor, scope, event, "changed AS (SELECT)").execute(db).await?;
     Ok(())
 }
 

@@ -3,11 +3,12 @@
 use serde_json::json;
 use sqlx::types::Json;
 
-use super::{Edit, Store, Workspace};
+use super::{Edit, Scope, Store, Workspace, audit::audited};
 use crate::{
-    authz::MayLock,
+    authz::{MayLock, Permit},
     domain::{
         actor::Actor,
+        audit::Event,
         error::Result,
         lock::{Ending, Lock, LockBody},
         names::Target,
@@ -26,6 +27,52 @@ impl Store {
             &actor.credential,
         );
         Ok(query.fetch_optional(&self.pool).await?.map(|lock| lock.0))
+    }
+
+    /// The usual lock, in one statement: on a live workspace that is free. False leaves the case to a transaction.
+    /// The ID must be new, or a statement that a stalled link delivers late could take a released lock again.
+    pub async fn lock_at_once<A: MayLock>(&self, permit: &Permit<A>, body: &LockBody, event: Event) -> Result<bool> {
+        let (actor, scope) = (permit.actor(), Scope::from(permit.target()));
+        let insert = audited!(
+            actor,
+            scope,
+            event,
+            "workspace AS (
+                 SELECT id FROM workspaces WHERE project = $6 AND name = $7 AND live AND frozen IS NULL FOR NO KEY UPDATE
+             ), changed AS (
+                 INSERT INTO locks (workspace_id, lock_id, body, principal, ci, credential, expires_at)
+                 SELECT w.id, $10, $11, $2, $12, $13,
+                        CASE WHEN $14 THEN clock_timestamp() + make_interval(secs => plan_lock_seconds) END
+                 FROM workspace w, projects p
+                 WHERE p.name = $6 AND NOT EXISTS (SELECT FROM locks WHERE workspace_id = w.id AND lock_id = $10)
+                 ON CONFLICT (workspace_id) WHERE ended_at IS NULL DO NOTHING RETURNING id
+             )",
+            body.id,
+            json!(body),
+            actor.ci.as_ref().map(|ci| json!(ci)),
+            &actor.credential,
+            body.is_plan(),
+        );
+        Ok(insert.execute(&self.pool).await?.rows_affected() > 0)
+    }
+
+    /// The usual unlock, in one statement: by the holder, with the body that took the lock.
+    pub async fn unlock_at_once<A: MayLock>(&self, permit: &Permit<A>, body: &LockBody, event: Event) -> Result<bool> {
+        let scope = Scope::from(permit.target());
+        let update = audited!(
+            permit.actor(),
+            scope,
+            event,
+            "workspace AS (SELECT id FROM workspaces WHERE project = $6 AND name = $7 FOR NO KEY UPDATE),
+             changed AS (
+                 UPDATE locks SET ended_at = clock_timestamp(), ending = 'released'
+                 WHERE workspace_id = (SELECT id FROM workspace) AND ended_at IS NULL AND body = $10 AND principal = $2
+                   AND ci->>'run' IS NOT DISTINCT FROM $3 AND coalesce(expires_at > clock_timestamp(), true)
+                 RETURNING id
+             )",
+            json!(body),
+        );
+        Ok(update.execute(&self.pool).await?.rows_affected() > 0)
     }
 }
 

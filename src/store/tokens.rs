@@ -40,6 +40,7 @@ pub struct Presented {
     pub expires_at: DateTime<Utc>,
     pub expired: bool,
     pub revoked_at: Option<DateTime<Utc>>,
+    was_idle: bool,
 }
 
 impl Store {
@@ -47,17 +48,19 @@ impl Store {
     pub async fn present_token(&self, sha256: &Sha256) -> Result<Option<Presented>> {
         let query = sqlx::query_as!(
             Presented,
-            r#"WITH used AS (
-                   UPDATE tokens SET last_used_at = now()
-                   WHERE sha256 = $1 AND revoked_at IS NULL AND expires_at > now()
-                     AND (last_used_at IS NULL OR last_used_at < now() - interval '1 minute')
-               )
-               SELECT principal, project, role AS "role: Role", workspaces, sensitive_outputs, expires_at,
-                      expires_at <= now() AS "expired!", revoked_at
+            r#"SELECT principal, project, role AS "role: Role", workspaces, sensitive_outputs, expires_at,
+                      expires_at <= now() AS "expired!", revoked_at,
+                      coalesce(last_used_at < now() - interval '1 minute', true) AS "was_idle!"
                FROM tokens WHERE sha256 = $1"#,
             sha256,
         );
-        Ok(query.fetch_optional(&self.pool).await?)
+        let token = query.fetch_optional(&self.pool).await?;
+        if token.as_ref().is_some_and(|it| it.was_idle && !it.expired && it.revoked_at.is_none()) {
+            sqlx::query!("UPDATE tokens SET last_used_at = now() WHERE sha256 = $1", sha256)
+                .execute(&self.pool)
+                .await?;
+        }
+        Ok(token)
     }
 
     pub async fn insert_token(&self, permit: &ProjectPermit<Delegate>, draft: TokenDraft) -> Result<Token> {

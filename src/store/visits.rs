@@ -1,6 +1,8 @@
 //! What each principal last saw of a workspace.
 
-use super::{Edit, View, Workspace};
+use serde_json::Value;
+
+use super::{Edit, Scope, View, Workspace, audit::audited};
 use crate::{
     authz::{MayRead, MayWrite},
     domain::{audit::Event, error::Result},
@@ -11,25 +13,29 @@ impl<A: MayRead> Workspace<'_, A, View> {
     pub async fn note_read(&mut self, event: Option<Event>) -> Result<()> {
         let (visit, version, permit) = (self.status.visit, self.status.last_version, self.permit);
         let is_news = self.status.exists && (visit.read_version != version || visit.refused_since_read);
-        if is_news {
-            // No wait for the disk if the entry follows: its commit flushes this one too.
-            let upsert = sqlx::query!(
-                "INSERT INTO visits (workspace_id, principal, read_version, refused_since_read)
-                 SELECT id, $2, $3, false FROM workspaces
-                 WHERE id = $1 AND (NOT $4 OR set_config('synchronous_commit', 'off', true) = 'off') FOR KEY SHARE
+        let (is_audited, event) = match event {
+            Some(event) if !is_news => return self.audit(event).await,
+            None if !is_news => return Ok(()),
+            Some(event) => (true, event),
+            None => (false, Event::new("", Value::Null)),
+        };
+        let scope = Scope::from(permit.target());
+        let upsert = audited!(
+            permit.actor(),
+            scope,
+            event,
+            "visit AS (
+                 INSERT INTO visits (workspace_id, principal, read_version, refused_since_read)
+                 SELECT id, $2, $11, false FROM workspaces WHERE id = $10 FOR KEY SHARE
                  ON CONFLICT (workspace_id, principal) DO UPDATE
-                 SET read_version = greatest(visits.read_version, $3), refused_since_read = false, visited_at = now()",
-                self.status.id,
-                permit.actor().principal,
-                version,
-                event.is_some(),
-            );
-            upsert.execute(self.db().await?).await?;
-        }
-        match event {
-            Some(event) => self.audit(event).await,
-            None => Ok(()),
-        }
+                 SET read_version = greatest(visits.read_version, $11), refused_since_read = false, visited_at = now()
+             ), changed AS (SELECT WHERE $12)",
+            self.status.id,
+            version,
+            is_audited,
+        );
+        upsert.execute(self.db().await?).await?;
+        Ok(())
     }
 }
 

@@ -82,7 +82,7 @@ async fn a_request_resent_after_its_reply_was_lost_adds_nothing() {
     let (replica, writer) = (server.replica().await, server.caller("writer").await);
     let (proxy, lossy) = Proxy::to_server(&server.url).await;
     for (method, path, body) in one_run() {
-        proxy.drop_reply_with("HTTP/1.1 200");
+        proxy.drop_reply_with(&["HTTP/1.1 200"]);
         assert!(writer.via(&lossy).request(method, path).body(body.clone()).send().await.is_err());
         assert!(proxy.has_dropped_reply());
         writer.via(&replica.url).send(method, path, body).await.expect(200);
@@ -100,7 +100,7 @@ async fn a_commit_whose_reply_was_lost_is_not_made_twice() {
     let (proxy, database) = Proxy::to_database(&direct.database).await;
     let server = Server::on(database, Server::config(&[])).await;
     for (method, path, body) in one_run() {
-        proxy.drop_reply_with("COMMIT");
+        proxy.drop_reply_with(crate::support::COMMITTED);
         server.admin.send(method, path, body).await.expect(200);
         assert!(proxy.has_dropped_reply());
     }

@@ -95,7 +95,8 @@ async fn an_apply_succeeds_amid_floods_under_a_memory_cap() {
     let setup = Server::start().await;
     let limits = ["--memory-budget=128MiB", "--max-state-size=8MiB", "--cache-size=16MiB", "--max-refused-writes=5"];
     let launch = Launch::on(&setup.database).flags(&limits).flags(&["--client-timeout=1h", "--memory-wait=1h"]);
-    // Threads' stacks count towards the cap, and their number would follow the machine's cores.
+    // The cap also counts address space: threads' stacks, which follow the machine's cores, and the allocator's reserve.
+    let launch = launch.env("MIMALLOC_ARENA_RESERVE", "32MiB");
     let mut process = launch.env("TOKIO_WORKER_THREADS", "2").env("MALLOC_ARENA_MAX", "2").start().await;
     let cap = ["--data=402653184", "--pid", &process.pid().to_string()].map(String::from);
     assert!(std::process::Command::new(prlimit).args(cap).status().unwrap().success());

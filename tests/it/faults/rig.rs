@@ -117,17 +117,21 @@ impl Rig {
                 sleep(outage).await;
                 link.mend();
             }
-            Fault::DropCommitReply => drop_replies(link, "COMMIT\0").await,
+            Fault::DropCommitReply => {
+                for marker in crate::support::COMMITTED.chunks(1) {
+                    drop_replies(link, marker).await;
+                }
+            }
             // Only the answers to a lock, a write and an unlock have no body.
-            Fault::DropHttpReply => drop_replies(front, "content-length: 0\r\n").await,
+            Fault::DropHttpReply => drop_replies(front, &["content-length: 0\r\n"]).await,
             Fault::FailOver => self.postgres.fail_over().await,
         }
     }
 }
 
-async fn drop_replies(proxy: &Proxy, marker: &'static str) {
+async fn drop_replies(proxy: &Proxy, markers: &'static [&'static str]) {
     for _ in 0..3 {
-        proxy.drop_reply_with(marker);
+        proxy.drop_reply_with(markers);
         eventually("a reply is dropped", async || proxy.has_dropped_reply()).await;
     }
 }

@@ -192,7 +192,9 @@ impl Client {
 
     /// Sent once: unlike the clients' requests, a rollback is not safe to repeat.
     async fn roll_back(&mut self) {
-        let Some(source) = self.keepsakes.remove(&self.workspace) else { return };
+        let kept = self.keepsakes.remove_entry(&self.workspace).or_else(|| self.keepsakes.pop_first());
+        let Some((workspace, source)) = kept else { return };
+        self.workspace = workspace;
         let (reason, admin) = (self.unique(), self.caller.with_token(ADMIN_TOKEN));
         let path = format!("/api/v1/projects/acme/workspaces/{}/rollback", self.workspace);
         let (body, start) = (json!({ "serial": serial(&source), "reason": reason }).to_string(), self.tick());

@@ -21,7 +21,7 @@ pub use caller::{Caller, Reply};
 pub use cli::Cli;
 pub use database::Database;
 pub use process::{DataDir, Launch};
-pub use proxy::Proxy;
+pub use proxy::{COMMITTED, Proxy};
 pub use server::Server;
 pub(crate) use stack::with_each_client;
 pub use stack::{Client, Stack};

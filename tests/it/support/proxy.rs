@@ -18,10 +18,15 @@ enum Link {
     Stalled,
 }
 
+type Markers = &'static [&'static str];
+
+/// PostgreSQL's answer to a COMMIT, and to an INSERT that commits by itself.
+pub const COMMITTED: Markers = &["COMMIT\0", "INSERT 0 1\x003\0\0\0\x04Z\0\0\0\x05I"];
+
 pub struct Proxy {
     pub port: u16,
     link: watch::Sender<Link>,
-    trap: Arc<Mutex<Option<&'static str>>>,
+    trap: Arc<Mutex<Option<Markers>>>,
     _accepting: AbortOnDropHandle<()>,
 }
 
@@ -73,9 +78,9 @@ impl Proxy {
         self.link.send_replace(Link::Up);
     }
 
-    /// Closes the connection in place of the next reply that holds `marker`.
-    pub fn drop_reply_with(&self, marker: &'static str) {
-        *self.trap.lock().unwrap() = Some(marker);
+    /// Closes the connection in place of the next reply that holds one of `markers`.
+    pub fn drop_reply_with(&self, markers: Markers) {
+        *self.trap.lock().unwrap() = Some(markers);
     }
 
     pub fn has_dropped_reply(&self) -> bool {
@@ -87,7 +92,7 @@ async fn relay(
     mut client: TcpStream,
     upstream: String,
     mut link: watch::Receiver<Link>,
-    trap: Arc<Mutex<Option<&'static str>>>,
+    trap: Arc<Mutex<Option<Markers>>>,
 ) -> Option<()> {
     client.set_nodelay(true).ok()?;
     let mut server: Box<dyn Stream> = match upstream.starts_with('/') {
@@ -106,8 +111,8 @@ async fn relay(
             }
             size = server.read(&mut reply), if state == Link::Up => {
                 let reply = &reply[..size.ok().filter(|size| *size > 0)?];
-                let springs = |marker: &mut &str| reply.windows(marker.len()).any(|part| part == marker.as_bytes());
-                if trap.lock().unwrap().take_if(springs).is_some() {
+                let holds = |marker: &&str| reply.windows(marker.len()).any(|part| part == marker.as_bytes());
+                if trap.lock().unwrap().take_if(|markers| markers.iter().any(holds)).is_some() {
                     return None;
                 }
                 client.write_all(reply).await.ok()?;
