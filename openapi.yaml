@@ -91,6 +91,98 @@ paths:
                 type: string
         default:
           $ref: '#/components/responses/Problem'
+  /api/v1/dependencies:
+    get:
+      tags:
+      - estate
+      summary: List which workspaces read which
+      operationId: estate.dependencies
+      parameters:
+      - name: project
+        in: query
+        description: Only those with an end in this project.
+        required: false
+        schema:
+          type: string
+      - name: producer
+        in: query
+        description: Only the readers of this workspace.
+        required: false
+        schema:
+          type: string
+      - name: consumer
+        in: query
+        description: Only what this workspace reads.
+        required: false
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: 'Items on a page: 100 unless given, and never more than 1000.'
+        required: false
+        schema:
+          type: integer
+          format: int32
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: By consumer
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Dependency'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/heartbeats:
+    post:
+      tags:
+      - lock
+      summary: Say that a run is alive
+      description: It vouches for the locks that this credential took under this session, also after the credential expires.
+      operationId: lock.heartbeat
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Heartbeat'
+        required: true
+      responses:
+        '200':
+          description: Noted
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Done'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/inventory:
+    get:
+      tags:
+      - estate
+      summary: Count the resource types and client versions in use
+      operationId: estate.inventory
+      parameters:
+      - name: project
+        in: query
+        description: Only what concerns this project.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: The counts
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Inventory'
+        default:
+          $ref: '#/components/responses/Problem'
   /api/v1/locks:
     get:
       tags:
@@ -489,6 +581,167 @@ paths:
                 $ref: '#/components/schemas/Revoked'
         default:
           $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/webhooks:
+    get:
+      tags:
+      - webhook
+      summary: List a project's webhooks
+      operationId: webhook.list
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: limit
+        in: query
+        description: 'Items on a page: 100 unless given, and never more than 1000.'
+        required: false
+        schema:
+          type: integer
+          format: int32
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Oldest first
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Webhook'
+        default:
+          $ref: '#/components/responses/Problem'
+    post:
+      tags:
+      - webhook
+      summary: Add a webhook
+      operationId: webhook.create
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewWebhook'
+        required: true
+      responses:
+        '201':
+          description: The webhook, with its secret, shown this once
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/CreatedWebhook'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/webhooks/{id}:
+    delete:
+      tags:
+      - webhook
+      summary: Remove a webhook, with its log and the events that it has not received
+      operationId: webhook.delete
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          format: uuid
+      responses:
+        '200':
+          description: Removed
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Webhook'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/webhooks/{id}/deliveries:
+    get:
+      tags:
+      - webhook
+      summary: Read a webhook's delivery log
+      operationId: webhook.deliveries
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          format: uuid
+      - name: limit
+        in: query
+        description: 'Items on a page: 100 unless given, and never more than 1000.'
+        required: false
+        schema:
+          type: integer
+          format: int32
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first, for 30 days
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Delivery'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/webhooks/{id}/test:
+    post:
+      tags:
+      - webhook
+      summary: Send a test event, once
+      operationId: webhook.test
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          format: uuid
+      responses:
+        '200':
+          description: How it went
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Delivery'
+        default:
+          $ref: '#/components/responses/Problem'
   /api/v1/projects/{project}/workspaces:
     get:
       tags:
@@ -693,6 +946,82 @@ paths:
                 $ref: '#/components/schemas/VersionDiff'
         default:
           $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/drift-reports:
+    get:
+      tags:
+      - drift
+      summary: List a workspace's drift reports
+      operationId: drift.list
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: 'Items on a page: 100 unless given, and never more than 1000.'
+        required: false
+        schema:
+          type: integer
+          format: int32
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: The latest hundred, newest first
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_DriftReport'
+        default:
+          $ref: '#/components/responses/Problem'
+    post:
+      tags:
+      - drift
+      summary: Report what a refresh found
+      description: Needs `planner`.
+      operationId: drift.submit
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewDriftReport'
+        required: true
+      responses:
+        '201':
+          description: The report
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DriftReport'
+        default:
+          $ref: '#/components/responses/Problem'
   /api/v1/projects/{project}/workspaces/{workspace}/freeze:
     put:
       tags:
@@ -816,6 +1145,54 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Done'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/outputs:
+    get:
+      tags:
+      - outputs
+      summary: List the current state's outputs
+      operationId: outputs.list
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: values
+        in: query
+        description: Show values, which needs `reader` and is audited. Sensitive ones stay masked.
+        required: false
+        schema:
+          type: boolean
+      - name: limit
+        in: query
+        description: 'Items on a page: 100 unless given, and never more than 1000.'
+        required: false
+        schema:
+          type: integer
+          format: int32
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: By name
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_OutputInfo'
         default:
           $ref: '#/components/responses/Problem'
   /api/v1/projects/{project}/workspaces/{workspace}/refused-writes:
@@ -1009,6 +1386,35 @@ paths:
             application/json:
               schema:
                 type: object
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/reindex:
+    post:
+      tags:
+      - workspace
+      summary: Rebuild a workspace's part of the search index
+      description: Needs `admin`.
+      operationId: workspace.reindex
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Rebuilt
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Reindexed'
         default:
           $ref: '#/components/responses/Problem'
   /api/v1/projects/{project}/workspaces/{workspace}/rename:
@@ -1413,6 +1819,109 @@ paths:
                 type: object
         default:
           $ref: '#/components/responses/Problem'
+  /api/v1/search:
+    get:
+      tags:
+      - estate
+      summary: Search the current states
+      operationId: estate.search
+      parameters:
+      - name: id
+        in: query
+        description: An exact `id` or `arn`. It covers the workspaces where you are a reader, and is audited.
+        required: false
+        schema:
+          type: string
+      - name: address
+        in: query
+        description: A whole address. A resource stands for its instances.
+        required: false
+        schema:
+          type: string
+      - name: type
+        in: query
+        description: A resource type, like `aws_vpc`.
+        required: false
+        schema:
+          type: string
+      - name: provider
+        in: query
+        description: Like `aws` or `hashicorp/aws`.
+        required: false
+        schema:
+          type: string
+      - name: module
+        in: query
+        description: Like `module.net` or `net`, with the modules inside it.
+        required: false
+        schema:
+          type: string
+      - name: project
+        in: query
+        description: Only this project.
+        required: false
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: 'Items on a page: 100 unless given, and never more than 1000.'
+        required: false
+        schema:
+          type: integer
+          format: int32
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: By project, workspace and address
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Found'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/shared-objects:
+    get:
+      tags:
+      - estate
+      summary: List the real objects that are managed more than once
+      description: It covers the workspaces where the caller is a `reader`, and is audited.
+      operationId: estate.shared_objects
+      parameters:
+      - name: project
+        in: query
+        description: Only what concerns this project.
+        required: false
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: 'Items on a page: 100 unless given, and never more than 1000.'
+        required: false
+        schema:
+          type: integer
+          format: int32
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: By their first owner
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_SharedObject'
+        default:
+          $ref: '#/components/responses/Problem'
   /api/v1/tokens:
     get:
       tags:
@@ -1529,6 +2038,18 @@ paths:
       - name: locked
         in: query
         description: Only workspaces that are locked.
+        required: false
+        schema:
+          type: boolean
+      - name: search
+        in: query
+        description: Only names that hold this text, in any case.
+        required: false
+        schema:
+          type: string
+      - name: attention
+        in: query
+        description: Only workspaces with a stale or silent lock, a refused write, drift or a freeze.
         required: false
         schema:
           type: boolean
@@ -1677,6 +2198,34 @@ paths:
           $ref: '#/components/responses/Problem'
       security:
       - {}
+  /outputs/{project}/{workspace}:
+    get:
+      tags:
+      - outputs
+      summary: Read the outputs alone, as a state without resources
+      description: Needs `outputs` or `reader`. For `outputs`, sensitive ones are left out unless it has `sensitive_outputs`.
+      operationId: outputs.read
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: workspace
+        in: path
+        description: May hold slashes, plain or as `%2F`.
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: A state, for `terraform_remote_state`
+          content:
+            application/json:
+              schema:
+                type: object
+        default:
+          $ref: '#/components/responses/Problem'
   /readyz:
     get:
       tags:
@@ -1802,6 +2351,22 @@ paths:
         required: true
         schema:
           type: string
+      - name: wait
+        in: query
+        description: Seconds to wait in the lock's queue. A retry with the same lock ID keeps its place.
+        required: false
+        schema:
+          type: integer
+          format: int64
+          maximum: 50
+          minimum: 0
+      - name: session
+        in: query
+        description: The session whose heartbeats vouch for the lock. A user name of `statehouse-` and a UUID says the same.
+        required: false
+        schema:
+          type: string
+          format: uuid
       requestBody:
         content:
           application/json:
@@ -1862,6 +2427,30 @@ components:
       - replace
       - delete
       - move
+    Affected:
+      type: object
+      description: A consumer, and what a change to its producer does to it.
+      required:
+      - consumer
+      - address
+      - loses
+      - changes
+      properties:
+        address:
+          type: string
+        changes:
+          type: array
+          items:
+            type: string
+          description: Outputs that get another value.
+        consumer:
+          type: string
+          description: '`PROJECT/WORKSPACE`.'
+        loses:
+          type: array
+          items:
+            type: string
+          description: Outputs that go away.
     AuditEntry:
       type: object
       required:
@@ -1966,6 +2555,18 @@ components:
           type:
           - string
           - 'null'
+    ClientInUse:
+      type: object
+      required:
+      - workspaces
+      properties:
+        version:
+          type:
+          - string
+          - 'null'
+        workspaces:
+          type: integer
+          format: int64
     Conditions:
       type: object
       description: Globs by JSON Pointer; a bare name means a top-level claim. All must match. `*` stops at `/` and `:`; `**` does not.
@@ -1973,6 +2574,99 @@ components:
         type: string
       propertyNames:
         type: string
+    CreatedWebhook:
+      allOf:
+      - $ref: '#/components/schemas/Webhook'
+      - type: object
+        required:
+        - secret
+        properties:
+          secret:
+            type: string
+            description: For verifying signatures. It is shown this once.
+    Delivery:
+      type: object
+      required:
+      - id
+      - event
+      - status
+      - created_at
+      - attempts
+      - data
+      properties:
+        attempts:
+          type: array
+          items:
+            $ref: '#/components/schemas/DeliveryAttempt'
+        created_at:
+          type: string
+          format: date-time
+        data:
+          type: object
+        event:
+          $ref: '#/components/schemas/Topic'
+        id:
+          type: string
+          format: uuid
+          description: Sent as `webhook-id`, the same in every attempt.
+        next_attempt_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+        status:
+          $ref: '#/components/schemas/DeliveryStatus'
+    DeliveryAttempt:
+      type: object
+      required:
+      - at
+      properties:
+        at:
+          type: string
+          format: date-time
+        error:
+          type:
+          - string
+          - 'null'
+        status:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: The receiver's HTTP status, or else why there was none.
+          minimum: 0
+    DeliveryStatus:
+      type: string
+      enum:
+      - pending
+      - delivered
+      - failed
+    Dependency:
+      type: object
+      description: A `terraform_remote_state` in one workspace that reads another.
+      required:
+      - consumer
+      - address
+      - producer
+      - outputs
+      - broken
+      properties:
+        address:
+          type: string
+          description: The data source.
+        broken:
+          type: boolean
+          description: The producer was deleted or renamed, so the consumer's next plan fails.
+        consumer:
+          type: string
+          description: '`PROJECT/WORKSPACE`, like `producer`.'
+        outputs:
+          type: array
+          items:
+            type: string
+          description: The outputs that it last read. A state does not say which of them are used.
+        producer:
+          type: string
     Diff:
       type: object
       required:
@@ -1995,6 +2689,96 @@ components:
     Done:
       type: object
       description: The answer of an action that has nothing to report.
+    Drift:
+      type: object
+      required:
+      - status
+      properties:
+        checked_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+        drifted:
+          type:
+          - integer
+          - 'null'
+          format: int32
+        reason:
+          oneOf:
+          - $ref: '#/components/schemas/UncheckedReason'
+            description: Why it is unchecked.
+          - type: 'null'
+        since:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          description: 'If it is drifted: since when, and how many instances.'
+        status:
+          $ref: '#/components/schemas/DriftStatus'
+    DriftChange:
+      type: object
+      required:
+      - address
+      - action
+      properties:
+        action:
+          $ref: '#/components/schemas/Action'
+        address:
+          type: string
+        paths:
+          type: array
+          items:
+            type: string
+          description: The attributes that differ. Never their values.
+      additionalProperties: false
+    DriftReport:
+      type: object
+      required:
+      - id
+      - version
+      - checked_at
+      - drifted
+      - principal
+      - changes
+      properties:
+        changes:
+          type: array
+          items:
+            $ref: '#/components/schemas/DriftChange'
+        checked_at:
+          type: string
+          format: date-time
+        ci:
+          oneOf:
+          - $ref: '#/components/schemas/Ci'
+          - type: 'null'
+        drifted:
+          type: integer
+          format: int32
+          description: Instances, counting those that `changes` omits.
+        drifted_since:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          description: The first check of an unbroken series that found drift. Null if this one is clean.
+        id:
+          type: integer
+          format: int64
+        principal:
+          type: string
+        version:
+          type: integer
+          format: int64
+          description: The version that was checked; 0 if the plan is older than all.
+    DriftStatus:
+      type: string
+      enum:
+      - clean
+      - drifted
+      - unchecked
     ExchangeRequest:
       type: object
       description: RFC 8693.
@@ -2073,6 +2857,33 @@ components:
       - v3
       - v4
       - encrypted
+    Found:
+      type: object
+      required:
+      - project
+      - workspace
+      - address
+      - mode
+      - type
+      properties:
+        address:
+          type: string
+        deposed:
+          type:
+          - string
+          - 'null'
+        mode:
+          $ref: '#/components/schemas/ResourceMode'
+        project:
+          type: string
+        provider:
+          type:
+          - string
+          - 'null'
+        type:
+          type: string
+        workspace:
+          type: string
     Freeze:
       type: object
       required:
@@ -2121,6 +2932,15 @@ components:
           type:
           - string
           - 'null'
+    Heartbeat:
+      type: object
+      required:
+      - session
+      properties:
+        session:
+          type: string
+          format: uuid
+      additionalProperties: false
     InstanceDiff:
       type: object
       required:
@@ -2189,6 +3009,27 @@ components:
           type: boolean
         type:
           type: string
+    Inventory:
+      type: object
+      required:
+      - types
+      - clients
+      - unsearchable
+      properties:
+        clients:
+          type: array
+          items:
+            $ref: '#/components/schemas/ClientInUse'
+          description: By the client that wrote each current state.
+        types:
+          type: array
+          items:
+            $ref: '#/components/schemas/TypeInUse'
+          description: Of managed resources, the most used first.
+        unsearchable:
+          type: integer
+          format: int64
+          description: 'Workspaces that no search covers: encrypted, in format 3, or not indexed yet.'
     IssuedToken:
       allOf:
       - $ref: '#/components/schemas/Token'
@@ -2199,6 +3040,13 @@ components:
           token:
             type: string
             description: The secret. It is shown this once.
+    Liveness:
+      type: string
+      description: '`unknown` for a run that sends no heartbeats.'
+      enum:
+      - alive
+      - silent
+      - unknown
     LockBody:
       type: object
       properties:
@@ -2236,6 +3084,8 @@ components:
       - acquired_at
       - age_seconds
       - stale
+      - liveness
+      - waiting
       properties:
         acquired_at:
           type: string
@@ -2252,8 +3102,16 @@ components:
           - string
           - 'null'
           format: date-time
+        heartbeat_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
         id:
           type: string
+        liveness:
+          $ref: '#/components/schemas/Liveness'
+          description: By the heartbeats of `statehouse exec`.
         operation:
           type: string
         principal:
@@ -2263,6 +3121,10 @@ components:
         stale:
           type: boolean
           description: Older than the server's `stale_lock_age`.
+        waiting:
+          type: integer
+          format: int64
+          description: Runs that are queued for it.
         who:
           type: string
           description: As the client named itself. `principal` is what the server verified.
@@ -2287,6 +3149,35 @@ components:
           type: array
           items:
             type: string
+    NewDriftReport:
+      type: object
+      required:
+      - changes
+      properties:
+        changes:
+          type: array
+          items:
+            $ref: '#/components/schemas/DriftChange'
+          description: Empty for a clean check.
+        checked_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          description: When the plan was made. Now unless given.
+        omitted:
+          type: integer
+          format: int32
+          description: Further drifted instances, which did not fit.
+          maximum: 100000000
+          minimum: 0
+        version:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The version that was checked. Unless given, the one that was current at `checked_at`.
+      additionalProperties: false
     NewFreeze:
       type: object
       required:
@@ -2357,6 +3248,28 @@ components:
           - 'null'
           description: 'A glob: `prod/*` for one segment, `prod/**` for any depth. The whole project unless given.'
       additionalProperties: false
+    NewWebhook:
+      type: object
+      required:
+      - url
+      properties:
+        events:
+          type: array
+          items:
+            $ref: '#/components/schemas/Topic'
+          description: All events unless given.
+        format:
+          $ref: '#/components/schemas/PayloadFormat'
+          description: '`json`, or `slack` for a Slack incoming webhook.'
+        url:
+          type: string
+          description: Where events are posted. Only its origin is shown again.
+        workspaces:
+          type:
+          - string
+          - 'null'
+          description: 'A glob: `prod/*` for one segment, `prod/**` for any depth. The whole project unless given.'
+      additionalProperties: false
     OauthProblem:
       allOf:
       - $ref: '#/components/schemas/Problem'
@@ -2395,6 +3308,32 @@ components:
           items:
             $ref: '#/components/schemas/ValueDiff'
           description: Only with `values=true`.
+    OutputInfo:
+      type: object
+      required:
+      - name
+      - sensitive
+      properties:
+        name:
+          type: string
+        sensitive:
+          type: boolean
+          description: Marked so or, with `values=true`, holding a value that is marked elsewhere.
+        value:
+          description: Only with `values=true`, and not if it is sensitive.
+    Owner:
+      type: object
+      required:
+      - project
+      - workspace
+      - address
+      properties:
+        address:
+          type: string
+        project:
+          type: string
+        workspace:
+          type: string
     Page_AuditEntry:
       type: object
       required:
@@ -2503,6 +3442,140 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+    Page_Delivery:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - id
+            - event
+            - status
+            - created_at
+            - attempts
+            - data
+            properties:
+              attempts:
+                type: array
+                items:
+                  $ref: '#/components/schemas/DeliveryAttempt'
+              created_at:
+                type: string
+                format: date-time
+              data:
+                type: object
+              event:
+                $ref: '#/components/schemas/Topic'
+              id:
+                type: string
+                format: uuid
+                description: Sent as `webhook-id`, the same in every attempt.
+              next_attempt_at:
+                type:
+                - string
+                - 'null'
+                format: date-time
+              status:
+                $ref: '#/components/schemas/DeliveryStatus'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: Pass it as `cursor` for the next page. Null on the last.
+    Page_Dependency:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            description: A `terraform_remote_state` in one workspace that reads another.
+            required:
+            - consumer
+            - address
+            - producer
+            - outputs
+            - broken
+            properties:
+              address:
+                type: string
+                description: The data source.
+              broken:
+                type: boolean
+                description: The producer was deleted or renamed, so the consumer's next plan fails.
+              consumer:
+                type: string
+                description: '`PROJECT/WORKSPACE`, like `producer`.'
+              outputs:
+                type: array
+                items:
+                  type: string
+                description: The outputs that it last read. A state does not say which of them are used.
+              producer:
+                type: string
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: Pass it as `cursor` for the next page. Null on the last.
+    Page_DriftReport:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - id
+            - version
+            - checked_at
+            - drifted
+            - principal
+            - changes
+            properties:
+              changes:
+                type: array
+                items:
+                  $ref: '#/components/schemas/DriftChange'
+              checked_at:
+                type: string
+                format: date-time
+              ci:
+                oneOf:
+                - $ref: '#/components/schemas/Ci'
+                - type: 'null'
+              drifted:
+                type: integer
+                format: int32
+                description: Instances, counting those that `changes` omits.
+              drifted_since:
+                type:
+                - string
+                - 'null'
+                format: date-time
+                description: The first check of an unbroken series that found drift. Null if this one is clean.
+              id:
+                type: integer
+                format: int64
+              principal:
+                type: string
+              version:
+                type: integer
+                format: int64
+                description: The version that was checked; 0 if the plan is older than all.
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: Pass it as `cursor` for the next page. Null on the last.
     Page_ExchangedToken:
       type: object
       required:
@@ -2541,6 +3614,45 @@ components:
                 - string
                 - 'null'
                 format: date-time
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: Pass it as `cursor` for the next page. Null on the last.
+    Page_Found:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - project
+            - workspace
+            - address
+            - mode
+            - type
+            properties:
+              address:
+                type: string
+              deposed:
+                type:
+                - string
+                - 'null'
+              mode:
+                $ref: '#/components/schemas/ResourceMode'
+              project:
+                type: string
+              provider:
+                type:
+                - string
+                - 'null'
+              type:
+                type: string
+              workspace:
+                type: string
         next_cursor:
           type:
           - string
@@ -2657,6 +3769,8 @@ components:
             - acquired_at
             - age_seconds
             - stale
+            - liveness
+            - waiting
             properties:
               acquired_at:
                 type: string
@@ -2673,8 +3787,16 @@ components:
                 - string
                 - 'null'
                 format: date-time
+              heartbeat_at:
+                type:
+                - string
+                - 'null'
+                format: date-time
               id:
                 type: string
+              liveness:
+                $ref: '#/components/schemas/Liveness'
+                description: By the heartbeats of `statehouse exec`.
               operation:
                 type: string
               principal:
@@ -2684,6 +3806,10 @@ components:
               stale:
                 type: boolean
                 description: Older than the server's `stale_lock_age`.
+              waiting:
+                type: integer
+                format: int64
+                description: Runs that are queued for it.
               who:
                 type: string
                 description: As the client named itself. `principal` is what the server verified.
@@ -2725,6 +3851,31 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+    Page_OutputInfo:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - name
+            - sensitive
+            properties:
+              name:
+                type: string
+              sensitive:
+                type: boolean
+                description: Marked so or, with `values=true`, holding a value that is marked elsewhere.
+              value:
+                description: Only with `values=true`, and not if it is sensitive.
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: Pass it as `cursor` for the next page. Null on the last.
     Page_Project:
       type: object
       required:
@@ -2738,6 +3889,8 @@ components:
             - name
             - require_lock
             - plan_lock_seconds
+            - plans_block
+            - drift_valid_seconds
             - purge_after_days
             - retention
             - created_by
@@ -2748,11 +3901,16 @@ components:
                 format: date-time
               created_by:
                 type: string
+              drift_valid_seconds:
+                type: integer
+                format: int32
               name:
                 type: string
               plan_lock_seconds:
                 type: integer
                 format: int32
+              plans_block:
+                type: boolean
               purge_after_days:
                 type: integer
                 format: int32
@@ -2834,6 +3992,31 @@ components:
               size:
                 type: integer
                 format: int64
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: Pass it as `cursor` for the next page. Null on the last.
+    Page_SharedObject:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            description: One real object that is managed more than once. A destroy at one owner takes it from the others.
+            required:
+            - type
+            - owners
+            properties:
+              owners:
+                type: array
+                items:
+                  $ref: '#/components/schemas/Owner'
+              type:
+                type: string
         next_cursor:
           type:
           - string
@@ -3010,6 +4193,53 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+    Page_Webhook:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - id
+            - project
+            - origin
+            - events
+            - format
+            - created_by
+            - created_at
+            properties:
+              created_at:
+                type: string
+                format: date-time
+              created_by:
+                type: string
+              events:
+                type: array
+                items:
+                  $ref: '#/components/schemas/Topic'
+                description: Empty for all.
+              format:
+                $ref: '#/components/schemas/PayloadFormat'
+              id:
+                type: string
+                format: uuid
+              origin:
+                type: string
+                description: The URL's scheme, host and port. The rest may be a secret.
+              project:
+                type: string
+              workspaces:
+                type:
+                - string
+                - 'null'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: Pass it as `cursor` for the next page. Null on the last.
     Page_WorkspaceInfo:
       type: object
       required:
@@ -3023,12 +4253,15 @@ components:
             - project
             - name
             - refused_writes
+            - drift
             properties:
               deleted_at:
                 type:
                 - string
                 - 'null'
                 format: date-time
+              drift:
+                $ref: '#/components/schemas/Drift'
               freeze:
                 oneOf:
                 - $ref: '#/components/schemas/Freeze'
@@ -3089,6 +4322,11 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+    PayloadFormat:
+      type: string
+      enum:
+      - json
+      - slack
     Problem:
       type: object
       description: An RFC 9457 problem. When a lock is in the way, its holder's lock body is merged in.
@@ -3125,6 +4363,8 @@ components:
       - name
       - require_lock
       - plan_lock_seconds
+      - plans_block
+      - drift_valid_seconds
       - purge_after_days
       - retention
       - created_by
@@ -3135,11 +4375,16 @@ components:
           format: date-time
         created_by:
           type: string
+        drift_valid_seconds:
+          type: integer
+          format: int32
         name:
           type: string
         plan_lock_seconds:
           type: integer
           format: int32
+        plans_block:
+          type: boolean
         purge_after_days:
           type: integer
           format: int32
@@ -3151,6 +4396,13 @@ components:
       type: object
       description: The settings to change. The others stay as they are.
       properties:
+        drift_valid_seconds:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: How long a drift check counts.
+          minimum: 1
         plan_lock_seconds:
           type:
           - integer
@@ -3159,6 +4411,11 @@ components:
           description: How long a plan's lock lasts.
           maximum: 604800
           minimum: 1
+        plans_block:
+          type:
+          - boolean
+          - 'null'
+          description: Whether a plan's lock holds up other runs. Either way, a plan waits for an apply.
         purge_after_days:
           type:
           - integer
@@ -3283,6 +4540,14 @@ components:
         size:
           type: integer
           format: int64
+    Reindexed:
+      type: object
+      required:
+      - instances
+      properties:
+        instances:
+          type: integer
+          minimum: 0
     Rename:
       type: object
       required:
@@ -3322,8 +4587,14 @@ components:
         - serial
         - forgets
         - reclaims
+        - consumers
         - warnings
         properties:
+          consumers:
+            type: array
+            items:
+              $ref: '#/components/schemas/Affected'
+            description: The workspaces that read outputs which change, among those that the caller may see.
           dry_run:
             type: boolean
           forgets:
@@ -3358,6 +4629,11 @@ components:
             items:
               type: string
       description: What a repair did or, in a dry run, would do.
+    ResourceMode:
+      type: string
+      enum:
+      - managed
+      - data
     Retention:
       type: object
       description: Empty keeps everything. With both `keep_` fields set, a version goes only when neither keeps it.
@@ -3491,6 +4767,19 @@ components:
           - 'null'
           format: int64
       additionalProperties: false
+    SharedObject:
+      type: object
+      description: One real object that is managed more than once. A destroy at one owner takes it from the others.
+      required:
+      - type
+      - owners
+      properties:
+        owners:
+          type: array
+          items:
+            $ref: '#/components/schemas/Owner'
+        type:
+          type: string
     Token:
       type: object
       required:
@@ -3541,6 +4830,18 @@ components:
           type:
           - string
           - 'null'
+    Topic:
+      type: string
+      enum:
+      - version.created
+      - version.mass_removal
+      - write.refused
+      - workspace.rolled_back
+      - lock.forced
+      - lock.stale
+      - drift.found
+      - drift.cleared
+      - webhook.test
     Touch:
       type: object
       required:
@@ -3551,6 +4852,31 @@ components:
           $ref: '#/components/schemas/Action'
         address:
           type: string
+    TypeInUse:
+      type: object
+      required:
+      - type
+      - instances
+      - workspaces
+      properties:
+        instances:
+          type: integer
+          format: int64
+        provider:
+          type:
+          - string
+          - 'null'
+        type:
+          type: string
+        workspaces:
+          type: integer
+          format: int64
+    UncheckedReason:
+      type: string
+      enum:
+      - never
+      - too_long_ago
+      - written_since
     ValueDiff:
       type: object
       required:
@@ -3678,6 +5004,41 @@ components:
         version:
           type: integer
           format: int64
+    Webhook:
+      type: object
+      required:
+      - id
+      - project
+      - origin
+      - events
+      - format
+      - created_by
+      - created_at
+      properties:
+        created_at:
+          type: string
+          format: date-time
+        created_by:
+          type: string
+        events:
+          type: array
+          items:
+            $ref: '#/components/schemas/Topic'
+          description: Empty for all.
+        format:
+          $ref: '#/components/schemas/PayloadFormat'
+        id:
+          type: string
+          format: uuid
+        origin:
+          type: string
+          description: The URL's scheme, host and port. The rest may be a secret.
+        project:
+          type: string
+        workspaces:
+          type:
+          - string
+          - 'null'
     Whoami:
       type: object
       required:
@@ -3726,12 +5087,15 @@ components:
       - project
       - name
       - refused_writes
+      - drift
       properties:
         deleted_at:
           type:
           - string
           - 'null'
           format: date-time
+        drift:
+          $ref: '#/components/schemas/Drift'
         freeze:
           oneOf:
           - $ref: '#/components/schemas/Freeze'

@@ -9,7 +9,7 @@ mod report;
 mod rig;
 mod scale;
 
-const SECTIONS: [&str; 6] = ["history", "cycle", "memory", "sizes", "scale", "clients"];
+const SECTIONS: [&str; 7] = ["history", "cycle", "memory", "sizes", "scale", "clients", "queue"];
 
 /// One thread, so that the client takes as little as it can from the server and the database.
 #[tokio::main(flavor = "current_thread")]
@@ -25,7 +25,8 @@ async fn main() -> anyhow::Result<()> {
             "memory" => large::memory().await?,
             "sizes" => large::sizes().await?,
             "scale" => scale::run().await?,
-            _ => clients::run().await?,
+            "clients" => clients::run().await?,
+            _ => clients::queue().await?,
         }
     }
     Ok(())

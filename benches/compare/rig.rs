@@ -34,9 +34,12 @@ impl Database {
         Ok(())
     }
 
+    pub async fn numbers(&self, sql: &'static str) -> Result<Vec<f64>> {
+        Ok(sqlx::query_scalar(sql).fetch_all(&mut PgConnection::connect(&self.0).await?).await?)
+    }
+
     pub async fn size(&self) -> Result<f64> {
-        let query = sqlx::query_scalar("SELECT pg_database_size(current_database())::float8");
-        Ok(query.fetch_one(&mut PgConnection::connect(&self.0).await?).await?)
+        Ok(self.numbers("SELECT pg_database_size(current_database())::float8").await?[0])
     }
 }
 

@@ -1,6 +1,6 @@
 //! The same requests against a small database, and one a hundred times as large.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::{
     cycle::small_history,
@@ -8,19 +8,33 @@ use crate::{
     rig::Server,
 };
 
-const REQUESTS: [&str; 6] = ["LOCK", "GET", "POST", "UNLOCK", "a page of history", "a page of workspaces"];
+const REQUESTS: [&str; 9] = [
+    "LOCK",
+    "GET",
+    "POST",
+    "UNLOCK",
+    "a page of history",
+    "a page of workspaces",
+    "a search by ID",
+    "a search by address",
+    "a search by type",
+];
 
-/// A hundred versions for each workspace, by SQL: through the server it would take an hour. Only the workspace
-/// that is measured has objects that open.
+/// A hundred versions and fifty instances for each workspace, by SQL: through the server it would take an hour.
+/// Only the workspace that is measured has objects that open.
 async fn populate(workspaces: usize) -> Result<Server> {
     let server = Server::start().await?;
     let fill = format!(
         "SET session_replication_role = replica;
-         INSERT INTO workspaces (id, project, name, folded_name, head, last_version)
-         SELECT gen_random_uuid(), 'bench', 'filler/' || n, 'filler/' || n, 100, 100 FROM generate_series(1, {workspaces}) n;
+         INSERT INTO workspaces (id, project, name, folded_name, head, last_version, indexed_version)
+         SELECT gen_random_uuid(), 'bench', 'filler/' || n, 'filler/' || n, 100, 100, 100 FROM generate_series(1, {workspaces}) n;
          INSERT INTO versions (workspace_id, version, run, serial, size, is_empty, format, lineage, sha256, origin, principal)
          SELECT id, n, n, n, 100000, false, 'v4', id, sha256(name::bytea), 'write', 'filler' FROM workspaces, generate_series(1, 100) n ORDER BY id, n;
          INSERT INTO objects SELECT workspace_id, version, nullif(1, version), sha256 FROM versions;
+         INSERT INTO instances (workspace_id, id, arn, object, is_data, address, type, provider)
+         SELECT id, hashtextextended(name, n), hashtextextended(name, -n), hashtextextended(name, n), false,
+                'module.' || replace(name, '/', '_') || '.aws_subnet.s' || n, 'aws_subnet', 'registry.terraform.io/hashicorp/aws'
+         FROM workspaces, generate_series(1, 50) n ORDER BY id;
          INSERT INTO audit (request_id, principal, action, project, workspace, details)
          SELECT id, 'filler', 'state.write', project, name, '{{}}' FROM workspaces, generate_series(1, 100) ORDER BY name;"
     );
@@ -32,9 +46,13 @@ async fn populate(workspaces: usize) -> Result<Server> {
 
 pub async fn run() -> Result<()> {
     let (servers, history) = ([populate(100).await?, populate(10_000).await?], small_history(200));
-    let mut samples = <[[Samples; 6]; 2]>::default();
+    let mut samples = <[[Samples; 9]; 2]>::default();
+    let first: serde_json::Value = history[0].text.parse()?;
+    let id = first["resources"][0]["instances"][0]["attributes"]["id"].as_str().context("no ID")?;
     for (at, state) in history.iter().enumerate() {
-        for (server, [lock, read, write, unlock, versions, list]) in servers.iter().zip(&mut samples) {
+        for (server, [lock, read, write, unlock, versions, list, by_id, by_address, by_type]) in
+            servers.iter().zip(&mut samples)
+        {
             lock.time(server.lock("LOCK", "w", state)).await?;
             if at > 0 {
                 read.time(server.read("w", "identity")).await?;
@@ -43,6 +61,9 @@ pub async fn run() -> Result<()> {
             unlock.time(server.lock("UNLOCK", "w", state)).await?;
             versions.time(server.get("/api/v1/projects/bench/workspaces/filler%2F50/versions")).await?;
             list.time(server.get("/api/v1/projects/bench/workspaces?limit=50")).await?;
+            by_id.time(server.get(&format!("/api/v1/search?id={id}"))).await?;
+            by_address.time(server.get("/api/v1/search?address=module.filler_50.aws_subnet.s7")).await?;
+            by_type.time(server.get("/api/v1/search?type=aws_subnet")).await?;
         }
     }
     header(&["median ms", "100 workspaces, 10,000 versions", "10,000 and 1,000,000", "ratio"]);

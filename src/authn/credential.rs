@@ -27,15 +27,24 @@ pub fn new_token() -> String {
     format!("{TOKEN_PREFIX}{}", hex::encode(random::<32>()))
 }
 
-/// The Bearer token, or the Basic password, of an `Authorization` header. The user name means nothing.
+fn basic_pair(value: &str) -> Option<(String, String)> {
+    let pair = String::from_utf8(BASE64_STANDARD.decode(value.trim()).ok()?).ok()?;
+    pair.split_once(':').map(|(user, password)| (user.to_owned(), password.to_owned()))
+}
+
+/// The Basic user name, which proves nothing.
+pub fn user_name(header: &[u8]) -> Option<String> {
+    basic_pair(str::from_utf8(header).ok()?.split_once(' ')?.1).map(|(user, _)| user)
+}
+
+/// The Bearer token, or the Basic password, of an `Authorization` header.
 pub fn from_authorization(header: &[u8]) -> Result<SecretString> {
     let malformed = || unauthenticated("The Authorization header is neither Basic nor Bearer.");
     let (scheme, value) = str::from_utf8(header).ok().and_then(|text| text.split_once(' ')).ok_or_else(malformed)?;
     let secret = if scheme.eq_ignore_ascii_case("bearer") {
         value.to_owned()
     } else if scheme.eq_ignore_ascii_case("basic") {
-        let pair = BASE64_STANDARD.decode(value.trim()).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-        pair.as_deref().and_then(|pair| pair.split_once(':')).ok_or_else(malformed)?.1.to_owned()
+        basic_pair(value).ok_or_else(malformed)?.1
     } else {
         return Err(malformed());
     };

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use chrono::{DateTime, Utc};
-pub use credential::{Credential, from_authorization, new_exchanged_token, new_token};
+pub use credential::{Credential, from_authorization, new_exchanged_token, new_token, user_name};
 use issuer::{Issuer, Verified};
 use key_set::KeySet;
 use secrecy::{ExposeSecret, SecretString};

@@ -42,6 +42,9 @@ action!(
     Administer needs Admin, MayRead, MayLock, MayWrite
 );
 action!(
-    /// Create tokens and grants, which outlast the credential that creates them.
+    /// Create tokens, grants and webhooks, which outlast the credential that creates them.
     Delegate needs Admin
 );
+
+/// See outputs alone. It is no [`Action`], since a viewer may not, although the role below it may.
+pub enum SeeOutputs {}

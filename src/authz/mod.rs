@@ -9,5 +9,5 @@ mod permit;
 mod principal;
 
 pub use actions::*;
-pub use permit::{AuditPermit, Permit, ProjectPermit, ServerPermit, Visibility};
+pub use permit::{AuditPermit, OutputsPermit, Permit, ProjectPermit, ServerPermit, Visibility};
 pub use principal::Principal;

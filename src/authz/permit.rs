@@ -2,7 +2,7 @@
 
 use std::{marker::PhantomData, sync::Arc};
 
-use super::{Administer, Browse};
+use super::{Administer, Browse, SeeOutputs};
 use crate::domain::{
     access::{Right, Role},
     actor::Actor,
@@ -19,6 +19,12 @@ pub struct Permit<A> {
     /// The lock for whose sake an expired credential got this permit.
     pub(super) grace_lock: Option<i64>,
     pub(super) action: PhantomData<A>,
+}
+
+/// Leave to read one workspace's outputs.
+pub struct OutputsPermit {
+    pub(super) permit: Permit<SeeOutputs>,
+    pub(super) with_sensitive: bool,
 }
 
 /// Leave to do `A` on a project itself.
@@ -89,6 +95,16 @@ impl<A> Permit<A> {
     }
 }
 
+impl OutputsPermit {
+    pub fn workspace(&self) -> &Permit<SeeOutputs> {
+        &self.permit
+    }
+
+    pub fn with_sensitive(&self) -> bool {
+        self.with_sensitive
+    }
+}
+
 impl<A> ProjectPermit<A> {
     pub fn actor(&self) -> &Actor {
         &self.actor
@@ -139,6 +155,10 @@ impl AuditPermit {
 }
 
 impl Visibility {
+    pub fn is_empty(&self) -> bool {
+        self.rights.as_ref().is_some_and(Vec::is_empty)
+    }
+
     /// Regular expressions on `PROJECT/WORKSPACE`. They apply when [`Self::projects`] is not None.
     pub fn patterns(&self) -> Vec<String> {
         self.rights

@@ -4,7 +4,9 @@ use std::{marker::PhantomData, sync::Arc};
 
 use chrono::{DateTime, Utc};
 
-use super::{Action, Administer, AuditPermit, Browse, Delegate, Permit, ProjectPermit, ServerPermit, Visibility};
+use super::{
+    Action, Administer, AuditPermit, Browse, Delegate, OutputsPermit, Permit, ProjectPermit, ServerPermit, Visibility,
+};
 use crate::domain::{
     access::{Right, Role},
     actor::Actor,
@@ -66,6 +68,23 @@ impl Principal {
         Ok(Permit { actor: self.actor.clone(), target: target.clone(), role, grace_lock: None, action: PhantomData })
     }
 
+    pub fn permit_outputs(&self, target: &Target) -> Result<OutputsPermit> {
+        self.check_current()?;
+        let applies = |right: &Right| right.covers(target) && right.role != Role::Viewer;
+        let role = self.best_role(applies).ok_or_else(|| {
+            let detail = format!(
+                "This needs the role outputs or reader on {target}, where {} has neither.",
+                self.actor.principal
+            );
+            Error::new(Code::Forbidden, detail)
+        })?;
+        let with_sensitive =
+            role >= Role::Reader || self.rights.iter().any(|right| applies(right) && right.sensitive_outputs);
+        let permit =
+            Permit { actor: self.actor.clone(), target: target.clone(), role, grace_lock: None, action: PhantomData };
+        Ok(OutputsPermit { permit, with_sensitive })
+    }
+
     /// Waives expiry alone, for the sake of a lock that this credential took. It never gives an admin's powers.
     pub fn permit_under_grace<A: Action>(&self, target: &Target, lock: &Lock) -> Result<Permit<A>> {
         let lapse = self.lapse.clone().filter(|lapse| lapse.code != Code::CredentialExpired);
@@ -90,8 +109,7 @@ impl Principal {
     pub fn delegate(&self, project: &ProjectName) -> Result<ProjectPermit<Delegate>> {
         let ProjectPermit { actor, project, .. } = self.administer_project(project)?;
         if self.is_exchanged {
-            let detail =
-                "An exchanged token cannot create tokens or grants, which would outlast it. Use the JWT itself.";
+            let detail = "An exchanged token cannot create tokens, grants or webhooks, which would outlast it. Use the JWT itself.";
             return Err(Error::new(Code::Forbidden, detail));
         }
         Ok(ProjectPermit { actor, project, action: PhantomData })

@@ -1,13 +1,17 @@
-//! `backend-config`. It never prints a credential: one in a backend block is copied into `.terraform` and plan files.
+//! `backend-config`. It never prints a credential.
 
 use anyhow::Result;
 use serde_json::json;
 
 use super::{Context, output::shell_word};
 use crate::{
-    client::state_address,
     config::base_url,
-    domain::{access::Whoami, names::Target},
+    domain::{
+        access::Whoami,
+        backend::{block, settings},
+        lock::MAX_WAIT_SECONDS,
+        names::Target,
+    },
 };
 
 #[derive(clap::Args)]
@@ -17,20 +21,21 @@ pub struct Args {
     /// Print shell exports, for use with an empty `backend "http" {}`
     #[arg(long)]
     env: bool,
+    #[command(flatten)]
+    wait: Wait,
 }
 
-/// The backend's settings for a workspace. POST and DELETE pass proxies that drop LOCK and UNLOCK.
-pub fn settings(url: &str, target: &Target) -> [(&'static str, String); 5] {
-    let address = state_address(url, target);
-    let lock = format!("{address}/lock");
-    let methods = ("POST".to_owned(), "DELETE".to_owned());
-    [
-        ("address", address),
-        ("lock_address", lock.clone()),
-        ("unlock_address", lock),
-        ("lock_method", methods.0),
-        ("unlock_method", methods.1),
-    ]
+#[derive(clap::Args, Default)]
+pub struct Wait {
+    /// Queue this long for a held lock. With -lock-timeout, a run keeps its place for longer
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(..=MAX_WAIT_SECONDS))]
+    wait: Option<u64>,
+}
+
+impl Wait {
+    pub fn query(&self) -> Vec<String> {
+        self.wait.iter().map(|seconds| format!("wait={seconds}")).collect()
+    }
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<()> {
@@ -38,7 +43,7 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
         Some(url) => url,
         None => context.url()?,
     };
-    let settings = settings(&url, &args.target);
+    let settings = settings(&url, &args.target, &args.wait.query());
     let as_json = json!(settings.iter().cloned().collect::<std::collections::BTreeMap<_, _>>());
     context.print(&as_json, |_| if args.env { exports(&settings) } else { block(&settings) })
 }
@@ -47,14 +52,6 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
 async fn public_url(context: &Context) -> Option<String> {
     let me: Whoami = context.client().ok()?.get("/whoami").await.ok()?;
     base_url(&me.public_url?).ok()
-}
-
-fn block(settings: &[(&str, String)]) -> String {
-    let lines: String = settings.iter().map(|(key, value)| format!("    {key:<14} = \"{value}\"\n")).collect();
-    format!(
-        "# Keep credentials out of this file: set TF_HTTP_USERNAME to anything, and TF_HTTP_PASSWORD to a token.\n\
-         terraform {{\n  backend \"http\" {{\n{lines}  }}\n}}"
-    )
 }
 
 fn exports(settings: &[(&str, String)]) -> String {

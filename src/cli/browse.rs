@@ -16,6 +16,7 @@ use crate::{
     client::{Client, workspace_path},
     config::write_secret_file,
     domain::{
+        lock::Liveness,
         names::{ProjectName, Target},
         state::listing::InstanceInfo,
         text::{moment, printable, rough_duration, rough_size},
@@ -67,14 +68,26 @@ pub struct At {
 pub fn lock_facts(lock: &LockInfo) -> String {
     let run = lock.ci.as_ref().and_then(|ci| ci.run.as_ref()).map(|run| format!(", CI run {run}")).unwrap_or_default();
     let (id, operation, age) = (&lock.id, operation_word(&lock.operation), age(lock));
-    printable(&format!("{id} ({operation}), held by {} as {}{run}, for {age}", lock.principal, lock.who))
+    printable(&format!(
+        "{id} ({operation}), held by {} as {}{run}, for {age}; heartbeat: {}",
+        lock.principal,
+        lock.who,
+        heartbeat(lock)
+    ))
 }
 
 fn age(lock: &LockInfo) -> String {
     rough_duration(chrono::Duration::seconds(lock.age_seconds)) + if lock.stale { " (stale)" } else { "" }
 }
 
-fn lock_row(it: &LockInfo) -> [String; 6] {
+fn heartbeat(lock: &LockInfo) -> String {
+    match (lock.liveness, lock.heartbeat_at) {
+        (Liveness::Silent, Some(at)) => format!("silent since {}", moment(at)),
+        (liveness, _) => liveness.to_string(),
+    }
+}
+
+fn lock_row(it: &LockInfo) -> [String; 8] {
     [
         format!("{}/{}", it.project, it.workspace),
         it.id.clone(),
@@ -82,6 +95,8 @@ fn lock_row(it: &LockInfo) -> [String; 6] {
         it.principal.clone(),
         it.who.clone(),
         age(it),
+        heartbeat(it),
+        it.waiting.to_string(),
     ]
 }
 
@@ -140,6 +155,7 @@ async fn show(context: &Context, client: &Client, at: At, values: bool) -> Resul
         ("commit", commit(&version.ci)),
         ("client", or_dash(version.client_version.as_ref())),
         ("size", rough_size(version.size as usize)),
+        ("drift", workspace.drift.describe()),
     ]);
     rows.extend(version.reason.clone().map(|reason| ("reason", reason)));
     let listed =
@@ -188,7 +204,10 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
         Command::Locks { project } => {
             let filter = WorkspaceFilter { project: project.map(|it| it.to_string()), ..WorkspaceFilter::default() };
             context.print(&client.list::<LockInfo>("/locks", &filter, None).await?, |page| {
-                table(["WORKSPACE", "ID", "OPERATION", "HOLDER", "WHO", "AGE"], page.items.iter().map(lock_row))
+                table(
+                    ["WORKSPACE", "ID", "OPERATION", "HOLDER", "WHO", "AGE", "HEARTBEAT", "WAITING"],
+                    page.items.iter().map(lock_row),
+                )
             })
         }
         Command::Pull { at: At { target, version }, output } => {

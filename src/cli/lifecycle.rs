@@ -4,10 +4,11 @@ use anyhow::{Result, ensure};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{Context, browse::lock_facts, output::or_dash};
+use super::{Context, browse::lock_facts, estate::consumers, output::or_dash, plan_view};
 use crate::{
-    client::workspace_path,
+    client::{Client, workspace_path},
     domain::{
+        estate::Affected,
         names::Target,
         text::moment,
         workspace::{LockInfo, NewFreeze, Rename, WorkspaceInfo},
@@ -51,6 +52,12 @@ pub enum Command {
     Delete(On),
     /// Restore a deleted workspace
     Restore(On),
+}
+
+/// The consumers that can no longer read `target` once it is renamed or deleted.
+async fn cut_off(client: &Client, target: &Target) -> Result<String> {
+    let affected: Vec<_> = consumers(client, target).await?.into_iter().map(Affected::wholly).collect();
+    Ok(plan_view::consumers(&affected))
 }
 
 pub async fn run(context: &Context, command: Command) -> Result<()> {
@@ -97,7 +104,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
                     .await
             };
             rename(true).await?;
-            context.confirm(&format!("Runs that use {target} will get 409 until their address is {to}. Access follows the globs that match the new name."))?;
+            context.confirm(&format!("Runs that use {target} will get 409 until their address is {to}. Access follows the globs that match the new name.{}", cut_off(&client, &target).await?))?;
             context.print(&rename(false).await?, |_| {
                 format!("Renamed to {to}. Change the backend's address, and run `init -reconfigure`.")
             })
@@ -111,7 +118,8 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
                 (_, None) => " Its instances will be orphaned, not destroyed.".into(),
             };
             context.confirm(&format!(
-                "{target} will read as having no state, and the next plan will create everything.{orphans}"
+                "{target} will read as having no state, and the next plan will create everything.{orphans}{}",
+                cut_off(&client, &target).await?
             ))?;
             remove(path.clone()).await?;
             context.print(&client.get::<WorkspaceInfo>(&path).await?, |it| {

@@ -5,6 +5,8 @@ mod backend_config;
 mod browse;
 mod context;
 mod doctor;
+mod drift;
+mod estate;
 mod exec;
 mod export;
 mod grants;
@@ -16,6 +18,7 @@ mod lifecycle;
 mod login;
 mod offline;
 mod output;
+mod outputs;
 mod plan_view;
 mod projects;
 mod prune;
@@ -23,6 +26,7 @@ mod repair;
 mod serve;
 mod tokens;
 mod verify;
+mod webhooks;
 mod whoami;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -70,6 +74,16 @@ enum Command {
     Lifecycle(lifecycle::Command),
     #[command(flatten)]
     Prune(prune::Command),
+    /// Show a workspace's outputs
+    Outputs(outputs::Args),
+    #[command(flatten)]
+    Estate(estate::Command),
+    /// Find and report where the infrastructure differs from its state
+    #[command(subcommand)]
+    Drift(drift::Command),
+    /// Manage a project's webhooks
+    #[command(subcommand, alias = "webhooks")]
+    Webhook(webhooks::Command),
     /// Manage the master key
     #[command(subcommand)]
     Keys(keys::Command),
@@ -129,9 +143,18 @@ pub fn main() -> ExitCode {
     }
 }
 
+/// A usage error exits with 2, but from `drift` that would mean "drifted".
+fn exit_with_usage(error: clap::Error) -> ! {
+    if error.use_stderr() && std::env::args_os().any(|word| word == "drift") {
+        let _ = error.print();
+        std::process::exit(1);
+    }
+    error.exit()
+}
+
 /// Parses twice if a configuration file is named, the second time with the file's values as defaults.
 fn parse() -> Result<(Cli, ConfigFile)> {
-    let matches = Cli::command().get_matches();
+    let matches = Cli::command().try_get_matches().unwrap_or_else(|error| exit_with_usage(error));
     let (mut names, mut leaf) = (Vec::new(), &matches);
     while let Some((name, inner)) = leaf.subcommand() {
         names.push(name);
@@ -167,6 +190,10 @@ async fn run() -> Result<ExitCode> {
         Command::Login(args) => login::login(&context, args).await?,
         Command::Logout => login::logout(&context).await?,
         Command::Exec(args) => return exec::run(&context, args).await,
+        Command::Drift(command) => return drift::run(&context, command).await,
+        Command::Outputs(args) => outputs::run(&context, args).await?,
+        Command::Estate(command) => estate::run(&context, command).await?,
+        Command::Webhook(command) => webhooks::run(&context, command).await?,
         Command::Health => health::run(&context).await?,
         Command::Whoami => whoami::run(&context).await?,
         Command::BackendConfig(args) => backend_config::run(&context, args).await?,
@@ -183,4 +210,14 @@ async fn run() -> Result<ExitCode> {
         Command::Openapi => say(openapi_yaml().trim_end())?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_two_arguments_of_a_command_clash() {
+        Cli::command().debug_assert();
+    }
 }

@@ -1,8 +1,12 @@
-//! Text for a terminal.
+//! Text for a terminal, and input from it.
 
-use std::io::{ErrorKind, Write};
+use std::{
+    io::{ErrorKind, Read, Write},
+    path::Path,
+};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use bytes::Bytes;
 use chrono::{DateTime, Utc};
 use comfy_table::{Table, presets};
 use futures_util::{Stream, StreamExt};
@@ -13,6 +17,16 @@ use crate::domain::text::{moment, printable};
 #[derive(Debug, thiserror::Error)]
 #[error("standard output was closed")]
 pub struct Closed;
+
+/// A file, or standard input for `-`.
+pub fn read_input(file: &Path) -> Result<Bytes> {
+    let mut bytes = Vec::new();
+    match file.to_str() {
+        Some("-") => _ = std::io::stdin().read_to_end(&mut bytes)?,
+        _ => bytes = std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))?,
+    }
+    Ok(bytes.into())
+}
 
 pub fn emit(bytes: &[u8]) -> Result<()> {
     let mut stdout = std::io::stdout().lock();

@@ -1,6 +1,7 @@
 //! Diffs and repair previews, in the look of a plan.
 
 use crate::domain::{
+    estate::Affected,
     repair::Repaired,
     state::{
         changes::Action,
@@ -63,7 +64,15 @@ pub fn diff(diff: &Diff) -> String {
 }
 
 pub fn repair(it: &Repaired) -> String {
-    replacement(&it.diff, &it.forgets, &it.reclaims, &it.warnings)
+    replacement(&it.diff, &it.forgets, &it.reclaims, &it.warnings) + &consumers(&it.consumers)
+}
+
+/// A paragraph to append, or nothing.
+pub fn consumers(affected: &[Affected]) -> String {
+    let line =
+        |it: &Affected| format!("\n  {}", printable(&format!("{} ({}) {}", it.consumer, it.address, it.effect())));
+    let lines: String = affected.iter().map(line).collect();
+    if affected.is_empty() { lines } else { format!("\n\nThis affects workspaces that read its outputs:{lines}") }
 }
 
 /// What putting one state in another's place will do.

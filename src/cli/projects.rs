@@ -39,6 +39,8 @@ fn describe(project: &Project) -> String {
         ("project", project.name.clone()),
         ("require_lock", project.require_lock.to_string()),
         ("plan_lock_seconds", project.plan_lock_seconds.to_string()),
+        ("plans_block", project.plans_block.to_string()),
+        ("drift_valid_seconds", project.drift_valid_seconds.to_string()),
         ("purge_after_days", project.purge_after_days.to_string()),
         ("retention", project.retention.to_string()),
         ("created", format!("{} by {}", moment(project.created_at), project.created_by)),

@@ -1,6 +1,6 @@
 //! The commands that replace a state: `rollback`, `push` and `refused`. Each shows what it will do, and asks.
 
-use std::{io::Read, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use reqwest::Method;
@@ -10,12 +10,14 @@ use uuid::Uuid;
 use super::{
     Context,
     browse::{download, fetch},
-    output::{or_dash, table},
+    estate::consumers,
+    output::{or_dash, read_input, table},
     plan_view,
 };
 use crate::{
     client::{Client, workspace_path},
     domain::{
+        estate::Affected,
         names::Target,
         page::Page,
         repair::{Repair, Repaired, Rollback, UploadOptions, check_reason},
@@ -187,7 +189,9 @@ async fn forced_push_preview(client: &Client, target: &Target, version: i64, fil
     let [forgets, reclaims] = ownership_changes(Some(&current), file);
     let warning = (current.lineage != file.lineage)
         .then(|| "Its lineage is not the current state's: it may describe other infrastructure.".to_owned());
-    Ok(plan_view::replacement(&Diff::between(Some(&current), file, false), &forgets, &reclaims, warning.as_slice()))
+    let diff = Diff::between(Some(&current), file, false);
+    let affected = Affected::by(&diff, consumers(client, target).await?);
+    Ok(plan_view::replacement(&diff, &forgets, &reclaims, warning.as_slice()) + &plan_view::consumers(&affected))
 }
 
 async fn push(
@@ -198,13 +202,8 @@ async fn push(
     mut options: UploadOptions,
 ) -> Result<()> {
     options.reason.as_deref().map(check_reason).transpose()?;
-    let mut bytes = Vec::new();
-    match file.to_str() {
-        Some("-") => _ = std::io::stdin().read_to_end(&mut bytes)?,
-        _ => bytes = std::fs::read(&file).with_context(|| format!("cannot read {}", file.display()))?,
-    }
     let document =
-        to_utf8(bytes.into()).and_then(Document::parse_stored).with_context(|| file.display().to_string())?;
+        to_utf8(read_input(&file)?).and_then(Document::parse_stored).with_context(|| file.display().to_string())?;
     let path = workspace_path(target);
     let mut replaced = 0;
     if options.force {

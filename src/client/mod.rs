@@ -9,7 +9,6 @@ mod tls;
 
 use anyhow::{Context, Result, bail};
 pub use credential::{Credential, Source};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, RequestBuilder, Response};
 pub use saved::{Login, LoginFile};
 use secrecy::ExposeSecret;
@@ -19,14 +18,13 @@ use tokio::sync::Mutex;
 
 use crate::{
     domain::{
+        backend::{encoded, outputs_address},
         names::Target,
         page::{MAX_LIMIT, Page, Paging},
         text::printable,
     },
     http::Problem,
 };
-
-const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'.').remove(b'_').remove(b'-');
 
 pub struct Client {
     http: reqwest::Client,
@@ -40,15 +38,9 @@ pub struct Client {
 #[error("{} [{} {}]", printable(&.0.detail), .0.status, printable(&.0.code))]
 pub struct Refusal(pub Problem);
 
-/// The address that Terraform is given.
-pub fn state_address(url: &str, target: &Target) -> String {
-    const NAME: &AsciiSet = &SEGMENT.remove(b'/');
-    format!("{url}/state/{}/{}", target.project, utf8_percent_encode(&target.workspace, NAME))
-}
-
 /// A workspace's path below `/api/v1`.
 pub fn workspace_path(target: &Target) -> String {
-    format!("/projects/{}/workspaces/{}", target.project, utf8_percent_encode(&target.workspace, SEGMENT))
+    format!("/projects/{}/workspaces/{}", target.project, encoded(&target.workspace))
 }
 
 impl Client {
@@ -118,6 +110,11 @@ impl Client {
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
         self.answer(self.request(Method::GET, path)).await
+    }
+
+    /// The state that holds a workspace's outputs alone.
+    pub async fn outputs<T: DeserializeOwned>(&self, target: &Target) -> Result<T> {
+        self.answer(self.http.get(outputs_address(&self.url, target))).await
     }
 
     /// None for 404.

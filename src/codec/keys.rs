@@ -16,6 +16,7 @@ use crate::domain::{
 };
 
 const WRAPPED_KEY: u8 = 3;
+const SEALED_SECRET: u8 = 4;
 
 /// Owns the server's own key, whose unwrapping at start proves that the master key is the right one.
 pub const SERVER_KEY_ID: Uuid = Uuid::nil();
@@ -31,7 +32,11 @@ pub struct PlainKey(Zeroizing<[u8; KEY_LEN]>);
 
 pub struct DataKey(pub(super) Cipher);
 
+#[derive(Clone)]
 pub struct HashKey(hmac::Key);
+
+/// Seals the small secrets that the server must read again.
+pub struct SecretsKey(Cipher);
 
 #[derive(Clone, Debug)]
 pub struct WrappedKey {
@@ -90,14 +95,42 @@ impl PlainKey {
         DataKey(Cipher::new(&self.0))
     }
 
+    fn derive(&self, purpose: &[u8]) -> Zeroizing<Sha256> {
+        Zeroizing::new(HashKey(hmac::Key::new(hmac::HMAC_SHA256, &*self.0)).hash(purpose))
+    }
+
     pub fn hash_key(&self) -> HashKey {
-        let derived = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, &*self.0), b"statehouse keyed hash");
-        HashKey(hmac::Key::new(hmac::HMAC_SHA256, derived.as_ref()))
+        HashKey(hmac::Key::new(hmac::HMAC_SHA256, &*self.derive(b"statehouse keyed hash")))
+    }
+
+    pub fn secrets_key(&self) -> SecretsKey {
+        SecretsKey(Cipher::new(&self.derive(b"statehouse secrets")))
     }
 }
 
 impl HashKey {
     pub fn hash(&self, bytes: &[u8]) -> Sha256 {
         hmac::sign(&self.0, bytes).as_ref().try_into().expect("SHA-256 is 32 bytes")
+    }
+
+    /// 64 bits keep the index small. Without the key no one can aim at a collision.
+    pub fn fingerprint(&self, texts: &[&str]) -> i64 {
+        let mut context = hmac::Context::with_key(&self.0);
+        for text in texts {
+            context.update(&(text.len() as u64).to_be_bytes());
+            context.update(text.as_bytes());
+        }
+        i64::from_be_bytes(*context.sign().as_ref().first_chunk().expect("SHA-256 is 32 bytes"))
+    }
+}
+
+impl SecretsKey {
+    /// It opens only with the same `context`.
+    pub fn seal(&self, context: &[u8], secret: &[u8]) -> Vec<u8> {
+        self.0.seal(SEALED_SECRET, context, secret)
+    }
+
+    pub fn open(&self, context: &[u8], mut sealed: Vec<u8>) -> Option<Vec<u8>> {
+        self.0.open(SEALED_SECRET, context, &mut sealed).map(<[u8]>::to_vec)
     }
 }

@@ -46,13 +46,18 @@ impl ConfigFile {
                 };
                 bail!("unknown key {key:?} in the configuration file; {advice}");
             };
-            let text = match value {
-                Value::String(text) => text.clone(),
-                Value::Integer(_) | Value::Boolean(_) => value.to_string(),
+            let text = |value: &Value| match value {
+                Value::String(text) => Ok(text.clone()),
+                Value::Integer(_) | Value::Boolean(_) => Ok(value.to_string()),
                 _ => bail!("{key} in the configuration file must be a string, an integer or a boolean"),
             };
-            check(arg, &text).with_context(|| format!("{key} in the configuration file"))?;
-            command = command.mut_arg(key, |arg| arg.default_value(text));
+            let list = value.as_array().filter(|_| arg.get_value_delimiter().is_some());
+            let texts =
+                list.map_or(std::slice::from_ref(value), Vec::as_slice).iter().map(text).collect::<Result<Vec<_>>>()?;
+            for text in &texts {
+                check(arg, text).with_context(|| format!("{key} in the configuration file"))?;
+            }
+            command = command.mut_arg(key, |arg| arg.default_values(texts));
         }
         Ok(command)
     }

@@ -6,11 +6,16 @@ mod limits;
 mod secrets;
 mod vault;
 
-use std::{net::SocketAddr, path::PathBuf, time::Duration};
+use std::{
+    net::{IpAddr, SocketAddr},
+    path::PathBuf,
+    time::Duration,
+};
 
 use anyhow::{Result, ensure};
 use clap::builder::BoolishValueParser;
 pub use file::ConfigFile;
+use ipnet::IpNet;
 pub use issuers::{IssuerConfig, is_trustworthy_url};
 pub use limits::{Limits, span, state_size};
 pub use secrets::{Secrets, read_secret_file, secret_from_env, write_secret_file};
@@ -55,6 +60,9 @@ pub struct Settings {
     /// How long to wait for the requests in flight after that
     #[arg(long, env = "STATEHOUSE_SHUTDOWN_TIMEOUT", default_value = "60s", value_parser = span, value_name = "SPAN")]
     pub shutdown_timeout: Duration,
+    /// Private, loopback or link-local networks that webhooks may call, like 10.1.0.0/16,127.0.0.1
+    #[arg(long, env = "STATEHOUSE_WEBHOOK_NETWORKS", value_delimiter = ',', value_parser = network, value_name = "CIDR,…")]
+    pub webhook_networks: Vec<IpNet>,
     /// How log lines are written
     #[arg(long, env = "STATEHOUSE_LOG_FORMAT", default_value = "text")]
     pub log_format: LogFormat,
@@ -88,6 +96,11 @@ pub fn base_url(text: &str) -> Result<String, String> {
     let url = Url::parse(text).ok().filter(plain);
     url.map(|url| url.as_str().trim_end_matches('/').to_owned())
         .ok_or_else(|| "write it like https://state.example.com, with no credentials or query".to_owned())
+}
+
+fn network(text: &str) -> Result<IpNet, String> {
+    let one = || text.trim().parse::<IpAddr>().ok().map(IpNet::from);
+    text.trim().parse().ok().or_else(one).ok_or_else(|| "write a network like 10.1.0.0/16, or one address".to_owned())
 }
 
 fn span_or_zero(text: &str) -> Result<Duration, String> {

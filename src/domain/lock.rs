@@ -1,19 +1,27 @@
 //! Lock bodies as clients send them, and locks as the server holds them.
 
+use std::time::Duration;
+
 use chrono::{DateTime, Datelike, SecondsFormat, Timelike, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
+use uuid::Uuid;
 
 use super::{
     actor::{Actor, Ci},
     error::{Code, Error, Result},
-    text::{check_line, rough_duration},
+    text::{check_line, moment, rough_duration},
     word_enum,
     workspace::LockInfo,
 };
 
 const PLAN: &str = "OperationTypePlan";
+
+pub const MAX_WAIT_SECONDS: u64 = 50;
+pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(5);
+/// Longer than a restart of the server or a failover, during which no heartbeat arrives.
+pub const SILENT_AFTER: Duration = Duration::from_secs(45);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "PascalCase", default)]
@@ -30,8 +38,36 @@ pub struct LockBody {
 }
 
 word_enum! {
-    /// How a lock came to an end.
-    pub enum Ending { Released, Forced, Expired, Displaced }
+    /// How a lock came to an end. A plan's lock that holds up no one is `waived` from the start.
+    pub enum Ending { Released, Forced, Expired, Displaced, Waived }
+}
+
+word_enum! {
+    /// `unknown` for a run that sends no heartbeats.
+    pub enum Liveness { Alive, Silent, Unknown }
+}
+
+pub struct LockRequest {
+    pub body: LockBody,
+    pub wait: Duration,
+    /// The `exec` that will send heartbeats.
+    pub session: Option<Uuid>,
+}
+
+/// A run in a lock's queue.
+pub struct Waiter {
+    pub body: LockBody,
+    pub principal: String,
+}
+
+impl Waiter {
+    /// Shaped as a held lock, which clients show and wait for.
+    pub fn refusal(self) -> Error {
+        let info = format!("the lock is passing to {}, which is first in the queue", self.principal);
+        let created = Some(self.body.created).filter(|it| !it.is_empty()).unwrap_or_else(|| moment(Utc::now()));
+        let error = Error::new(Code::Locked, format!("Wait your turn, with ?wait=SECONDS: {info}."));
+        error.held_by(LockBody { info, created, ..self.body })
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -46,6 +82,7 @@ pub struct Lock {
     pub expires_at: Option<DateTime<Utc>>,
     pub ended_at: Option<DateTime<Utc>>,
     pub ending: Option<Ending>,
+    pub heartbeat_at: Option<DateTime<Utc>>,
     /// When this was read, by the database's clock, which all replicas share.
     pub seen_at: DateTime<Utc>,
 }
@@ -120,6 +157,10 @@ impl Lock {
         self.seen_at - self.acquired_at
     }
 
+    pub fn is_older_than(&self, span: Duration) -> bool {
+        self.age().to_std().is_ok_and(|age| age >= span)
+    }
+
     pub fn has_expired(&self) -> bool {
         self.expires_at.is_some_and(|expiry| expiry <= self.seen_at)
     }
@@ -133,7 +174,15 @@ impl Lock {
         self.principal == actor.principal && self.ci_run() == actor.ci_run()
     }
 
-    pub fn info(&self, project: &str, workspace: &str, stale_after: std::time::Duration) -> LockInfo {
+    pub fn liveness(&self) -> Liveness {
+        match self.heartbeat_at {
+            None => Liveness::Unknown,
+            Some(at) if at + SILENT_AFTER < self.seen_at => Liveness::Silent,
+            Some(_) => Liveness::Alive,
+        }
+    }
+
+    pub fn info(&self, project: &str, workspace: &str, stale_after: Duration, waiting: i64) -> LockInfo {
         LockInfo {
             project: project.to_owned(),
             workspace: workspace.to_owned(),
@@ -145,14 +194,19 @@ impl Lock {
             acquired_at: self.acquired_at,
             expires_at: self.expires_at,
             age_seconds: self.age().num_seconds(),
-            stale: self.age().to_std().is_ok_and(|age| age >= stale_after),
+            stale: self.is_older_than(stale_after),
+            liveness: self.liveness(),
+            heartbeat_at: self.heartbeat_at,
+            waiting,
         }
     }
 
     /// What the server has verified about the holder, unlike `Who`.
     pub fn summary(&self) -> String {
         let run = self.ci_run().map(|run| format!(" (CI run {run})")).unwrap_or_default();
-        format!("held by {}{run} for {}", self.principal, rough_duration(self.age()))
+        let silence = self.heartbeat_at.filter(|_| self.liveness() == Liveness::Silent);
+        let silence = silence.map(|at| format!(", with no heartbeat for {}", rough_duration(self.seen_at - at)));
+        format!("held by {}{run} for {}{}", self.principal, rough_duration(self.age()), silence.unwrap_or_default())
     }
 
     /// A refusal that shows this lock to the caller.

@@ -3,13 +3,17 @@
 pub mod access;
 pub mod actor;
 pub mod audit;
+pub mod backend;
 pub mod claims;
+pub mod drift;
 pub mod error;
+pub mod estate;
 pub mod glob;
 pub mod grace;
 pub mod grant;
 pub mod lock;
 pub mod names;
+pub mod network;
 pub mod oauth;
 pub mod page;
 pub mod project;
@@ -20,6 +24,7 @@ pub mod text;
 pub mod time;
 pub mod token;
 pub mod version;
+pub mod webhook;
 pub mod workspace;
 pub mod write_rule;
 

@@ -76,10 +76,14 @@ impl FromStr for WorkspaceName {
     }
 }
 
+/// Equal for names that differ only by case. Going through upper case joins σ with ς, and ß with ss.
+pub fn fold_case(name: &str) -> String {
+    name.to_lowercase().to_uppercase().chars().flat_map(char::to_lowercase).nfc().collect()
+}
+
 impl WorkspaceName {
-    /// Equal for names that differ only by case. Going through upper case joins σ with ς, and ß with ss.
     pub fn folded(&self) -> String {
-        self.0.to_lowercase().to_uppercase().chars().flat_map(char::to_lowercase).nfc().collect()
+        fold_case(self)
     }
 }
 

@@ -37,7 +37,7 @@ impl Paging {
         }
     }
 
-    fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         self.limit.unwrap_or(DEFAULT_LIMIT).min(MAX_LIMIT) as usize
     }
 
@@ -51,10 +51,20 @@ impl Paging {
         self.cursor.as_deref().map(|cursor| decode(cursor).ok_or_else(invalid)).transpose()
     }
 
+    /// For a list that is paged by position: how many items came before this page.
+    pub fn skipped(&self) -> Result<i64> {
+        Ok(self.after::<u32>()?.unwrap_or(0).into())
+    }
+
+    /// `items` start after those that were skipped.
+    pub fn page_by_position<T>(&self, items: Vec<T>) -> Result<Page<T>> {
+        let end = self.skipped()? + self.size() as i64;
+        Ok(self.page(items, |_| end))
+    }
+
     /// For a list that is already in memory.
     pub fn slice<T>(&self, all: Vec<T>) -> Result<Page<T>> {
-        let skip = self.after::<u32>()?.unwrap_or(0) as usize;
-        Ok(self.page(all.into_iter().skip(skip).take(self.rows()? as usize).collect(), |_| skip + self.size()))
+        self.page_by_position(all.into_iter().skip(self.skipped()? as usize).take(self.rows()? as usize).collect())
     }
 
     pub fn page<T, K: ToString>(&self, mut items: Vec<T>, key: impl Fn(&T) -> K) -> Page<T> {

@@ -16,6 +16,8 @@ pub struct Project {
     pub name: String,
     pub require_lock: bool,
     pub plan_lock_seconds: i32,
+    pub plans_block: bool,
+    pub drift_valid_seconds: i32,
     pub purge_after_days: i32,
     pub retention: Retention,
     pub created_by: String,
@@ -40,6 +42,13 @@ pub struct ProjectSettings {
     #[arg(long, value_name = "SECONDS")]
     #[schema(minimum = 1, maximum = 604800)]
     pub plan_lock_seconds: Option<i32>,
+    /// Whether a plan's lock holds up other runs. Either way, a plan waits for an apply.
+    #[arg(long, value_name = "BOOL")]
+    pub plans_block: Option<bool>,
+    /// How long a drift check counts.
+    #[arg(long, value_name = "SECONDS")]
+    #[schema(minimum = 1)]
+    pub drift_valid_seconds: Option<i32>,
     /// How long a workspace that an admin deleted can be restored.
     #[arg(long, value_name = "DAYS")]
     #[schema(minimum = 1, maximum = 36500)]
@@ -53,6 +62,7 @@ impl ProjectSettings {
     pub fn check(&self) -> Result<()> {
         self.retention.as_ref().map(Retention::check).transpose()?;
         within("plan_lock_seconds", self.plan_lock_seconds, 1..=604_800)?;
+        within("drift_valid_seconds", self.drift_valid_seconds, 1..=i32::MAX)?;
         within("purge_after_days", self.purge_after_days, 1..=36_500)
     }
 }

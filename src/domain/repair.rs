@@ -7,6 +7,7 @@ use uuid::Uuid;
 
 use super::{
     error::{Code, Error, Result},
+    estate::Affected,
     state::diff::Diff,
     text::check_line,
     time,
@@ -70,6 +71,8 @@ pub struct Repaired {
     pub forgets: Vec<String>,
     /// Objects that the state will claim again. They may have been destroyed since.
     pub reclaims: Vec<String>,
+    /// The workspaces that read outputs which change, among those that the caller may see.
+    pub consumers: Vec<Affected>,
     pub warnings: Vec<String>,
 }
 

@@ -6,8 +6,9 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::{
     actor::Ci,
+    drift::{Drift, DriftStatus},
     error::{Code, Error},
-    lock::LockBody,
+    lock::{Liveness, LockBody},
 };
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -26,6 +27,7 @@ pub struct WorkspaceInfo {
     pub freeze: Option<Freeze>,
     /// Those that no one has promoted or discarded.
     pub refused_writes: i64,
+    pub drift: Drift,
     pub deleted_at: Option<DateTime<Utc>>,
     pub purge_at: Option<DateTime<Utc>>,
 }
@@ -34,7 +36,8 @@ impl WorkspaceInfo {
     /// What is unusual about it, in a word or two each.
     pub fn notes(&self) -> Vec<String> {
         let notes = [
-            self.lock.as_ref().map(|lock| if lock.stale { "stale lock" } else { "locked" }.to_owned()),
+            self.lock.as_ref().map(|lock| lock.word().to_owned()),
+            (self.drift.status == DriftStatus::Drifted).then(|| "drifted".to_owned()),
             self.freeze.as_ref().map(|_| "frozen".to_owned()),
             (self.refused_writes > 0).then(|| format!("{} refused", self.refused_writes)),
             self.deleted_at.map(|_| "deleted".to_owned()),
@@ -53,6 +56,10 @@ pub struct WorkspaceFilter {
     pub deleted: Option<bool>,
     /// Only workspaces that are locked.
     pub locked: Option<bool>,
+    /// Only names that hold this text, in any case.
+    pub search: Option<String>,
+    /// Only workspaces with a stale or silent lock, a refused write, drift or a freeze.
+    pub attention: Option<bool>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -70,6 +77,27 @@ pub struct LockInfo {
     pub age_seconds: i64,
     /// Older than the server's `stale_lock_age`.
     pub stale: bool,
+    /// By the heartbeats of `statehouse exec`.
+    pub liveness: Liveness,
+    pub heartbeat_at: Option<DateTime<Utc>>,
+    /// Runs that are queued for it.
+    pub waiting: i64,
+}
+
+impl LockInfo {
+    pub fn word(&self) -> &'static str {
+        match (self.liveness, self.stale) {
+            (Liveness::Silent, _) => "silent lock",
+            (_, true) => "stale lock",
+            (_, false) => "locked",
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Heartbeat {
+    pub session: uuid::Uuid,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

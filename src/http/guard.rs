@@ -84,9 +84,10 @@ pub async fn guard(
     };
     let principal = presented.authenticate(&app).await?;
     let (actor, is_outsider) = (principal.actor.clone(), allowance::is_outsider(&principal));
-    // On a state address, lock grace may yet excuse an expired credential.
+    // Here a lock that it holds may yet excuse an expired credential.
+    let may_be_excused = Address::of(request.uri().path()).is_some() || operation.action == "lock.heartbeat";
     let mut response = match principal.check_current() {
-        Err(lapse) if Address::of(request.uri().path()).is_none() => lapse.into_response(),
+        Err(lapse) if !may_be_excused => lapse.into_response(),
         _ => {
             request.extensions_mut().insert(Standing {
                 presented,

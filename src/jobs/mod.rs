@@ -1,11 +1,13 @@
 //! Background work. Every replica runs all of it.
 
+mod deliveries;
+
 use std::{sync::Arc, time::Duration};
 
 use crate::{
     authz::ServerPermit,
     domain::{error::Result, retention::RetentionRun},
-    service::{App, delete, prune},
+    service::{App, delete, estate, locks, prune, queue},
 };
 
 const HOUSEKEEPING_INTERVAL: Duration = Duration::from_secs(600);
@@ -13,10 +15,17 @@ const HOUSEKEEPING_INTERVAL: Duration = Duration::from_secs(600);
 /// Also how long a key that its issuer has retired may still be trusted.
 const KEY_REFRESH_INTERVAL: Duration = Duration::from_secs(300);
 
+/// After a failure of a job that otherwise runs without end.
+const RESTART_DELAY: Duration = Duration::from_secs(1);
+
 pub async fn run(app: Arc<App>) {
+    let stale_lock_interval = app.limits().stale_lock_age.clamp(Duration::from_secs(1), Duration::from_secs(30));
     tokio::join!(
         every(HOUSEKEEPING_INTERVAL, "housekeeping", || housekeeping(&app)),
-        every(KEY_REFRESH_INTERVAL, "key refresh", || refresh_issuer_keys(&app))
+        every(KEY_REFRESH_INTERVAL, "key refresh", || refresh_issuer_keys(&app)),
+        every(stale_lock_interval, "stale locks", || report_stale_locks(&app)),
+        every(RESTART_DELAY, "lock queues", || queue::watch(&app)),
+        every(RESTART_DELAY, "webhooks", || deliveries::send(&app)),
     );
 }
 
@@ -34,11 +43,25 @@ async fn refresh_issuer_keys(app: &App) -> Result<()> {
     Ok(())
 }
 
+async fn report_stale_locks(app: &App) -> Result<()> {
+    let permit = ServerPermit::system();
+    for target in app.store.patiently(|| app.store.unreported_stale_locks(&permit)).await? {
+        let permit = permit.on(target);
+        app.store.patiently(|| locks::report_if_stale(app, &permit)).await?;
+    }
+    Ok(())
+}
+
 pub async fn housekeeping(app: &App) -> Result<()> {
     let permit = ServerPermit::system();
     app.store.forget_expired(&permit).await?;
     for target in app.store.due_for_purge(&permit).await? {
         delete::purge_if_due(app, &permit.on(target)).await?;
+    }
+    for target in app.store.unindexed(&permit).await? {
+        if let Err(error) = estate::reindex(app, &permit.on(target.clone())).await {
+            tracing::warn!(%target, error = error.report(), "indexing failed; it will run again");
+        }
     }
     for project in app.store.projects_with_retention(&permit).await? {
         // One project's trouble must not hold up the others.

@@ -2,6 +2,7 @@
 
 mod fetch;
 pub mod oidc;
+pub mod webhook;
 
 use std::{path::Path, time::Duration};
 

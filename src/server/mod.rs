@@ -49,7 +49,7 @@ pub async fn prepare(config: Config, database: PgConnectOptions) -> Result<Arc<A
     let server_key = store.patiently(|| keys::open(&store, &keyring)).await.map_err(|error| anyhow!(error.report()))?;
 
     let authenticator = Authenticator::new(store.clone(), secrets.admin_token.as_ref(), issuers)?;
-    Ok(Arc::new(App::new(settings, store, authenticator, keyring, server_key.hash_key())))
+    Ok(Arc::new(App::new(settings, store, authenticator, keyring, &server_key)))
 }
 
 /// Serves until `shutdown_delay` after `shutdown` completes, and then until the requests in flight have their answers.

@@ -7,6 +7,7 @@ use super::{
     budget::{Reservation, SMALL_STATE},
     cache::Content,
     upload::Upload,
+    webhooks::announce_version,
 };
 use crate::{
     authz::{Administer, MayWrite},
@@ -17,7 +18,7 @@ use crate::{
     },
     domain::{
         error::{Code, Error, Result},
-        state::{Format, changes::Summary},
+        state::{Format, changes::Summary, index::IndexChange},
         version::{Head, Origin, RefusedWrite, Stored},
     },
     store::{Edit, Mode, NewVersion, Provenance, SealedLink, Status, Workspace},
@@ -197,15 +198,20 @@ pub async fn append<A: MayWrite>(
         let base = base.as_ref().map(|(link, content)| Base { version: link.stored.version, content: &content.bytes });
         place(id, stored).seal(&key, &bytes, base)
     });
-    let (content, is_first) = (upload.content.clone(), head.is_none());
-    let summarising = app.workers.run(size, move || {
-        Ok(match previous {
-            Some((before, count)) => Summary::between(Some((before.document()?, count)), content.document()?),
-            None if is_first => Summary::between(None, content.document()?),
-            None => Summary::alone(content.document()?),
+    let (content, is_first, fingerprint) = (upload.content.clone(), head.is_none(), app.fingerprinter());
+    let is_indexed = workspace.status.indexed_version == Some(workspace.status.head_version());
+    let comparing = app.workers.run(size, move || {
+        let after = content.document()?;
+        let before = previous.as_ref().map(|(before, count)| before.document().map(|it| (it, *count))).transpose()?;
+        Ok(match before {
+            Some(_) if is_indexed => IndexChange::between(before, after, &fingerprint),
+            None if is_first => IndexChange::between(None, after, &fingerprint),
+            Some(_) => (Summary::between(before, after), IndexChange::whole(after, &fingerprint)),
+            None => (Summary::alone(after), IndexChange::whole(after, &fingerprint)),
         })
     });
-    let (sealed, summary) = tokio::try_join!(sealing, summarising)?;
+    let (sealed, (summary, index)) = tokio::try_join!(sealing, comparing)?;
+    announce_version(workspace, stored.version, document.serial, provenance.origin, &summary).await?;
 
     let same_run = |head: &&Head| {
         provenance
@@ -214,7 +220,7 @@ pub async fn append<A: MayWrite>(
     };
     let run = head.as_ref().filter(same_run).map_or(stored.version, |head| head.run);
     let base = base_link.map(|base| base.version);
-    workspace.append(NewVersion { stored, run, document, summary, provenance, base, sealed }).await?;
+    workspace.append(NewVersion { stored, run, document, summary, index, provenance, base, sealed }).await?;
 
     // Safe before the commit: the cache only maps a hash to its bytes.
     if let Some(head) = head.filter(|head| base_link != Some(head.stored)) {

@@ -3,17 +3,21 @@
 use std::sync::OnceLock;
 
 use serde_json::{Value, json};
+use tokio::time::Instant;
+use uuid::Uuid;
 
-use super::{App, check_name_is_usable};
+use super::{App, check_name_is_usable, queue::Place};
 use crate::{
-    authz::{MayLock, Permit, Plan},
+    authz::{Administer, MayLock, Permit, Plan, Principal},
     domain::{
         access::Role,
         audit::Event,
         error::{Code, Error, Result},
-        lock::{Ending, Lock, LockBody},
+        lock::{Ending, Lock, LockBody, LockRequest, Waiter},
+        text::moment,
+        webhook::Topic,
     },
-    store::{Edit, Workspace},
+    store::{Edit, Presence, Workspace},
 };
 
 fn describe(lock: &Lock) -> Value {
@@ -49,35 +53,97 @@ pub(super) async fn edit<'p, A: MayLock>(app: &App, permit: &'p Permit<A>) -> Re
     }
 }
 
-pub async fn lock(app: &App, permit: &Permit<Plan>, body: &LockBody) -> Result<()> {
+/// Takes the lock, waiting in its queue for as long as the request allows. `recheck` runs after each wait, since
+/// the caller's rights may have ended meanwhile.
+pub async fn lock<F: Future<Output = Result<()>>>(
+    app: &App,
+    permit: &Permit<Plan>,
+    request: &LockRequest,
+    recheck: impl Fn() -> F,
+) -> Result<()> {
+    let body = &request.body;
     if !body.is_plan() && !permit.has(Role::Writer) {
         let detail = format!("A planner may take only a plan's lock; \"{}\" needs the role writer.", body.operation);
         return Err(Error::new(Code::Forbidden, detail));
     }
-    app.store.patiently(|| try_lock(app, permit, body)).await
+    let (deadline, mut presence) = (Instant::now() + request.wait, Presence::Waiting);
+    let place = (!request.wait.is_zero()).then(|| Place::new(app, permit.actor().source.request_id));
+    loop {
+        let refusal = app.store.patiently(|| try_lock(app, permit, request, presence)).await?;
+        match (refusal, &place) {
+            (Some(_), Some(place)) if presence == Presence::Waiting => presence = place.wait_until(deadline).await,
+            (refusal, _) => {
+                place.into_iter().for_each(Place::settle);
+                return match refusal {
+                    Some(_) if presence == Presence::SentAway => {
+                        Err(Error::new(Code::Busy, "This server is shutting down. Ask again: your place is kept."))
+                    }
+                    refusal => refusal.map_or(Ok(()), Err),
+                };
+            }
+        }
+        recheck().await?;
+    }
 }
 
-async fn try_lock(app: &App, permit: &Permit<Plan>, body: &LockBody) -> Result<()> {
-    if app.store.lock_at_once(permit, body, acquired(body)).await? {
-        return Ok(());
+/// None if the lock is taken. Otherwise what is in the way, and a request that waits is then in the queue.
+async fn try_lock(
+    app: &App,
+    permit: &Permit<Plan>,
+    request: &LockRequest,
+    presence: Presence,
+) -> Result<Option<Error>> {
+    let (body, can_wait) = (&request.body, !request.wait.is_zero());
+    if app.store.lock_at_once(permit, request, acquired(body)).await? {
+        return Ok(None);
     }
     let mut workspace = edit(app, permit).await?;
     check_name_is_usable(&workspace)?;
-    if let Some(held) = workspace.status.lock.clone() {
-        if held.body.id != body.id || !held.is_held_by(permit.actor()) {
-            return Err(held.refusal(Code::Locked, "Wait for it, or force-unlock it if its run is dead."));
+    let is_waived = body.is_plan() && !workspace.status.plans_block;
+    let obstacle = match workspace.status.lock.clone() {
+        Some(held) if held.body.id != body.id || !held.is_held_by(permit.actor()) => {
+            Some(held.refusal(Code::Locked, "Wait for it, or force-unlock it if its run is dead."))
         }
-        if held.body.is_plan() == body.is_plan() {
-            return workspace.confirm().await;
-        }
+        Some(held) if held.body.is_plan() == body.is_plan() => return workspace.confirm().await.map(|()| None),
         // The answer must not leave a caller believing that its plan's lock permits a write.
-        workspace.end_lock(&held, Ending::Released).await?;
+        Some(held) => workspace.end_lock(&held, Ending::Released).await.map(|()| None)?,
+        None if is_waived => None,
+        None => workspace.waiter_ahead(body, can_wait).await?.map(Waiter::refusal),
+    };
+    match (obstacle, &workspace.status.freeze) {
+        (Some(refusal), _) if !can_wait => Ok(Some(refusal)),
+        (_, Some(freeze)) => Err(freeze.refusal()),
+        (Some(refusal), None) => workspace.join_queue(body, presence, !is_waived).await.map(|()| Some(refusal)),
+        (None, None) => {
+            workspace.insert_lock(request, is_waived).await?;
+            workspace.commit(acquired(body)).await.map(|()| None)
+        }
     }
-    if let Some(freeze) = &workspace.status.freeze {
-        return Err(freeze.refusal());
+}
+
+/// An expired credential may: its run goes on under grace, and must not look dead.
+pub async fn heartbeat(app: &App, principal: &Principal, session: Uuid) -> Result<()> {
+    match &principal.lapse {
+        Some(lapse) if lapse.code != Code::CredentialExpired => Err(lapse.clone()),
+        _ => app.store.heartbeat(&principal.actor, session).await,
     }
-    workspace.insert_lock(body).await?;
-    workspace.commit(acquired(body)).await
+}
+
+/// Tells webhooks of a stale lock, once.
+pub async fn report_if_stale(app: &App, permit: &Permit<Administer>) -> Result<()> {
+    let mut workspace = edit(app, permit).await?;
+    let Some(lock) = workspace.status.lock.clone().filter(|lock| lock.is_older_than(app.limits().stale_lock_age))
+    else {
+        return Ok(());
+    };
+    if !workspace.mark_reported_stale(&lock).await? {
+        return Ok(());
+    }
+    let event = Event::new("lock.stale", describe(&lock))
+        .with("acquired_at", moment(lock.acquired_at))
+        .with("liveness", lock.liveness());
+    workspace.announce(Topic::LockStale, event.details.clone()).await?;
+    workspace.commit(event).await
 }
 
 /// No `body` is Terraform's `force-unlock`, which sends no ID.
@@ -120,5 +186,8 @@ async fn try_unlock(app: &App, permit: &Permit<Plan>, body: Option<&LockBody>, a
     let (ending, action) =
         if forced { (Ending::Forced, "lock.force_release") } else { (Ending::Released, "lock.release") };
     workspace.end_lock(&held, ending).await?;
+    if forced {
+        workspace.announce(Topic::LockForced, describe(&held)).await?;
+    }
     workspace.commit(Event::new(action, describe(&held))).await
 }

@@ -6,6 +6,8 @@ mod cache;
 mod contents;
 pub mod delete;
 pub mod doctor;
+pub mod drift;
+pub mod estate;
 pub mod gauges;
 pub mod grace;
 pub mod grants;
@@ -14,13 +16,16 @@ pub mod identity;
 pub mod keys;
 pub mod locks;
 pub mod oauth;
+pub mod outputs;
 pub mod projects;
 pub mod prune;
+pub mod queue;
 pub mod read;
 pub mod repair;
 pub mod tokens;
 pub mod upload;
 pub mod verify;
+pub mod webhooks;
 mod workers;
 pub mod workspaces;
 pub mod write;
@@ -31,13 +36,15 @@ use self::{budget::Budget, cache::Cache, workers::Workers};
 use crate::{
     authn::Authenticator,
     authz::Permit,
-    codec::keys::HashKey,
+    codec::keys::{HashKey, PlainKey, SecretsKey},
     config::{Limits, Settings},
     domain::{
         Sha256,
         error::{Code, Error, Result},
+        state::index::Fingerprint,
     },
     keyring::Keyring,
+    outbound::webhook::Sender,
     store::{Store, Workspace},
     telemetry::Metrics,
 };
@@ -55,6 +62,9 @@ pub struct App {
     pub leaving: CancellationToken,
     keyring: Keyring,
     hash_key: HashKey,
+    secrets_key: SecretsKey,
+    sender: Sender,
+    waiters: queue::Waiters,
     allowances: allowance::Allowances,
     lock_census: gauges::LockCensus,
     cache: Cache,
@@ -67,10 +77,10 @@ impl App {
         store: Store,
         authenticator: Authenticator,
         keyring: Keyring,
-        hash_key: HashKey,
+        server_key: &PlainKey,
     ) -> Self {
         let (budget, cache) = (Budget::new(&settings.limits), Cache::new(settings.limits.cache_size));
-        let workers = Workers::new(&settings.limits);
+        let (workers, sender) = (Workers::new(&settings.limits), Sender::new(&settings.webhook_networks));
         Self {
             settings,
             store,
@@ -80,7 +90,10 @@ impl App {
             writes: TaskTracker::new(),
             leaving: CancellationToken::new(),
             keyring,
-            hash_key,
+            hash_key: server_key.hash_key(),
+            secrets_key: server_key.secrets_key(),
+            sender,
+            waiters: Default::default(),
             allowances: Default::default(),
             lock_census: Default::default(),
             cache,
@@ -91,6 +104,11 @@ impl App {
     /// HMAC-SHA256 under a secret that all replicas share, and that outlasts rotations of the master key.
     pub fn keyed_hash(&self, bytes: &[u8]) -> Sha256 {
         self.hash_key.hash(bytes)
+    }
+
+    fn fingerprinter(&self) -> impl Fingerprint + Send + 'static {
+        let key = self.hash_key.clone();
+        move |texts: &[&str]| key.fingerprint(texts)
     }
 
     pub fn limits(&self) -> &Limits {

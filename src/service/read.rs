@@ -18,7 +18,7 @@ use crate::{
     store::{View, Workspace},
 };
 
-fn head_of(workspace: &Workspace<'_, Read, View>) -> Result<Stored> {
+pub(super) fn head_of<A>(workspace: &Workspace<'_, A, View>) -> Result<Stored> {
     check_name_is_usable(workspace)?;
     let none = || Error::new(Code::NoState, format!("{} holds no state.", workspace.permit.target()));
     workspace.status.head.as_ref().map(|head| head.stored).ok_or_else(none)

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{App, Known, cache::Content, check_name_is_usable, contents, locks, upload::Upload, write};
+use super::{App, Known, cache::Content, check_name_is_usable, contents, estate, locks, upload::Upload, write};
 use crate::{
-    authz::{Administer, MayWrite, Permit, Write},
+    authz::{Administer, MayWrite, Permit, Visibility, Write},
     domain::{
         audit::Event,
         error::{Code, Error, Result},
+        estate::{Affected, Dependency},
         lock::Ending,
         repair::{Repair, Repaired, Rollback, UploadOptions, check_reason},
         state::{
@@ -18,6 +19,7 @@ use crate::{
             diff::{Diff, ownership_changes},
         },
         version::{Origin, VersionFilter, VersionInfo},
+        webhook::Topic,
         write_rule::{check_serial_leaves_room, check_succession},
     },
     store::{Edit, Mode, Provenance, Workspace},
@@ -58,6 +60,7 @@ async fn replace_head(
     content: Arc<Content>,
     request: &Repair,
     provenance: Provenance<'_>,
+    consumers: Vec<Dependency>,
 ) -> Result<Repaired> {
     let mut warnings = Vec::new();
     match clear_the_way(workspace, request.expect_version).await {
@@ -90,8 +93,19 @@ async fn replace_head(
     if !request.dry_run {
         contents::append(app, workspace, &upload, provenance).await?;
     }
-    let (dry_run, serial) = (request.dry_run, document.serial);
-    Ok(Repaired { dry_run, previous_version, source_version, version, serial, diff, forgets, reclaims, warnings })
+    let (dry_run, serial, consumers) = (request.dry_run, document.serial, Affected::by(&diff, consumers));
+    Ok(Repaired {
+        dry_run,
+        previous_version,
+        source_version,
+        version,
+        serial,
+        diff,
+        forgets,
+        reclaims,
+        consumers,
+        warnings,
+    })
 }
 
 async fn finish(workspace: Workspace<'_, Administer, Edit>, event: Event, repaired: Repaired) -> Result<Repaired> {
@@ -131,13 +145,20 @@ async fn chosen_version<M: Mode>(
     found.pop().ok_or_else(|| Error::not_found(format!("No stored version has serial {serial}.")))
 }
 
-pub async fn rollback(app: &App, permit: &Permit<Administer>, request: Rollback) -> Result<Repaired> {
+/// `visibility` decides which consumers the answer names.
+pub async fn rollback(
+    app: &App,
+    permit: &Permit<Administer>,
+    visibility: &Visibility,
+    request: Rollback,
+) -> Result<Repaired> {
     if !request.dry_run {
         check_reason(request.reason.as_deref().unwrap_or_default())?;
     }
     let mut view = app.store.view(permit).await.known()?;
     let size = chosen_version(&mut view, &request).await?.size;
     let _reservation = reserve_for(app, view, size).await?;
+    let consumers = estate::consumers(app, visibility, permit.target()).await?;
 
     let mut workspace = locks::edit(app, permit).await.known()?;
     let source = chosen_version(&mut workspace, &request).await?;
@@ -145,7 +166,9 @@ pub async fn rollback(app: &App, permit: &Permit<Administer>, request: Rollback)
     let repair = Repair { reason: request.reason, dry_run: request.dry_run, expect_version: request.expect_version };
     let provenance =
         Provenance { source_version: Some(source.version), ..Provenance::repair(Origin::Rollback, &repair.reason) };
-    let repaired = replace_head(app, &mut workspace, content, &repair, provenance).await?;
+    let repaired = replace_head(app, &mut workspace, content, &repair, provenance, consumers).await?;
+    let data = json!({ "version": repaired.version, "source_version": source.version, "reason": repair.reason });
+    workspace.announce(Topic::RolledBack, data).await?;
     finish(
         workspace,
         Event::new("workspace.rollback", json!({ "source_version": source.version, "reason": repair.reason })),
@@ -154,11 +177,18 @@ pub async fn rollback(app: &App, permit: &Permit<Administer>, request: Rollback)
     .await
 }
 
-pub async fn promote(app: &App, permit: &Permit<Administer>, id: Uuid, request: Repair) -> Result<Repaired> {
+pub async fn promote(
+    app: &App,
+    permit: &Permit<Administer>,
+    visibility: &Visibility,
+    id: Uuid,
+    request: Repair,
+) -> Result<Repaired> {
     request.reason.as_deref().map(check_reason).transpose()?;
     let mut view = app.store.view(permit).await.known()?;
     let size = view.refused_write(id).await?.size;
     let _reservation = reserve_for(app, view, size).await?;
+    let consumers = estate::consumers(app, visibility, permit.target()).await?;
 
     let mut workspace = locks::edit(app, permit).await.known()?;
     let refused = workspace.refused_write(id).await?;
@@ -169,9 +199,15 @@ pub async fn promote(app: &App, permit: &Permit<Administer>, id: Uuid, request: 
         ));
     }
     let content = contents::load_refused(app, &mut workspace, &refused).await?;
-    let repaired =
-        replace_head(app, &mut workspace, content, &request, Provenance::repair(Origin::Promote, &request.reason))
-            .await?;
+    let repaired = replace_head(
+        app,
+        &mut workspace,
+        content,
+        &request,
+        Provenance::repair(Origin::Promote, &request.reason),
+        consumers,
+    )
+    .await?;
     workspace.mark_promoted(&refused.stored().sha256, repaired.version).await?;
     finish(workspace, Event::new("refused.promote", json!({ "id": id, "reason": request.reason })), repaired).await
 }

@@ -11,6 +11,7 @@ use crate::{
         audit::Event,
         error::{Code, Error, Result},
         grace::Grace,
+        webhook::Topic,
         write_rule::{Attempt, Situation, Verdict, judge},
     },
     store::{Edit, NewRefusedWrite, Provenance, Workspace},
@@ -101,6 +102,9 @@ pub(super) async fn keep_refused<A: MayWrite>(
                 sealed,
             };
             workspace.insert_refused(new, app.limits()).await?;
+            let data =
+                json!({ "refused_write": id, "code": refusal.code, "serial": upload.content.document()?.serial });
+            workspace.announce(Topic::WriteRefused, data).await?;
             id
         }
     };

@@ -74,6 +74,28 @@ impl Store {
         insert(&self.pool, actor, scope, event).await
     }
 
+    /// One entry for each `PROJECT` and `WORKSPACE` that an answer across workspaces tells of.
+    pub async fn audit_each(&self, actor: &Actor, mut places: Vec<(&str, &str)>, event: Event) -> Result<()> {
+        places.sort_unstable();
+        places.dedup();
+        let (projects, workspaces): (Vec<_>, Vec<_>) = places.into_iter().unzip();
+        let mut tx = self.begin().await?;
+        let insert = sqlx::query!(
+            "INSERT INTO audit (request_id, principal, ci_run, address, action, project, workspace, details)
+             SELECT $1, $2, $3, $4, $5, project, workspace, $6 FROM unnest($7::text[], $8::text[]) place (project, workspace)",
+            actor.source.request_id,
+            actor.principal,
+            actor.ci_run(),
+            actor.source.address.map(|address| address.to_string()),
+            event.action,
+            event.details,
+            &projects as _,
+            &workspaces as _,
+        );
+        insert.execute(&mut *tx).await?;
+        commit_as(tx, actor, &Scope::default(), event).await
+    }
+
     /// A project's admin is not shown the entries of an earlier project of the same name.
     pub async fn audit_trail(
         &self,

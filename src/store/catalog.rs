@@ -6,8 +6,10 @@ use super::Store;
 use crate::{
     authz::Visibility,
     domain::{
+        drift::{Drift, LatestCheck},
         error::Result,
-        lock::Lock,
+        lock::{Lock, SILENT_AFTER},
+        names::fold_case,
         page::{Page, Paging},
         workspace::{Freeze, WorkspaceFilter, WorkspaceInfo},
     },
@@ -29,11 +31,21 @@ impl Store {
                       v.serial AS "serial?", v.lineage AS "lineage?", v.size AS "size?", v.resources,
                       v.created_at AS "updated_at?", v.principal AS "updated_by?",
                       to_jsonb(l) || jsonb_build_object('seen_at', clock_timestamp()) AS "lock: Json<Lock>",
-                      (SELECT count(*) FROM refused_writes WHERE workspace_id = w.id AND promoted_version IS NULL) AS "refused!"
+                      (SELECT count(*) FROM refused_writes WHERE workspace_id = w.id AND promoted_version IS NULL) AS "refused!",
+                      (SELECT count(*) FROM lock_waiters WHERE workspace_id = w.id AND holds_until > now()) AS "waiting!",
+                      to_jsonb(d) AS "drift: Json<LatestCheck>"
                FROM workspaces w
+               LEFT JOIN LATERAL (
+                   SELECT coalesce(version = w.head, false) AS is_of_head, checked_at, drifted_since, drifted,
+                          checked_at > now() - (SELECT make_interval(secs => drift_valid_seconds) FROM projects WHERE name = w.project) AS is_recent
+                   FROM drift_reports WHERE workspace_id = w.id ORDER BY version DESC, checked_at DESC, id DESC LIMIT 1
+               ) d ON true
                LEFT JOIN versions v ON v.workspace_id = w.id AND v.version = w.head
                LEFT JOIN locks l ON l.workspace_id = w.id AND l.ended_at IS NULL AND coalesce(l.expires_at > now(), true)
-               WHERE ($1::text[] IS NULL OR (w.project = ANY($1) AND w.project || '/' || w.name ~ ANY($2)))
+               WHERE may_see($1, $2, w.project, w.name) AND ($10::text IS NULL OR strpos(w.folded_name, $10) > 0)
+                 AND (NOT $11 OR w.frozen IS NOT NULL OR (d.is_of_head AND d.is_recent AND d.drifted > 0)
+                      OR l.acquired_at <= now() - make_interval(secs => $12) OR l.heartbeat_at < now() - make_interval(secs => $13)
+                      OR EXISTS (SELECT FROM refused_writes WHERE workspace_id = w.id AND promoted_version IS NULL))
                  AND ($3::text IS NULL OR w.project = $3) AND ($4::text IS NULL OR starts_with(w.name, $4))
                  AND (w.live OR l.id IS NOT NULL OR w.frozen IS NOT NULL OR ($5 AND w.last_version > 0) OR EXISTS (
                      SELECT FROM refused_writes WHERE workspace_id = w.id AND ($5 OR coalesce(last_sent_at > w.deleted_at, true))
@@ -49,9 +61,14 @@ impl Store {
             after_project,
             after_name,
             paging.rows()?,
+            filter.search.as_deref().map(fold_case),
+            filter.attention.unwrap_or(false),
+            self.stale_lock_age.as_secs_f64(),
+            SILENT_AFTER.as_secs_f64(),
         );
         let rows = query.fetch_all(&mut *self.begin_search().await?).await?.into_iter().map(|row| WorkspaceInfo {
-            lock: row.lock.map(|lock| lock.info(&row.project, &row.name, self.stale_lock_age)),
+            lock: row.lock.map(|lock| lock.info(&row.project, &row.name, self.stale_lock_age, row.waiting)),
+            drift: Drift::of(row.drift.map(|latest| latest.0)),
             project: row.project,
             name: row.name,
             version: row.head,

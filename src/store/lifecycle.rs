@@ -118,7 +118,8 @@ impl Workspace<'_, Administer, Edit> {
     /// Removes the workspace, its history and its key, for good.
     pub async fn purge(&mut self) -> Result<()> {
         let delete = sqlx::query!(
-            "WITH key AS (DELETE FROM data_keys WHERE id = $1) DELETE FROM workspaces WHERE id = $1",
+            "WITH key AS (DELETE FROM data_keys WHERE id = $1), indexed AS (DELETE FROM instances WHERE workspace_id = $1)
+             DELETE FROM workspaces WHERE id = $1",
             self.status.id,
         );
         delete.execute(self.db().await?).await?;

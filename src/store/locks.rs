@@ -2,15 +2,16 @@
 
 use serde_json::json;
 use sqlx::types::Json;
+use uuid::Uuid;
 
 use super::{Edit, Scope, Store, Workspace, audit::audited};
 use crate::{
-    authz::{MayLock, Permit},
+    authz::{MayLock, Permit, ServerPermit},
     domain::{
         actor::Actor,
         audit::Event,
         error::Result,
-        lock::{Ending, Lock, LockBody},
+        lock::{Ending, Lock, LockBody, LockRequest},
         names::Target,
     },
 };
@@ -31,8 +32,13 @@ impl Store {
 
     /// The usual lock, in one statement: on a live workspace that is free. False leaves the case to a transaction.
     /// The ID must be new, or a statement that a stalled link delivers late could take a released lock again.
-    pub async fn lock_at_once<A: MayLock>(&self, permit: &Permit<A>, body: &LockBody, event: Event) -> Result<bool> {
-        let (actor, scope) = (permit.actor(), Scope::from(permit.target()));
+    pub async fn lock_at_once<A: MayLock>(
+        &self,
+        permit: &Permit<A>,
+        request: &LockRequest,
+        event: Event,
+    ) -> Result<bool> {
+        let (actor, scope, body) = (permit.actor(), Scope::from(permit.target()), &request.body);
         let insert = audited!(
             actor,
             scope,
@@ -40,18 +46,19 @@ impl Store {
             "workspace AS (
                  SELECT id FROM workspaces WHERE project = $6 AND name = $7 AND live AND frozen IS NULL FOR NO KEY UPDATE
              ), changed AS (
-                 INSERT INTO locks (workspace_id, lock_id, body, principal, ci, credential, expires_at)
-                 SELECT w.id, $10, $11, $2, $12, $13,
+                 INSERT INTO locks (workspace_id, lock_id, body, principal, ci, credential, session, heartbeat_at, expires_at)
+                 SELECT w.id, $10, $11, $2, $12, $13, $15, CASE WHEN $15::uuid IS NOT NULL THEN clock_timestamp() END,
                         CASE WHEN $14 THEN clock_timestamp() + make_interval(secs => plan_lock_seconds) END
                  FROM workspace w, projects p
-                 WHERE p.name = $6 AND NOT EXISTS (SELECT FROM locks WHERE workspace_id = w.id AND lock_id = $10)
+                 WHERE p.name = $6 AND (p.plans_block OR NOT $14) AND NOT EXISTS (SELECT FROM lock_waiters WHERE workspace_id = w.id)
+                   AND NOT EXISTS (SELECT FROM locks WHERE workspace_id = w.id AND lock_id = $10)
                  ON CONFLICT (workspace_id) WHERE ended_at IS NULL DO NOTHING RETURNING id
              )",
             body.id,
             json!(body),
             actor.ci.as_ref().map(|ci| json!(ci)),
             &actor.credential,
-            body.is_plan(),
+            body.is_plan(), request.session,
         );
         Ok(insert.execute(&self.pool).await?.rows_affected() > 0)
     }
@@ -74,14 +81,39 @@ impl Store {
         );
         Ok(update.execute(&self.pool).await?.rows_affected() > 0)
     }
+
+    /// It needs no permit: it touches only locks that this very credential took.
+    pub async fn heartbeat(&self, actor: &Actor, session: Uuid) -> Result<()> {
+        let update = sqlx::query!(
+            "UPDATE locks SET heartbeat_at = now() WHERE ended_at IS NULL AND session = $1 AND credential = $2",
+            session,
+            &actor.credential,
+        );
+        update.execute(&self.pool).await?;
+        Ok(())
+    }
+
+    /// Where a lock has turned stale, and a webhook may want to hear of it.
+    pub async fn unreported_stale_locks(&self, _: &ServerPermit) -> Result<Vec<Target>> {
+        let query = sqlx::query!(
+            "SELECT w.project, w.name FROM locks l JOIN workspaces w ON w.id = l.workspace_id
+             WHERE l.ended_at IS NULL AND NOT l.reported_stale AND l.acquired_at <= now() - make_interval(secs => $1)
+               AND w.project IN (SELECT project FROM webhooks)",
+            self.stale_lock_age.as_secs_f64(),
+        );
+        query.fetch_all(&self.pool).await?.iter().map(|row| Target::new(&row.project, &row.name)).collect()
+    }
 }
 
 impl<A: MayLock> Workspace<'_, A, Edit> {
-    pub async fn insert_lock(&mut self, body: &LockBody) -> Result<()> {
-        let actor = self.permit.actor();
+    /// A lock that `is_waived` ends as it begins, and its row only lets its unlock be recognised.
+    pub async fn insert_lock(&mut self, request: &LockRequest, is_waived: bool) -> Result<()> {
+        let (actor, body) = (self.permit.actor(), &request.body);
         let insert = sqlx::query!(
-            "INSERT INTO locks (workspace_id, lock_id, body, principal, ci, credential, expires_at)
-             SELECT $1, $2, $3, $4, $5, $6, CASE WHEN $7 THEN clock_timestamp() + make_interval(secs => plan_lock_seconds) END
+            "INSERT INTO locks (workspace_id, lock_id, body, principal, ci, credential, expires_at, session, heartbeat_at, ending, ended_at)
+             SELECT $1, $2, $3, $4, $5, $6, CASE WHEN $7 THEN clock_timestamp() + make_interval(secs => plan_lock_seconds) END,
+                    $9, CASE WHEN $9::uuid IS NOT NULL THEN clock_timestamp() END,
+                    $10, CASE WHEN $10::text IS NOT NULL THEN clock_timestamp() END
              FROM projects WHERE name = $8",
             self.status.id,
             body.id,
@@ -91,9 +123,18 @@ impl<A: MayLock> Workspace<'_, A, Edit> {
             &actor.credential,
             body.is_plan(),
             self.permit.target().project.as_str(),
+            request.session,
+            is_waived.then_some(Ending::Waived) as _,
         );
         insert.execute(self.db().await?).await?;
-        Ok(())
+        self.leave_queue(body).await
+    }
+
+    /// False if it is marked already.
+    pub async fn mark_reported_stale(&mut self, lock: &Lock) -> Result<bool> {
+        let update =
+            sqlx::query!("UPDATE locks SET reported_stale = true WHERE id = $1 AND NOT reported_stale", lock.key);
+        Ok(update.execute(self.db().await?).await?.rows_affected() > 0)
     }
 
     pub async fn end_lock(&mut self, lock: &Lock, ending: Ending) -> Result<()> {

@@ -63,7 +63,8 @@ impl Store {
         let update = sqlx::query_scalar!(
             r#"UPDATE projects p
              SET require_lock = coalesce($2, require_lock), plan_lock_seconds = coalesce($3, plan_lock_seconds),
-                 purge_after_days = coalesce($4, purge_after_days), retention = coalesce(jsonb_strip_nulls($5), retention)
+                 purge_after_days = coalesce($4, purge_after_days), retention = coalesce(jsonb_strip_nulls($5), retention),
+                 plans_block = coalesce($6, plans_block), drift_valid_seconds = coalesce($7, drift_valid_seconds)
              WHERE name = $1
              RETURNING to_jsonb(p) AS "project!: Json<Project>""#,
             permit.project().as_str(),
@@ -71,6 +72,8 @@ impl Store {
             settings.plan_lock_seconds,
             settings.purge_after_days,
             settings.retention.map(|policy| json!(policy)),
+            settings.plans_block,
+            settings.drift_valid_seconds,
         );
         let Json(project) = update.fetch_optional(&mut *tx).await?.ok_or_else(|| permit.not_found())?;
         audit::commit(tx, permit, Event::new("project.update", json!(settings))).await?;

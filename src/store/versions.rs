@@ -9,7 +9,7 @@ use crate::{
     domain::{
         error::Result,
         lock::Lock,
-        state::{Document, changes::Summary},
+        state::{Document, changes::Summary, index::IndexChange},
         version::{Origin, Stored},
     },
 };
@@ -19,6 +19,7 @@ pub struct NewVersion<'a> {
     pub run: i64,
     pub document: &'a Document,
     pub summary: Summary,
+    pub index: IndexChange,
     pub provenance: Provenance<'a>,
     pub base: Option<i64>,
     pub sealed: Vec<u8>,
@@ -60,7 +61,7 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
                  INSERT INTO objects (workspace_id, version, base, sealed) VALUES ($1, $2, $23, $24)
              )
              UPDATE workspaces
-             SET head = $2, last_version = $2, highest_serial = greatest(highest_serial, $4),
+             SET head = $2, last_version = $2, indexed_version = $2, highest_serial = greatest(highest_serial, $4),
                  deleted_head = NULL, deleted_at = NULL, purge_at = NULL
              WHERE id = $1",
             self.status.id,
@@ -89,6 +90,6 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
             new.sealed,new.provenance.source_version, new.provenance.reason, new.provenance.written_at,
         );
         insert.execute(self.db().await?).await?;
-        Ok(())
+        self.change_index(new.index).await
     }
 }

@@ -44,6 +44,12 @@ pub struct Status {
     pub renamed_to: Option<String>,
     pub freeze: Option<Freeze>,
     pub require_lock: bool,
+    pub plans_block: bool,
+    /// The version that the search index describes.
+    pub indexed_version: Option<i64>,
+    /// These two spare most requests a query.
+    pub(super) has_waiters: bool,
+    pub(super) has_webhooks: bool,
 }
 
 impl Status {
@@ -58,7 +64,7 @@ pub struct View {
     connection: Option<PoolConnection<Postgres>>,
 }
 
-pub struct Edit(PgTransaction<'static>);
+pub struct Edit(pub(super) PgTransaction<'static>);
 
 pub trait Mode: Send {
     fn connection(&mut self) -> impl Future<Output = Result<&mut PgConnection>> + Send;
@@ -135,7 +141,9 @@ async fn lock_row<A>(db: &mut PgConnection, permit: &Permit<A>) -> Result<()> {
 async fn status<A>(db: &mut PgConnection, permit: &Permit<A>) -> Result<Status> {
     let target = permit.target();
     let row = sqlx::query!(
-        r#"SELECT pg_is_in_recovery() AS "is_standby!", p.require_lock, w.id AS "id?", w.head, w.deleted_head,
+        r#"SELECT pg_is_in_recovery() AS "is_standby!", p.require_lock, p.plans_block, w.indexed_version,
+                  EXISTS (SELECT FROM lock_waiters WHERE workspace_id = w.id) AS "has_waiters!",
+                  EXISTS (SELECT FROM webhooks WHERE project = $1) AS "has_webhooks!", w.id AS "id?", w.head, w.deleted_head,
                   w.renamed_to, w.frozen AS "frozen: Json<Freeze>", v.created_at AS "created_at?",
                   w.last_version AS "last_version?", w.highest_serial AS "highest_serial?",
                   v.run AS "run?", v.serial AS "serial?", v.lineage AS "lineage?", v.size AS "size?",
@@ -196,6 +204,10 @@ async fn status<A>(db: &mut PgConnection, permit: &Permit<A>) -> Result<Status> 
         renamed_to: row.renamed_to,
         freeze: row.frozen.map(|freeze| freeze.0),
         require_lock: row.require_lock,
+        plans_block: row.plans_block,
+        indexed_version: row.indexed_version,
+        has_waiters: row.has_waiters,
+        has_webhooks: row.has_webhooks,
     })
 }
 

@@ -10,10 +10,13 @@ use crate::support::{Server, issuer::Issuer, programs, states::*};
 /// Named one by one, so that nothing that makes the server call out is ever given a generated address.
 const FAMILIES: &[&str] = &[
     "audit",
+    "drift",
+    "estate",
     "grant",
     "identity",
     "lock",
     "oauth",
+    "outputs",
     "project",
     "refused",
     "retention",

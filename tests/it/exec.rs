@@ -45,11 +45,13 @@ async fn a_server_token_is_passed_as_it_is_and_not_revoked() {
     let lock = format!("{address}/lock");
     let expected = json!({
         "ADDRESS": address, "LOCK_ADDRESS": lock, "UNLOCK_ADDRESS": lock, "UPDATE_METHOD": "POST",
-        "LOCK_METHOD": "POST", "UNLOCK_METHOD": "DELETE", "USERNAME": "statehouse", "PASSWORD": writer.token,
+        "LOCK_METHOD": "POST", "UNLOCK_METHOD": "DELETE", "USERNAME": all["USERNAME"], "PASSWORD": writer.token,
     });
+    assert!(all["USERNAME"].starts_with("statehouse-"));
     assert_eq!(json!(all), expected);
     let credentials = backend_variables(&Cli::of(&writer), &[]).await;
-    assert_eq!(json!(credentials), json!({ "USERNAME": "statehouse", "PASSWORD": writer.token }));
+    assert_eq!(json!(credentials), json!({ "USERNAME": credentials["USERNAME"], "PASSWORD": writer.token }));
+    assert_ne!(credentials["USERNAME"], all["USERNAME"]);
     writer.write("prod/app", state(1, "a")).await.expect(200);
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use statehouse::codec::sha256;
 
-use crate::support::{Cli, Database, MASTER_KEY, Server, states::*};
+use crate::support::{Cli, Database, MASTER_KEY, Server, eventually, states::*};
 
 const FOLDER: &str = "tests/fixtures";
 
@@ -41,6 +41,10 @@ async fn every_fixture_migrates_and_reads() {
         let checked = report["versions"].as_u64().unwrap() + report["refused_writes"].as_u64().unwrap();
         assert_eq!(checked, manifest.states.len() as u64);
 
+        let is_indexed = async || {
+            caller.get("/api/v1/search?type=terraform_data").await.each("workspace").to_string().contains("plain")
+        };
+        eventually("states from before the index are in it", is_indexed).await;
         caller.read("deleted").await.refused(404, "no_state");
         caller.read("delta").await.expect(200);
         caller.write("delta", state(100, &filler(1, 4000))).await.expect(200);

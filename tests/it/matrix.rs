@@ -59,6 +59,15 @@ fn rule(operation: &str) -> Option<(Needs, &'static str, Value)> {
         "workspace.rename" => sending(Workspace("admin"), json!({ "name": "prod/renamed", "dry_run": true })),
         "workspace.freeze" => sending(Workspace("admin"), json!({ "reason": "x" })),
         "workspace.rollback" => sending(Workspace("admin"), json!({ "version": 1, "reason": "x" })),
+        "outputs.read" => plain(Workspace("outputs")),
+        "outputs.list" | "drift.list" => plain(Workspace("viewer")),
+        "drift.submit" => sending(Workspace("planner"), json!({ "changes": [] })),
+        "workspace.reindex" => plain(Workspace("admin")),
+        "estate.search" => (Credential, "?type=terraform_data", Value::Null),
+        "estate.inventory" | "estate.shared_objects" | "estate.dependencies" => plain(Credential),
+        "lock.heartbeat" => sending(Credential, json!({ "session": uuid::Uuid::max() })),
+        "webhook.create" => sending(ProjectAdmin, json!({ "url": "http://127.0.0.1", "events": ["webhook.test"] })),
+        "webhook.list" | "webhook.delete" | "webhook.test" | "webhook.deliveries" => plain(ProjectAdmin),
         "retention.run" => plain(ProjectAdmin),
         _ => return None,
     })
@@ -124,9 +133,9 @@ async fn every_operation_answers_exactly_those_who_may_use_it() {
     let missing: BTreeSet<_> = operations().into_iter().map(|(id, ..)| id).filter(|id| rule(id).is_none()).collect();
     assert!(missing.is_empty(), "add these to `rule`: {missing:?}");
 
-    let server = Server::start().await;
+    let server = Server::start_with(&["--webhook-networks=127.0.0.1"]).await;
     server.create_project("other").await;
-    server.admin.write("keeps-the-project", empty_state(1)).await.expect(200);
+    server.admin.write("prod/guarded", state(1, "keeps the project, and is there to be found")).await.expect(200);
     let parties = parties(&server).await;
     for (id, method, template) in operations() {
         let (needs, query, body) = rule(&id).unwrap();

@@ -7,10 +7,11 @@ mod session;
 use std::{ffi::OsString, io::ErrorKind, process::ExitCode, time::Duration};
 
 use anyhow::Result;
-pub use child::{exit_code, supervise};
+use child::exit_code;
+pub use child::supervise;
 pub use session::Session;
 
-use super::Context;
+use super::{Context, backend_config::Wait};
 use crate::{config::span, domain::names::Target};
 
 #[derive(clap::Args)]
@@ -21,6 +22,8 @@ pub struct Args {
     /// How long an exchanged token lasts: 2h unless given, and 12h at most
     #[arg(long, value_parser = span, value_name = "SPAN")]
     expires_in: Option<Duration>,
+    #[command(flatten)]
+    wait: Wait,
     /// The program and its arguments
     #[arg(last = true, required = true)]
     command: Vec<OsString>,
@@ -29,7 +32,7 @@ pub struct Args {
 pub async fn run(context: &Context, args: Args) -> Result<ExitCode> {
     let (program, arguments) = args.command.split_first().expect("clap requires a command");
     let mut session = Session::open(&context.client()?, args.expires_in).await?;
-    let code = match supervise(session.command(program, args.target.as_ref()).args(arguments)).await {
+    let code = match supervise(session.command(program, args.target.as_ref(), &args.wait).args(arguments)).await {
         Ok(status) => {
             if !status.success() {
                 session.explain_failure().await;

@@ -3,14 +3,23 @@
 use std::{ffi::OsStr, io::Write, time::Duration};
 
 use anyhow::{Context as _, Result};
+use reqwest::Method;
 use secrecy::ExposeSecret;
 use tokio::process::Command;
+use tokio_util::task::AbortOnDropHandle;
+use uuid::Uuid;
 
 use super::remedies;
 use crate::{
-    cli::backend_config,
-    client::{Client, Credential, Source},
-    domain::{access::Whoami, names::Target},
+    cli::backend_config::Wait,
+    client::{Client, Credential, Refusal, Source},
+    domain::{
+        access::Whoami,
+        backend::{self, SESSION_PREFIX},
+        lock::HEARTBEAT_INTERVAL,
+        names::Target,
+        workspace::Heartbeat,
+    },
 };
 
 pub struct Session {
@@ -19,6 +28,9 @@ pub struct Session {
     credential: Credential,
     /// The audit entry of the latest refusal that is not news.
     explained_up_to: i64,
+    /// Marks the locks that the children take, since others may hold the same credential.
+    id: Uuid,
+    _heartbeats: AbortOnDropHandle<()>,
 }
 
 /// Signals no longer end this process once a child has run, so nothing may hang after it.
@@ -31,6 +43,17 @@ fn tell(text: &str) {
     let _ = writeln!(std::io::stderr(), "{text}");
 }
 
+/// Goes on through outages, and stops once the server refuses.
+async fn send_heartbeats(client: Client, session: Uuid) {
+    loop {
+        tokio::time::sleep(HEARTBEAT_INTERVAL).await;
+        let sent = briefly(client.call::<serde_json::Value>(Method::POST, "/heartbeats", &Heartbeat { session })).await;
+        if sent.is_err_and(|error| error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.0.status < 500)) {
+            return;
+        }
+    }
+}
+
 impl Session {
     /// A JWT is exchanged. Any other credential is lent as it is.
     pub async fn open(client: &Client, lifetime: Option<Duration>) -> Result<Self> {
@@ -38,7 +61,16 @@ impl Session {
         if credential.is_jwt() {
             credential = client.exchange(&credential, lifetime).await?;
         }
-        let session = Self { client: client.with_credential(credential.clone()), credential, explained_up_to: 0 };
+        let id = Uuid::new_v4();
+        let _heartbeats =
+            AbortOnDropHandle::new(tokio::spawn(send_heartbeats(client.with_credential(credential.clone()), id)));
+        let session = Self {
+            client: client.with_credential(credential.clone()),
+            credential,
+            explained_up_to: 0,
+            id,
+            _heartbeats,
+        };
         match session.client.get::<Whoami>("/whoami").await {
             Ok(me) => Ok(Self { explained_up_to: me.refusals.first().map_or(0, |entry| entry.id), ..session }),
             Err(error) => {
@@ -49,18 +81,21 @@ impl Session {
     }
 
     /// With the `TF_HTTP_*` variables for the credential, and for the workspace if one is given.
-    pub fn command(&self, program: &OsStr, target: Option<&Target>) -> Command {
+    pub fn command(&self, program: &OsStr, target: Option<&Target>, wait: &Wait) -> Command {
         let mut command = Command::new(program);
         command.env("STATEHOUSE_URL", self.client.url());
         if let Some(target) = target {
-            let settings = backend_config::settings(self.client.url(), target);
+            let mut query = wait.query();
+            // With a certificate there is no user name to carry it.
+            query.extend(self.credential.secret.is_none().then(|| format!("session={}", self.id)));
+            let settings = backend::settings(self.client.url(), target, &query);
             command.envs(settings.map(|(key, value)| (format!("TF_HTTP_{}", key.to_uppercase()), value)));
             command.env("TF_HTTP_UPDATE_METHOD", "POST");
         }
         match &self.credential.secret {
-            Some(secret) => {
-                command.env("TF_HTTP_USERNAME", "statehouse").env("TF_HTTP_PASSWORD", secret.expose_secret())
-            }
+            Some(secret) => command
+                .env("TF_HTTP_USERNAME", format!("{SESSION_PREFIX}{}", self.id))
+                .env("TF_HTTP_PASSWORD", secret.expose_secret()),
             // The server would take a leftover password in place of the certificate.
             None => command.env_remove("TF_HTTP_USERNAME").env_remove("TF_HTTP_PASSWORD"),
         };

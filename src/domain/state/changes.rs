@@ -52,7 +52,7 @@ impl<'a> Change<'a> {
 }
 
 /// Removes what both lists hold, once for each time that they both hold it.
-fn drop_shared<T: Hash + Eq>(mut before: Vec<T>, mut after: Vec<T>) -> (Vec<T>, Vec<T>) {
+pub(super) fn drop_shared<T: Hash + Eq>(mut before: Vec<T>, mut after: Vec<T>) -> (Vec<T>, Vec<T>) {
     let mut surplus: HashMap<&T, isize> = HashMap::default();
     before.iter().for_each(|item| *surplus.entry(item).or_default() += 1);
     let mut take = |item: &T| surplus.get_mut(item).filter(|count| **count > 0).map(|count| *count -= 1).is_some();
@@ -174,23 +174,39 @@ impl Summary {
 
     /// `before` comes with its instance count, which saves opening every resource.
     pub fn between(before: Option<(&Document, i32)>, after: &Document) -> Self {
+        Self::observing(before, after, |_| {})
+    }
+
+    /// Also shows each change to `observe`.
+    pub fn observing(before: Option<(&Document, i32)>, after: &Document, mut observe: impl FnMut(&Change)) -> Self {
         let (before, count_before) = before.unzip();
-        let Ok(changes) = instance_changes(before, after) else { return Self::alone(after) };
-        let count =
-            |actions: &[Action]| changes.iter().filter(|change| actions.contains(&change.action)).count() as i32;
-        let (added, removed) = (count(&[Action::Create]), count(&[Action::Delete]));
-        let instances = changes.iter().flat_map(|change| {
+        let (mut touched, mut actions) = (Vec::new(), Vec::new());
+        let note = |change: Change| {
             let left = change.before.as_ref().filter(|_| change.action == Action::Move);
-            left.into_iter().chain([change.instance()]).map(|item| (item.address.clone(), change.action))
-        });
-        let outputs = output_changes(before, after).into_iter().map(|it| (format!("output.{}", it.name), it.action));
+            touched
+                .extend(left.into_iter().chain([change.instance()]).map(|item| (item.address.clone(), change.action)));
+            actions.push(change.action);
+            observe(&change);
+        };
+        let created = |entry| Change { action: Action::Create, before: None, after: Some(Entry::open(entry)) };
+        let compared = match before {
+            Some(_) => instance_changes(before, after).map(|changes| changes.into_iter().for_each(note)),
+            // One at a time: all of a state's instances, opened at once, take more memory than the state.
+            None => after.resources().and_then(entries).map(|all| all.into_iter().map(created).for_each(note)),
+        };
+        if compared.is_err() {
+            return Self::alone(after);
+        }
+        let count = |wanted: &[Action]| actions.iter().filter(|action| wanted.contains(action)).count() as i32;
+        let (added, removed) = (count(&[Action::Create]), count(&[Action::Delete]));
+        touched.extend(output_changes(before, after).into_iter().map(|it| (format!("output.{}", it.name), it.action)));
         Self {
             resources: Some(count_before.unwrap_or(0) + added - removed),
             added: Some(added),
             changed: Some(count(&[Action::Update, Action::Replace])),
             removed: Some(removed),
             moved: Some(count(&[Action::Move])),
-            touched: Some(instances.chain(outputs).collect::<Vec<_>>())
+            touched: Some(touched)
                 .filter(|all| all.iter().map(|(address, _)| address.len()).sum::<usize>() <= MAX_TOUCHED_BYTES),
         }
     }

@@ -69,7 +69,7 @@ struct Walk<'a> {
     path_bytes: usize,
 }
 
-fn shown(value: Option<Json>) -> Value {
+pub(super) fn shown(value: Option<Json>) -> Value {
     let Some(value) = value else { return Value::Null };
     match serde_json::from_str(value.0) {
         Ok(Value::Number(number)) if number.to_string() != value.0 => value.0.into(),
@@ -189,6 +189,16 @@ impl Diff {
     pub fn unavailable(why: String) -> Self {
         Self { unavailable: Some(why), ..Self::default() }
     }
+}
+
+/// Where two values differ. An empty collection in place of null is no difference: providers write either.
+pub fn changed_paths(before: Json, after: Json, secrets: &Secrets) -> Vec<String> {
+    let mut walk = Walk { secrets, leaves: Vec::new(), path_bytes: 0 };
+    walk.compare("", Some(before), Some(after), 0);
+    let is_nothing = |value: &Value| Json(&value.to_string()).holds_nothing();
+    let real =
+        walk.leaves.into_iter().filter(|leaf| leaf.sensitive || !is_nothing(&leaf.before) || !is_nothing(&leaf.after));
+    real.map(|leaf| leaf.path).collect()
 }
 
 /// The real objects that only `before` knows, and those that only `after` knows, by address.

@@ -134,6 +134,10 @@ impl Document {
         self.text.as_bytes()
     }
 
+    pub fn json(&self) -> Json<'_> {
+        Json(self.text.trim_ascii())
+    }
+
     /// Fails, saying why, for a state that cannot be looked into.
     pub fn resources(&self) -> Result<Vec<Json<'_>>> {
         let spans = match self.format {

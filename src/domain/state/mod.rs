@@ -4,9 +4,12 @@ pub mod changes;
 pub mod diff;
 mod document;
 pub mod encoding;
+pub mod index;
 pub mod instances;
 pub mod json;
 pub mod listing;
+pub mod outputs;
+pub mod plan;
 pub mod secrets;
 
 pub use document::{Document, Format};

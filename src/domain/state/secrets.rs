@@ -68,6 +68,19 @@ impl Found {
         }
     }
 
+    /// In a plan, `marks` has the value's shape, with `true` where it is sensitive.
+    fn add_masked(&mut self, value: Json, marks: Json, depth: usize) {
+        if marks.0 == "true" || depth == MAX_DESCENT {
+            return self.add(value, depth);
+        }
+        let fields = value.fields().zip(marks.fields()).into_iter().flat_map(|(values, marks)| {
+            values.into_iter().filter_map(move |(key, value)| Some((value, *marks.get(&key)?)))
+        });
+        let items =
+            value.items().zip(marks.items()).into_iter().flat_map(|(values, marks)| values.into_iter().zip(marks));
+        fields.chain(items).for_each(|(value, marks)| self.add_masked(value, marks, depth + 1));
+    }
+
     fn add_marked(&mut self, instance: &Fields) {
         let (Some(attributes), Some(paths)) = (instance.get("attributes"), instance.get("sensitive_attributes")) else {
             return;
@@ -97,6 +110,17 @@ impl Secrets {
             let marked = document.outputs().into_values().filter(|output| is_sensitive_output(*output));
             marked.filter_map(output_value).for_each(|value| found.add(value, 0));
         }
+        Self::new(found)
+    }
+
+    /// From a plan's values, each with its marks.
+    pub fn of_marked<'a>(values: impl IntoIterator<Item = (Json<'a>, Json<'a>)>) -> Result<Self> {
+        let mut found = Found::default();
+        values.into_iter().for_each(|(value, marks)| found.add_masked(value, marks, 0));
+        Self::new(found)
+    }
+
+    fn new(found: Found) -> Result<Self> {
         // The start of a long secret is enough to find it, and keeps the automaton small.
         let long = found.scalars.iter().filter(|text| text.len() >= MIN_EMBEDDED_BYTES);
         let embedded =
@@ -107,6 +131,25 @@ impl Secrets {
     /// Whether the text is a secret, or holds one, as a connection string does.
     pub fn taints(&self, text: &str) -> bool {
         self.found.scalars.contains(text) || self.embedded.is_match(text)
+    }
+
+    /// Whether any part of the value is secret, or any key in it.
+    pub fn are_within(&self, value: Json) -> bool {
+        let mut pending = vec![(value, 0)];
+        while let Some((value, depth)) = pending.pop() {
+            let (fields, items) = (value.fields(), value.items());
+            let is_shut = value.0.starts_with(['{', '[']) && fields.is_none() && items.is_none();
+            if is_shut
+                || depth == MAX_DESCENT
+                || self.covers(value)
+                || fields.iter().flatten().any(|(key, _)| self.taints(key))
+            {
+                return true;
+            }
+            let members = fields.into_iter().flat_map(Fields::into_values).chain(items.into_iter().flatten());
+            pending.extend(members.map(|member| (member, depth + 1)));
+        }
+        false
     }
 
     pub fn covers(&self, value: Json) -> bool {

@@ -1,12 +1,15 @@
 //! The REST API. One registration gives both the route and its entry in the OpenAPI file.
 
 mod audit;
+mod drift;
+mod estate;
 mod grants;
 mod identity;
 mod projects;
 mod refused;
 mod tokens;
 mod versions;
+mod webhooks;
 mod workspaces;
 
 use axum::{
@@ -30,6 +33,9 @@ pub fn routes() -> OpenApiRouter<Shared> {
         workspaces::routes(),
         versions::routes(),
         refused::routes(),
+        estate::routes(),
+        drift::routes(),
+        webhooks::routes(),
     ];
     OpenApiRouter::new().nest("/api/v1", parts.into_iter().fold(OpenApiRouter::new(), OpenApiRouter::merge))
 }

@@ -5,7 +5,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{Done, StateFile};
 use crate::{
-    authz::{Administer, Browse, Permit, Read},
+    authz::{Administer, Browse, Permit, Principal, Read},
     domain::{
         error::Result,
         page::{Page, Paging},
@@ -68,9 +68,10 @@ async fn promote(
     State(app): State<Shared>,
     permit: Permit<Administer>,
     Path(path): Path<IdPath>,
+    principal: Principal,
     Payload(request): Payload<Repair>,
 ) -> Result<Json<Repaired>> {
-    repair::promote(&app, &permit, path.id, request).await.map(Json)
+    repair::promote(&app, &permit, &principal.visibility::<Browse>()?, path.id, request).await.map(Json)
 }
 
 /// Discard a refused write for good

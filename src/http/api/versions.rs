@@ -192,7 +192,8 @@ async fn blame(
 async fn rollback(
     State(app): State<Shared>,
     permit: Permit<Administer>,
+    principal: Principal,
     Payload(request): Payload<Rollback>,
 ) -> Result<Json<Repaired>> {
-    service::repair::rollback(&app, &permit, request).await.map(Json)
+    service::repair::rollback(&app, &permit, &principal.visibility::<Browse>()?, request).await.map(Json)
 }

@@ -13,13 +13,14 @@ use crate::{
         lock::{LockBody, check_lock_id},
         names::Target,
         page::{Page, Paging},
-        workspace::{LockInfo, NewFreeze, Rename, WorkspaceFilter, WorkspaceInfo},
+        state::outputs::OutputInfo,
+        workspace::{Heartbeat, LockInfo, NewFreeze, Rename, WorkspaceFilter, WorkspaceInfo},
     },
     http::{
         Shared,
-        extract::{Payload, ProjectPath, Query, WorkspacePath},
+        extract::{Payload, ProjectPath, Query, ValuesQuery, WorkspacePath},
     },
-    service::{self, workspaces::describe},
+    service::{self, history::Sight, workspaces::describe},
 };
 
 pub fn routes() -> OpenApiRouter<Shared> {
@@ -32,6 +33,8 @@ pub fn routes() -> OpenApiRouter<Shared> {
         .routes(routes!(freeze, unfreeze))
         .routes(routes!(list_locks))
         .routes(routes!(read_lock, break_lock))
+        .routes(routes!(heartbeat))
+        .routes(routes!(outputs))
 }
 
 /// List the workspaces that the caller may browse
@@ -191,4 +194,28 @@ async fn break_lock(
 ) -> Result<Json<Done>> {
     check_lock_id(&id)?;
     service::locks::unlock(&app, &permit, Some(&LockBody { id, ..LockBody::default() })).await.map(|()| Json(Done {}))
+}
+
+/// Say that a run is alive
+///
+/// It vouches for the locks that this credential took under this session, also after the credential expires.
+#[utoipa::path(post, path = "/heartbeats", operation_id = "lock.heartbeat", request_body = Heartbeat,
+    responses((status = 200, description = "Noted", body = Done)))]
+async fn heartbeat(
+    State(app): State<Shared>,
+    principal: Principal,
+    Payload(beat): Payload<Heartbeat>,
+) -> Result<Json<Done>> {
+    service::locks::heartbeat(&app, &principal, beat.session).await.map(|()| Json(Done {}))
+}
+
+/// List the current state's outputs
+#[utoipa::path(get, path = "/projects/{project}/workspaces/{workspace}/outputs", operation_id = "outputs.list",
+    params(WorkspacePath, ValuesQuery, Paging), responses((status = 200, description = "By name", body = Page<OutputInfo>)))]
+async fn outputs(
+    State(app): State<Shared>,
+    sight: Sight,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<OutputInfo>>> {
+    paging.slice(service::outputs::list(&app, &sight).await?).map(Json)
 }

@@ -1,4 +1,4 @@
-//! Reads `/state/{project}/{workspace}` and its `/lock` address. Workspace names hold slashes, so no router can.
+//! Reads the addresses of a state, its lock and its outputs. Workspace names hold slashes, so no router can.
 
 use axum::http::Method;
 use percent_encoding::percent_decode_str;
@@ -10,7 +10,14 @@ use crate::{
 
 pub struct Address {
     name: String,
-    pub is_lock: bool,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy)]
+enum Kind {
+    State,
+    Lock,
+    Outputs,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -21,14 +28,19 @@ pub enum Verb {
     Delete,
     Lock,
     Unlock,
+    Outputs,
 }
 
 impl Address {
     pub fn of(path: &str) -> Option<Self> {
         // Bytes that are not UTF-8 become U+FFFD, which no name may hold.
-        let rest = percent_decode_str(path.strip_prefix("/state/")?).decode_utf8_lossy();
+        let below = |prefix| Some(percent_decode_str(path.strip_prefix(prefix)?).decode_utf8_lossy());
+        if let Some(name) = below("/outputs/") {
+            return Some(Self { kind: Kind::Outputs, name: name.into_owned() });
+        }
+        let rest = below("/state/")?;
         let locked = rest.strip_suffix('/').unwrap_or(&rest).strip_suffix("/lock").filter(|name| name.contains('/'));
-        Some(Self { is_lock: locked.is_some(), name: locked.unwrap_or(&rest).to_owned() })
+        Some(Self { kind: locked.map_or(Kind::State, |_| Kind::Lock), name: locked.unwrap_or(&rest).to_owned() })
     }
 
     pub fn target(&self) -> Result<Target> {
@@ -42,19 +54,25 @@ impl Address {
     }
 
     pub fn verb(&self, method: &Method) -> Option<Verb> {
-        Some(match (method.as_str(), self.is_lock) {
-            ("LOCK", _) | ("POST" | "PUT", true) => Verb::Lock,
-            ("UNLOCK", _) | ("DELETE", true) => Verb::Unlock,
-            ("GET", false) => Verb::Read,
-            ("HEAD", false) => Verb::Peek,
-            ("POST" | "PUT", false) => Verb::Write,
-            ("DELETE", false) => Verb::Delete,
+        Some(match (method.as_str(), self.kind) {
+            ("GET" | "HEAD", Kind::Outputs) => Verb::Outputs,
+            (_, Kind::Outputs) => return None,
+            ("LOCK", _) | ("POST" | "PUT", Kind::Lock) => Verb::Lock,
+            ("UNLOCK", _) | ("DELETE", Kind::Lock) => Verb::Unlock,
+            ("GET", Kind::State) => Verb::Read,
+            ("HEAD", Kind::State) => Verb::Peek,
+            ("POST" | "PUT", Kind::State) => Verb::Write,
+            ("DELETE", Kind::State) => Verb::Delete,
             _ => return None,
         })
     }
 
     pub fn methods(&self) -> &'static str {
-        if self.is_lock { "LOCK, POST, PUT, UNLOCK, DELETE" } else { "GET, HEAD, POST, PUT, DELETE, LOCK, UNLOCK" }
+        match self.kind {
+            Kind::State => "GET, HEAD, POST, PUT, DELETE, LOCK, UNLOCK",
+            Kind::Lock => "LOCK, POST, PUT, UNLOCK, DELETE",
+            Kind::Outputs => "GET, HEAD",
+        }
     }
 
     pub fn action(&self, method: &Method) -> &'static str {
@@ -64,6 +82,7 @@ impl Address {
             Some(Verb::Delete) => "state.delete",
             Some(Verb::Lock) => "lock.acquire",
             Some(Verb::Unlock) => "lock.release",
+            Some(Verb::Outputs) => "outputs.read",
             None => "other",
         }
     }

@@ -2,6 +2,8 @@
 
 mod address;
 
+use std::time::Duration;
+
 pub use address::Address;
 use address::Verb;
 use axum::{
@@ -14,13 +16,16 @@ use axum::{
 use serde::Deserialize;
 use serde_json::json;
 use utoipa::{IntoParams, OpenApi, openapi::extensions::ExtensionsBuilder};
+use uuid::Uuid;
 
-use super::{Shared, body, extract::Query, problem::status_of};
+use super::{Shared, body, extract::Query, guard::Standing, problem::status_of};
 use crate::{
-    authz::{Permit, Plan, Principal, Read, Write},
+    authn::user_name,
+    authz::{OutputsPermit, Permit, Plan, Principal, Read, Write},
     domain::{
+        backend::SESSION_PREFIX,
         error::{Code, Error, Result},
-        lock::{LockBody, check_lock_id},
+        lock::{LockBody, LockRequest, MAX_WAIT_SECONDS, check_lock_id},
         text::moment,
         version::Stored,
     },
@@ -28,7 +33,7 @@ use crate::{
 };
 
 pub fn routes() -> Router<Shared> {
-    Router::new().route("/state/{*address}", any(dispatch))
+    Router::new().route("/state/{*address}", any(dispatch)).route("/outputs/{*address}", any(dispatch))
 }
 
 async fn dispatch(State(app): State<Shared>, principal: Principal, request: Request) -> Result<Response> {
@@ -42,6 +47,7 @@ async fn dispatch(State(app): State<Shared>, principal: Principal, request: Requ
         Verb::Read => {
             read(&app, grace::to_read(&app, &principal, &target).await?, accepts_gzip(request.headers())).await
         }
+        Verb::Outputs => outputs(&app, principal.permit_outputs(&target)?).await,
         Verb::Peek => peek(&app, grace::to_read(&app, &principal, &target).await?).await,
         Verb::Write => write(app.clone(), grace::to_write(&app, &principal, &target).await?, request)
             .await
@@ -75,6 +81,17 @@ fn lock_id(request: &Request) -> Result<Option<String>> {
     let id = Query::<LockQuery>::of(request.uri())?.id.filter(|id| !id.is_empty());
     id.as_deref().map(check_lock_id).transpose()?;
     Ok(id)
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct WaitQuery {
+    /// Seconds to wait in the lock's queue. A retry with the same lock ID keeps its place.
+    #[param(maximum = 50)]
+    #[serde(default)]
+    wait: u64,
+    /// The session whose heartbeats vouch for the lock. A user name of `statehouse-` and a UUID says the same.
+    session: Option<Uuid>,
 }
 
 fn accepts_gzip(headers: &HeaderMap) -> bool {
@@ -113,6 +130,15 @@ async fn peek(app: &Shared, permit: Permit<Read>) -> Result<Response> {
     Ok(state_headers(service::read::peek(app, &permit).await?).into_response())
 }
 
+/// Read the outputs alone, as a state without resources
+///
+/// Needs `outputs` or `reader`. For `outputs`, sensitive ones are left out unless it has `sensitive_outputs`.
+#[utoipa::path(get, path = "/outputs/{project}/{workspace}", operation_id = "outputs.read", params(StatePath),
+    responses((status = 200, description = "A state, for `terraform_remote_state`", body = Object)))]
+async fn outputs(app: &Shared, permit: OutputsPermit) -> Result<Response> {
+    Ok(([(header::CONTENT_TYPE, "application/json")], service::outputs::as_state(app, &permit).await?).into_response())
+}
+
 /// Write the state
 ///
 /// Needs `writer`. `PUT` does the same.
@@ -145,11 +171,22 @@ async fn delete(app: &Shared, permit: Permit<Write>, request: Request) -> Result
 /// Take the lock
 ///
 /// Needs `planner` for a plan's lock, and otherwise `writer`. `PUT` does the same. A held lock is 423, with its holder.
-#[utoipa::path(post, path = "/state/{project}/{workspace}/lock", operation_id = "lock.acquire", params(StatePath),
+#[utoipa::path(post, path = "/state/{project}/{workspace}/lock", operation_id = "lock.acquire", params(StatePath, WaitQuery),
     request_body = LockBody, responses((status = 200, description = "Held by the caller")))]
 async fn lock(app: &Shared, permit: Permit<Plan>, request: Request) -> Result<()> {
+    let WaitQuery { wait, session } = Query::of(request.uri())?;
+    if wait > MAX_WAIT_SECONDS {
+        return Err(Error::invalid(format!(
+            "wait must be {MAX_WAIT_SECONDS} seconds at most. Add -lock-timeout to wait longer."
+        )));
+    }
+    let user = request.headers().get(header::AUTHORIZATION).and_then(|header| user_name(header.as_bytes()));
+    let session = session.or_else(|| user?.strip_prefix(SESSION_PREFIX)?.parse().ok());
+    let standing = request.extensions().get::<Standing>().cloned();
     let body = LockBody::parse(&body::read_small(request, app).await?)?;
-    service::locks::lock(app, &permit, &body).await.map_err(with_reason_as_holder)
+    let request = LockRequest { body, wait: Duration::from_secs(wait), session };
+    let recheck = || Standing::confirm(standing.clone(), app);
+    service::locks::lock(app, &permit, &request, recheck).await.map_err(with_reason_as_holder)
 }
 
 /// Clients take a lock's 409 for a held lock, and show only its holder.
@@ -178,11 +215,15 @@ pub fn description() -> utoipa::openapi::OpenApi {
     #[openapi(paths(read, write, delete, lock, unlock))]
     struct Backend;
 
+    #[derive(OpenApi)]
+    #[openapi(paths(outputs))]
+    struct Outputs;
+
     let mut document = Backend::openapi();
     for item in document.paths.paths.values_mut() {
         // OpenAPI 3.1 has no place for these verbs.
         let verbs = json!({ "LOCK": "lock.acquire", "UNLOCK": "lock.release" });
         item.extensions = Some(ExtensionsBuilder::new().add("x-other-methods", verbs).build());
     }
-    document
+    document.merge_from(Outputs::openapi())
 }

@@ -11,6 +11,7 @@ pub mod process;
 pub mod programs;
 pub mod provider;
 mod proxy;
+pub mod receiver;
 mod server;
 pub mod stack;
 pub mod states;

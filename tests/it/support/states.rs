@@ -43,3 +43,27 @@ pub fn lock_body(id: &str, operation: &str) -> Value {
         "Created": "2026-01-31T09:30:00.123456789Z", "Path": "",
     })
 }
+
+/// A state whose outputs are `name: value`, sensitive if the name starts with `secret`.
+pub fn with_outputs(serial: u64, outputs: Value, resources: Vec<Value>) -> String {
+    let mut state: Value = document("main", serial, resources).parse().unwrap();
+    for (name, value) in outputs.as_object().unwrap() {
+        state["outputs"][name] = json!({ "value": value, "type": "string", "sensitive": name.starts_with("secret") });
+    }
+    state.to_string()
+}
+
+pub fn data_source(kind: &str, name: &str, attributes: Value) -> Value {
+    let mut source = resource(kind, name, attributes);
+    source["mode"] = "data".into();
+    source
+}
+
+/// A `terraform_remote_state` that has read `outputs` from the workspace `producer`.
+pub fn remote_state(producer: &str, outputs: Value) -> Value {
+    let config =
+        json!({ "address": format!("https://state.example/outputs/{producer}"), "password": "consumer-password" });
+    let dynamic = |value| json!({ "value": value, "type": ["object", {}] });
+    let attributes = json!({ "backend": "http", "config": dynamic(config), "outputs": dynamic(outputs) });
+    data_source("terraform_remote_state", producer.rsplit('/').next().unwrap(), attributes)
+}

@@ -1,0 +1,210 @@
+//! `drift`. A plan holds secrets, so it is read here, and only addresses, actions and paths are sent.
+
+use std::{
+    ffi::OsString,
+    io::{Read, Seek},
+    path::PathBuf,
+    process::{ExitCode, Stdio},
+    time::Duration,
+};
+
+use anyhow::{Context as _, Result, ensure};
+use bytes::Bytes;
+use reqwest::Method;
+
+use super::{
+    Context,
+    backend_config::Wait,
+    estate::live_workspaces,
+    exec::{Session, supervise},
+    output::{or_dash, read_input, table, time_or_dash},
+};
+use crate::{
+    client::{Client, workspace_path},
+    config::span,
+    domain::{
+        drift::{DriftReport, NewDriftReport},
+        names::{ProjectName, Target},
+        state::{Document, plan::drift_report},
+        text::{moment, printable},
+        workspace::WorkspaceInfo,
+    },
+};
+
+const DRIFTED: u8 = 2;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Run a refresh-only plan and report what it finds. Exits with 0 if clean, 2 if drifted, 1 on an error
+    Check(Check),
+    /// Report the drift in the output of `show -json PLAN_FILE`. Exits as check does
+    #[command(allow_missing_positional = true)]
+    Submit {
+        /// [default: the workspace in TF_HTTP_ADDRESS, as under exec]
+        #[arg(value_name = "PROJECT/WORKSPACE")]
+        target: Option<Target>,
+        /// A file, or - for standard input
+        file: PathBuf,
+    },
+    /// Show which workspaces are clean, drifted or unchecked
+    #[command(alias = "ls", alias = "list")]
+    Status { project: Option<ProjectName> },
+    /// Show a workspace's latest report
+    Show {
+        #[arg(value_name = "PROJECT/WORKSPACE")]
+        target: Target,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Check {
+    #[arg(value_name = "PROJECT/WORKSPACE")]
+    target: Target,
+    /// How long an exchanged token lasts: 2h unless given, and 12h at most
+    #[arg(long, value_parser = span, value_name = "SPAN")]
+    expires_in: Option<Duration>,
+    /// The program, then any arguments for its plan, such as -var-file
+    #[arg(last = true, required = true)]
+    command: Vec<OsString>,
+}
+
+/// Runs the client's commands in the workspace's folder.
+struct Runner<'a> {
+    session: &'a Session,
+    target: &'a Target,
+    program: &'a OsString,
+    chdir: Option<&'a OsString>,
+}
+
+impl Runner<'_> {
+    /// Returns what it printed, which holds values and so is not shown. Its errors are.
+    async fn run(&self, words: &[&str], more: &[OsString]) -> Result<Bytes> {
+        let (mut printed, program) = (tempfile::tempfile()?, self.program.display());
+        let mut command = self.session.command(self.program, Some(self.target), &Wait::default());
+        command.args(self.chdir).args(words).args(more).stdin(Stdio::null()).stdout(printed.try_clone()?);
+        let status = supervise(&mut command).await.with_context(|| format!("cannot run {program}"))?;
+        ensure!(status.success(), "`{program} {}` failed ({status}), so nothing was reported", words[0]);
+        let mut bytes = Vec::new();
+        printed.rewind()?;
+        printed.read_to_end(&mut bytes)?;
+        Ok(bytes.into())
+    }
+
+    fn is_initialised(&self) -> bool {
+        let folder = self.chdir.and_then(|word| word.to_str()?.strip_prefix("-chdir=")).unwrap_or(".");
+        PathBuf::from(folder).join(std::env::var_os("TF_DATA_DIR").unwrap_or(".terraform".into())).exists()
+    }
+}
+
+async fn refresh(session: &Session, args: &Check) -> Result<NewDriftReport> {
+    let (target, (program, rest)) = (&args.target, args.command.split_first().expect("clap requires a command"));
+    let (chdir, plan_args) =
+        rest.split_at(rest.iter().take(1).filter(|word| word.to_string_lossy().starts_with("-chdir=")).count());
+    let narrows = |word: &OsString| {
+        ["target", "exclude", "refresh="]
+            .iter()
+            .any(|it| word.to_string_lossy().trim_start_matches('-').starts_with(it))
+    };
+    ensure!(
+        !plan_args.iter().any(narrows),
+        "a check must look at everything: leave out -target, -exclude and -refresh"
+    );
+    let runner = Runner { session, target, program, chdir: chdir.first() };
+    // Before the plan: if a write comes between, the report counts for the older version.
+    let workspace: WorkspaceInfo = session.client.get(&workspace_path(target)).await?;
+    let version = workspace.version.with_context(|| format!("{target} holds no state"))?;
+    if !runner.is_initialised() {
+        runner.run(&["init", "-input=false"], &[]).await?;
+    }
+    let lineage = Document::parse_stored(runner.run(&["state", "pull"], &[]).await?).ok().map(|state| state.lineage);
+    ensure!(lineage == workspace.lineage, "this configuration's state is not {target}'s; check its backend block");
+
+    let folder = tempfile::Builder::new().permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700)).tempdir()?;
+    let file = folder.path().join("plan").to_str().context("the temporary folder's name is not UTF-8")?.to_owned();
+    runner
+        .run(&["plan", "-refresh-only", "-input=false", "-lock-timeout=10m", &format!("-out={file}")], plan_args)
+        .await?;
+    let report = drift_report(runner.run(&["show", "-json", &file], &[]).await?)?;
+    Ok(NewDriftReport { version: Some(version), checked_at: None, ..report })
+}
+
+fn describe(target: &Target, report: &DriftReport) -> String {
+    let Some(since) = report.drifted_since else {
+        return format!(
+            "{target} is clean: version {} matched the infrastructure at {}.",
+            report.version,
+            moment(report.checked_at)
+        );
+    };
+    let mut lines = vec![format!("{target} has drifted, since {}. Changed outside of it:\n", moment(since))];
+    for change in &report.changes {
+        lines.push(format!("{:>3} {}", change.action.symbol(), printable(&change.address)));
+        lines.extend(change.paths.iter().map(|path| format!("      ~ {}", printable(path))));
+    }
+    let omitted = report.drifted as usize - report.changes.len();
+    lines.extend((omitted > 0).then(|| format!("    and {omitted} more")));
+    lines.push("\nTo undo the changes, apply the code again.\nTo adopt them, change the code to match, and run `apply -refresh-only`.".into());
+    lines.join("\n")
+}
+
+fn reports_path(target: &Target) -> String {
+    format!("{}/drift-reports", workspace_path(target))
+}
+
+async fn submit(context: &Context, client: &Client, target: &Target, new: &NewDriftReport) -> Result<ExitCode> {
+    let report: DriftReport = client.call(Method::POST, &reports_path(target), new).await?;
+    let current: WorkspaceInfo = client.get(&workspace_path(target)).await?;
+    if current.version != Some(report.version) {
+        eprintln!("warning: {target} was written after this plan was made, so it counts as unchecked");
+    }
+    // A reader that has left must not turn drift into a success.
+    let _ = context.print(&report, |report| describe(target, report));
+    Ok(if report.drifted > 0 { DRIFTED.into() } else { ExitCode::SUCCESS })
+}
+
+pub async fn run(context: &Context, command: Command) -> Result<ExitCode> {
+    let client = context.client()?;
+    match command {
+        Command::Check(args) => {
+            let mut session = Session::open(&client, args.expires_in).await?;
+            let outcome =
+                async { submit(context, &session.client, &args.target, &refresh(&session, &args).await?).await }.await;
+            if outcome.is_err() {
+                session.explain_failure().await;
+            }
+            session.close().await;
+            return outcome;
+        }
+        Command::Submit { target, file } => {
+            let ambient = || crate::domain::backend::target_of(&std::env::var("TF_HTTP_ADDRESS").ok()?);
+            let target = target.or_else(ambient).context("name the workspace: drift submit PROJECT/WORKSPACE FILE")?;
+            let report = drift_report(read_input(&file)?).with_context(|| file.display().to_string())?;
+            return submit(context, &client, &target, &report).await;
+        }
+        Command::Status { project } => {
+            let all = live_workspaces(&client, project).await?;
+            let row = |it: &WorkspaceInfo| {
+                [
+                    format!("{}/{}", it.project, it.name),
+                    it.drift.describe(),
+                    or_dash(it.drift.drifted),
+                    time_or_dash(it.drift.checked_at),
+                ]
+            };
+            context.print(&serde_json::json!({ "items": all }), |_| {
+                table(["WORKSPACE", "DRIFT", "INSTANCES", "CHECKED"], all.iter().map(row))
+            })?;
+        }
+        Command::Show { target } => {
+            let workspace: WorkspaceInfo = client.get(&workspace_path(&target)).await?;
+            let report = client.list::<DriftReport>(&reports_path(&target), &(), Some(1)).await?.items.pop();
+            context.print(&serde_json::json!({ "drift": workspace.drift, "report": report }), |_| match &report {
+                Some(report) if workspace.drift.reason.is_none() => describe(&target, report),
+                _ => {
+                    format!("{target} is {}. Run: statehouse drift check {target} -- tofu", workspace.drift.describe())
+                }
+            })?;
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,129 @@
+//! Drift: where the infrastructure differs from its state. The server holds no cloud credentials, so clients report it.
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{
+    actor::Ci,
+    error::{Code, Error, Result},
+    state::changes::Action,
+    text::{check_line, moment},
+    word_enum,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DriftChange {
+    pub address: String,
+    pub action: Action,
+    /// The attributes that differ. Never their values.
+    #[serde(default)]
+    pub paths: Vec<String>,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewDriftReport {
+    /// Empty for a clean check.
+    pub changes: Vec<DriftChange>,
+    /// Further drifted instances, which did not fit.
+    #[serde(default)]
+    #[schema(maximum = 100000000)]
+    pub omitted: u32,
+    /// The version that was checked. Unless given, the one that was current at `checked_at`.
+    pub version: Option<i64>,
+    /// When the plan was made. Now unless given.
+    pub checked_at: Option<DateTime<Utc>>,
+}
+
+impl NewDriftReport {
+    /// Returns how many instances drifted.
+    pub fn check(&self) -> Result<i32> {
+        for change in &self.changes {
+            if change.address.is_empty() {
+                return Err(Error::invalid("A change's address is empty."));
+            }
+            check_line(Code::InvalidRequest, "address", &change.address, 8192)?;
+            change.paths.iter().try_for_each(|path| check_line(Code::InvalidRequest, "A path", path, 8192))?;
+        }
+        if self.omitted > 100_000_000 {
+            return Err(Error::invalid("omitted must be 100000000 at most."));
+        }
+        if self.checked_at.is_some_and(|at| at < DateTime::UNIX_EPOCH) {
+            return Err(Error::invalid("checked_at is before 1970."));
+        }
+        Ok(self.changes.len() as i32 + self.omitted as i32)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct DriftReport {
+    pub id: i64,
+    /// The version that was checked; 0 if the plan is older than all.
+    pub version: i64,
+    pub checked_at: DateTime<Utc>,
+    /// The first check of an unbroken series that found drift. Null if this one is clean.
+    pub drifted_since: Option<DateTime<Utc>>,
+    /// Instances, counting those that `changes` omits.
+    pub drifted: i32,
+    pub principal: String,
+    pub ci: Option<Ci>,
+    pub changes: Vec<DriftChange>,
+}
+
+word_enum! {
+    pub enum DriftStatus { Clean, Drifted, Unchecked }
+}
+
+word_enum! {
+    pub enum UncheckedReason { Never, TooLongAgo, WrittenSince }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Drift {
+    pub status: DriftStatus,
+    /// Why it is unchecked.
+    pub reason: Option<UncheckedReason>,
+    pub checked_at: Option<DateTime<Utc>>,
+    /// If it is drifted: since when, and how many instances.
+    pub since: Option<DateTime<Utc>>,
+    pub drifted: Option<i32>,
+}
+
+/// A workspace's latest report, without its changes.
+#[derive(Debug, Deserialize)]
+pub struct LatestCheck {
+    is_of_head: bool,
+    is_recent: bool,
+    checked_at: DateTime<Utc>,
+    drifted_since: Option<DateTime<Utc>>,
+    drifted: i32,
+}
+
+impl Drift {
+    pub fn of(latest: Option<LatestCheck>) -> Self {
+        let checked_at = latest.as_ref().map(|it| it.checked_at);
+        let clean = Self { status: DriftStatus::Clean, reason: None, checked_at, since: None, drifted: None };
+        let unchecked = |reason| Self { status: DriftStatus::Unchecked, reason: Some(reason), ..clean.clone() };
+        match latest {
+            None => unchecked(UncheckedReason::Never),
+            Some(it) if !it.is_of_head => unchecked(UncheckedReason::WrittenSince),
+            Some(it) if !it.is_recent => unchecked(UncheckedReason::TooLongAgo),
+            Some(it) if it.drifted == 0 => clean,
+            Some(it) => {
+                Self { status: DriftStatus::Drifted, since: it.drifted_since, drifted: Some(it.drifted), ..clean }
+            }
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        match (self.reason, self.since) {
+            (Some(UncheckedReason::Never), _) => "unchecked: never checked".into(),
+            (Some(UncheckedReason::TooLongAgo), _) => "unchecked: the last check is too long ago".into(),
+            (Some(UncheckedReason::WrittenSince), _) => "unchecked: written since the last check".into(),
+            (None, Some(since)) => format!("drifted since {}", moment(since)),
+            (None, None) => "clean".into(),
+        }
+    }
+}

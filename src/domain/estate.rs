@@ -1,0 +1,189 @@
+//! What is asked and answered across workspaces: search, inventory, shared objects and dependencies.
+
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{
+    error::{Error, Result},
+    state::{changes::Action, diff::Diff},
+    word_enum,
+};
+
+word_enum! {
+    pub enum ResourceMode { Managed, Data }
+}
+
+/// All that is given must match.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams, clap::Args)]
+#[into_params(parameter_in = Query)]
+#[group(skip)]
+pub struct Search {
+    /// An exact `id` or `arn`. It covers the workspaces where you are a reader, and is audited.
+    #[arg(long)]
+    pub id: Option<String>,
+    /// A whole address. A resource stands for its instances.
+    #[arg(long)]
+    pub address: Option<String>,
+    /// A resource type, like `aws_vpc`.
+    #[arg(long = "type", value_name = "TYPE")]
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    /// Like `aws` or `hashicorp/aws`.
+    #[arg(long)]
+    pub provider: Option<String>,
+    /// Like `module.net` or `net`, with the modules inside it.
+    #[arg(long)]
+    pub module: Option<String>,
+    /// Only this project.
+    #[arg(long)]
+    pub project: Option<String>,
+}
+
+impl Search {
+    pub fn has_terms(&self) -> bool {
+        [&self.id, &self.address, &self.kind, &self.provider, &self.module].iter().any(|term| term.is_some())
+    }
+
+    pub fn check(&self) -> Result<()> {
+        if !self.has_terms() {
+            return Err(Error::invalid("Say what to look for: an id, address, type, provider or module."));
+        }
+        Ok(())
+    }
+
+    pub fn module_address(&self) -> Option<String> {
+        self.module.as_ref().map(|name| format!("module.{}", name.strip_prefix("module.").unwrap_or(name)))
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Found {
+    pub project: String,
+    pub workspace: String,
+    pub address: String,
+    pub mode: ResourceMode,
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub provider: Option<String>,
+    pub deposed: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams, clap::Args)]
+#[into_params(parameter_in = Query)]
+pub struct InProject {
+    /// Only what concerns this project.
+    #[arg(long)]
+    pub project: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Inventory {
+    /// Of managed resources, the most used first.
+    pub types: Vec<TypeInUse>,
+    /// By the client that wrote each current state.
+    pub clients: Vec<ClientInUse>,
+    /// Workspaces that no search covers: encrypted, in format 3, or not indexed yet.
+    pub unsearchable: i64,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct TypeInUse {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub provider: Option<String>,
+    pub instances: i64,
+    pub workspaces: i64,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct ClientInUse {
+    pub version: Option<String>,
+    pub workspaces: i64,
+}
+
+/// One real object that is managed more than once. A destroy at one owner takes it from the others.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct SharedObject {
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub owners: Vec<Owner>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Owner {
+    pub project: String,
+    pub workspace: String,
+    pub address: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams, clap::Args)]
+#[into_params(parameter_in = Query)]
+pub struct DependencyFilter {
+    /// Only those with an end in this project.
+    #[arg(long)]
+    pub project: Option<String>,
+    /// Only the readers of this workspace.
+    #[arg(long, value_name = "PROJECT/WORKSPACE")]
+    pub producer: Option<String>,
+    /// Only what this workspace reads.
+    #[arg(long, value_name = "PROJECT/WORKSPACE")]
+    pub consumer: Option<String>,
+}
+
+/// A `terraform_remote_state` in one workspace that reads another.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Dependency {
+    /// `PROJECT/WORKSPACE`, like `producer`.
+    pub consumer: String,
+    /// The data source.
+    pub address: String,
+    pub producer: String,
+    /// The outputs that it last read. A state does not say which of them are used.
+    pub outputs: Vec<String>,
+    /// The producer was deleted or renamed, so the consumer's next plan fails.
+    pub broken: bool,
+}
+
+/// A consumer, and what a change to its producer does to it.
+#[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Affected {
+    /// `PROJECT/WORKSPACE`.
+    pub consumer: String,
+    pub address: String,
+    /// Outputs that go away.
+    pub loses: Vec<String>,
+    /// Outputs that get another value.
+    pub changes: Vec<String>,
+}
+
+impl Affected {
+    /// When the producer is deleted or renamed.
+    pub fn wholly(it: Dependency) -> Self {
+        Self { consumer: it.consumer, address: it.address, loses: it.outputs, changes: Vec::new() }
+    }
+
+    /// If the diff cannot be told, any of them may be affected.
+    pub fn by(diff: &Diff, consumers: Vec<Dependency>) -> Vec<Self> {
+        let judge = |it: Dependency| {
+            let [loses, changes] = [Action::Delete, Action::Update].map(|action| {
+                let read =
+                    diff.outputs.iter().filter(|output| output.action == action && it.outputs.contains(&output.name));
+                read.map(|output| output.name.clone()).collect::<Vec<_>>()
+            });
+            let is_affected = !loses.is_empty() || !changes.is_empty() || diff.unavailable.is_some();
+            is_affected.then_some(Self { consumer: it.consumer, address: it.address, loses, changes })
+        };
+        consumers.into_iter().filter_map(judge).collect()
+    }
+
+    pub fn effect(&self) -> String {
+        let list = |verb: &str, names: &[String]| (!names.is_empty()).then(|| format!("{verb} {}", names.join(", ")));
+        let parts = [list("loses", &self.loses), list("gets another value of", &self.changes)];
+        parts.into_iter().flatten().reduce(|a, b| format!("{a}; {b}")).unwrap_or_else(|| "reads it".to_owned())
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Reindexed {
+    pub instances: usize,
+}

@@ -1,0 +1,153 @@
+//! What the search index holds about each instance, and what a new version changes in it.
+
+use super::{
+    Document,
+    changes::{Change, Summary, drop_shared},
+    instances::{Instance, entries},
+    json::Fields,
+    secrets::unwrapped,
+};
+use crate::domain::{backend::target_of, text::printable};
+
+/// Their resources are nothing outside the state, or have IDs that repeat by design.
+const UTILITIES: [&str; 9] =
+    ["archive", "cloudinit", "local", "null", "random", "template", "terraform", "time", "tls"];
+/// What providers put in place of an ID.
+const PLACEHOLDERS: [&str; 4] = ["-", "none", "placeholder", "id-attribute-not-set"];
+/// Keeps a type or a provider within an index entry.
+const MAX_NAME_CHARS: usize = 200;
+
+/// A keyed hash of some texts. Identifiers are values, so the index holds no more than this of them.
+pub trait Fingerprint: Fn(&[&str]) -> i64 {}
+impl<F: Fn(&[&str]) -> i64> Fingerprint for F {}
+
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Indexed {
+    pub address: String,
+    pub deposed: Option<String>,
+    pub is_data: bool,
+    pub kind: String,
+    pub provider: Option<String>,
+    pub id: Option<i64>,
+    pub arn: Option<i64>,
+    /// Equal for two instances that own the same real object, unless their ARNs differ.
+    pub object: Option<i64>,
+    pub producer: Option<String>,
+    pub outputs: Option<Vec<String>>,
+}
+
+#[derive(Debug, Default)]
+pub struct IndexChange {
+    /// Whether all of the workspace's entries go first.
+    pub starts_afresh: bool,
+    pub removed: Vec<Indexed>,
+    pub added: Vec<Indexed>,
+}
+
+/// `registry.terraform.io/hashicorp/aws`, from a provider's configuration as any release writes it.
+pub fn provider_source(configuration: &str) -> String {
+    let quoted = configuration.rsplit_once("provider[\"").and_then(|(_, rest)| rest.split('"').next());
+    let legacy =
+        || configuration.rsplit_once("provider.").filter(|_| !configuration.contains('/'))?.1.split('.').next();
+    clipped(quoted.or_else(legacy).unwrap_or(configuration))
+}
+
+fn clipped(name: &str) -> String {
+    name.chars().take(MAX_NAME_CHARS).collect()
+}
+
+fn identifier(attributes: &Fields, key: &str) -> Option<String> {
+    let value = attributes.get(key)?;
+    value.string().or_else(|| value.0.parse::<i128>().is_ok().then(|| value.0.to_owned())).filter(|it| !it.is_empty())
+}
+
+/// AWS has two types for some objects.
+fn canonical_type(kind: &str) -> String {
+    kind.replacen("aws_alb", "aws_lb", 1).replacen("aws_default_", "aws_", 1)
+}
+
+fn object(kind: &str, attributes: &Fields, fingerprint: &impl Fingerprint) -> Option<i64> {
+    let is_utility = UTILITIES.contains(&kind.split('_').next()?);
+    let id = identifier(attributes, "id").filter(|id| !is_utility && !PLACEHOLDERS.contains(&id.as_str()))?;
+    // A Kubernetes object's ID is its name, which every cluster may have.
+    let uid = || identifier(&attributes.get("metadata")?.items()?.first()?.fields()?, "uid");
+    Some(fingerprint(&[&canonical_type(kind), &id, &uid().unwrap_or_default()]))
+}
+
+/// What a `terraform_remote_state` reads, and the names of the outputs that it got.
+fn upstream(attributes: &Fields) -> Option<(String, Vec<String>)> {
+    let open = |key: &str| unwrapped(*attributes.get(key)?).fields();
+    attributes.get("backend")?.string().filter(|backend| backend == "http")?;
+    let producer = target_of(&open("config")?.get("address")?.string()?)?;
+    Some((producer.to_string(), open("outputs").unwrap_or_default().keys().map(|name| printable(name)).collect()))
+}
+
+impl Indexed {
+    fn of(instance: &Instance, fingerprint: &impl Fingerprint) -> Self {
+        let (resource, attributes) =
+            (&instance.resource, instance.attributes().and_then(|it| it.fields()).unwrap_or_default());
+        let [id, arn] = ["id", "arn"].map(|key| identifier(&attributes, key).map(|text| fingerprint(&[&text])));
+        let reads_state = resource.is_data && resource.kind == "terraform_remote_state";
+        let (producer, outputs) = reads_state.then(|| upstream(&attributes)).flatten().unzip();
+        Self {
+            address: instance.address.clone(),
+            deposed: instance.deposed.clone(),
+            is_data: resource.is_data,
+            kind: clipped(&resource.kind),
+            provider: instance.provider().map(|it| provider_source(&it)),
+            id,
+            arn,
+            object: (!resource.is_data).then(|| object(&resource.kind, &attributes, fingerprint)).flatten(),
+            producer,
+            outputs,
+        }
+    }
+}
+
+impl IndexChange {
+    /// A state that cannot be looked into has no entries.
+    pub fn whole(document: &Document, fingerprint: &impl Fingerprint) -> Self {
+        let all = document.resources().and_then(entries).unwrap_or_default();
+        let added = all.into_iter().map(|entry| Indexed::of(&entry.open(), fingerprint)).collect();
+        Self { starts_afresh: true, removed: Vec::new(), added }
+    }
+
+    /// With the version's summary, from one comparison. The index must describe `before`, if there is one.
+    pub fn between(
+        before: Option<(&Document, i32)>,
+        after: &Document,
+        fingerprint: &impl Fingerprint,
+    ) -> (Summary, Self) {
+        let (mut removed, mut added) = (Vec::new(), Vec::new());
+        let summary = Summary::observing(before, after, |change: &Change| {
+            removed.extend(change.before.as_ref().map(|it| Indexed::of(it, fingerprint)));
+            added.extend(change.after.as_ref().map(|it| Indexed::of(it, fingerprint)));
+        });
+        if summary.added.is_none() {
+            return (summary, Self::whole(after, fingerprint));
+        }
+        // Most updates change nothing that is indexed.
+        let (removed, added) = drop_shared(removed, added);
+        (summary, Self { starts_afresh: before.is_none(), removed, added })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_provider_is_its_source_without_module_or_alias() {
+        for (given, expected) in [
+            (
+                r#"module.a.provider["registry.opentofu.org/hashicorp/aws"].eu["x"]"#,
+                "registry.opentofu.org/hashicorp/aws",
+            ),
+            ("module.a.provider.aws.eu", "aws"),
+            ("provider.example.com/acme/box", "provider.example.com/acme/box"),
+            ("aws", "aws"),
+        ] {
+            assert_eq!(provider_source(given), expected);
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! A state's outputs, apart from everything else in it.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use super::{
+    Document, Format,
+    diff::shown,
+    json::{Fields, Json},
+    secrets::{Secrets, is_sensitive_output, output_value},
+};
+use crate::domain::{
+    error::{Code, Error, Result},
+    text::printable,
+};
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct OutputInfo {
+    pub name: String,
+    /// Marked so or, with `values=true`, holding a value that is marked elsewhere.
+    pub sensitive: bool,
+    /// Only with `values=true`, and not if it is sensitive.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub value: Value,
+}
+
+fn root_outputs(document: &Document) -> Result<Fields<'_>> {
+    let is_root = |module: &Fields| module.get("path").is_some_and(|path| path.same(Json(r#"["root"]"#)));
+    let of_root_module = || {
+        let modules = document.json().fields()?.get("modules")?.items()?;
+        modules.into_iter().filter_map(Json::fields).find(is_root)?.get("outputs")?.fields()
+    };
+    match document.format {
+        Format::V4 => Ok(document.outputs()),
+        Format::V3 => Ok(of_root_module().unwrap_or_default()),
+        Format::Encrypted => Err(Error::new(
+            Code::OpaqueState,
+            "The state is encrypted by OpenTofu, so the server cannot take its outputs out. Read /state, with the key.",
+        )),
+    }
+}
+
+/// A valid state in the same format, with the outputs and no resources.
+pub fn alone(document: &Document, with_sensitive: bool) -> Result<String> {
+    let kept =
+        root_outputs(document)?.into_iter().filter(|(_, output)| with_sensitive || !is_sensitive_output(*output));
+    let outputs = kept.map(|(name, output)| format!("{}:{}", json!(name), output.0)).collect::<Vec<_>>().join(",");
+    let client = document.client_version.as_ref().map(|it| format!(r#""terraform_version":{},"#, json!(it)));
+    let top =
+        format!(r#"{}"serial":{},"lineage":{}"#, client.unwrap_or_default(), document.serial, json!(document.lineage));
+    Ok(match document.format {
+        Format::V3 => {
+            format!(r#"{{"version":3,{top},"modules":[{{"path":["root"],"outputs":{{{outputs}}},"resources":{{}}}}]}}"#)
+        }
+        _ => format!(r#"{{"version":4,{top},"outputs":{{{outputs}}},"resources":[]}}"#),
+    } + "\n")
+}
+
+pub fn list(document: &Document, with_values: bool) -> Result<Vec<OutputInfo>> {
+    let outputs = root_outputs(document)?;
+    let secrets = with_values.then(|| Secrets::of([document])).transpose()?;
+    let describe = |(name, output): (String, Json)| {
+        let value = output_value(output);
+        let holds_secret = secrets.as_ref().zip(value).is_some_and(|(secrets, value)| secrets.are_within(value));
+        let sensitive = is_sensitive_output(output) || holds_secret;
+        OutputInfo { name: printable(&name), sensitive, value: shown(value.filter(|_| with_values && !sensitive)) }
+    };
+    Ok(outputs.into_iter().map(describe).collect())
+}

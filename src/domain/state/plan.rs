@@ -1,0 +1,165 @@
+//! Reads the drift out of a JSON plan. A plan is as full of secrets as a state, so errors never quote it.
+
+use bytes::Bytes;
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::value::RawValue;
+
+use super::{changes::Action, diff::changed_paths, encoding::to_utf8, json::Json, secrets::Secrets};
+use crate::domain::{
+    drift::{DriftChange, NewDriftReport},
+    error::{Error, Result},
+    text::excerpt,
+};
+
+const MAX_PATHS: usize = 50;
+/// Within the default `max_body_size`.
+const MAX_REPORT_BYTES: usize = 900_000;
+
+#[derive(Deserialize)]
+struct Plan<'a> {
+    format_version: Option<IgnoredAny>,
+    planned_values: Option<IgnoredAny>,
+    resource_changes: Option<IgnoredAny>,
+    timestamp: Option<DateTime<Utc>>,
+    errored: Option<bool>,
+    complete: Option<bool>,
+    #[serde(borrow)]
+    resource_drift: Option<Vec<Drifted<'a>>>,
+}
+
+#[derive(Deserialize)]
+struct Drifted<'a> {
+    address: String,
+    mode: Option<String>,
+    #[serde(borrow)]
+    change: Sides<'a>,
+}
+
+#[derive(Deserialize)]
+struct Sides<'a> {
+    actions: Vec<String>,
+    #[serde(borrow)]
+    before: Option<&'a RawValue>,
+    after: Option<&'a RawValue>,
+    before_sensitive: Option<&'a RawValue>,
+    after_sensitive: Option<&'a RawValue>,
+}
+
+fn json(raw: Option<&RawValue>) -> Option<Json<'_>> {
+    raw.map(|raw| Json(raw.get()))
+}
+
+fn parse(bytes: &[u8]) -> Result<Plan<'_>> {
+    let advice = "Make one with `show -json PLAN_FILE`.";
+    if !bytes.trim_ascii_start().starts_with(b"{") {
+        let what =
+            if bytes.starts_with(b"PK") { "This is a saved plan, not its JSON" } else { "This is not a JSON plan" };
+        return Err(Error::invalid(format!("{what}. {advice}")));
+    }
+    let plan: Plan = serde_json::from_slice(bytes).map_err(|error| {
+        let what = if error.is_eof() { "The plan is cut short" } else { "This is not one JSON plan" };
+        Error::invalid(format!("{what} (line {}, column {}). {advice}", error.line(), error.column()))
+    })?;
+    let has_plan_parts =
+        plan.planned_values.is_some() || plan.resource_changes.is_some() || plan.resource_drift.is_some();
+    if plan.format_version.is_none() || !has_plan_parts {
+        return Err(Error::invalid(format!("This JSON is not a plan; it may be a state. {advice}")));
+    }
+    if plan.errored == Some(true) {
+        return Err(Error::invalid("The plan failed, so it has not looked at everything."));
+    }
+    if plan.complete == Some(false) {
+        return Err(Error::invalid("The plan is partial, as with -target, so it has not looked at everything."));
+    }
+    Ok(plan)
+}
+
+fn change(it: &Drifted, secrets: &Secrets) -> Option<DriftChange> {
+    let action = match it.change.actions.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        _ if it.mode.as_deref() == Some("data") => return None,
+        [] | ["no-op" | "read"] => return None,
+        ["create"] => Action::Create,
+        ["delete"] => Action::Delete,
+        [_] => Action::Update,
+        _ => Action::Replace,
+    };
+    let sides = json(it.change.before).zip(json(it.change.after));
+    let paths = sides.map(|(before, after)| changed_paths(before, after, secrets));
+    if action == Action::Update && paths.as_ref().is_some_and(Vec::is_empty) {
+        return None;
+    }
+    let paths = paths.iter().flatten().take(MAX_PATHS).map(|path| excerpt(path, 500)).collect();
+    Some(DriftChange { address: excerpt(&it.address, 800), action, paths })
+}
+
+pub fn drift_report(bytes: Bytes) -> Result<NewDriftReport> {
+    let bytes = to_utf8(bytes)?;
+    let plan = parse(&bytes)?;
+    let drifted = plan.resource_drift.unwrap_or_default();
+    let sides = drifted
+        .iter()
+        .map(|it| &it.change)
+        .flat_map(|it| [(it.before, it.before_sensitive), (it.after, it.after_sensitive)]);
+    let secrets = Secrets::of_marked(sides.filter_map(|(value, marks)| json(value).zip(json(marks))))?;
+    let (mut report, mut size) = (NewDriftReport { checked_at: plan.timestamp, ..NewDriftReport::default() }, 0);
+    for change in drifted.iter().filter_map(|it| change(it, &secrets)) {
+        size += serde_json::json!(change).to_string().len() + 1;
+        if size <= MAX_REPORT_BYTES { report.changes.push(change) } else { report.omitted += 1 }
+    }
+    Ok(report)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn report(drift: Vec<Value>) -> NewDriftReport {
+        drift_report(json!({ "format_version": "1.2", "resource_drift": drift }).to_string().into()).unwrap()
+    }
+
+    fn update(address: &str, before: Value, after: Value, marks: Value) -> Value {
+        json!({ "address": address, "change": { "actions": ["update"], "before": before, "after": after, "after_sensitive": marks } })
+    }
+
+    #[test]
+    fn paths_stop_where_a_value_is_sensitive() {
+        let side = |key: &str, size: u8| json!({ "env": { key: "hunter2" }, "copy": { key: "hunter2" }, "disk": [{ "size": size }] });
+        let found = report(vec![update("a.b", side("old-key", 1), side("new-key", 2), json!({ "env": true }))]);
+        assert_eq!(found.changes[0].paths, ["copy", "disk[0].size", "env"]);
+    }
+
+    #[test]
+    fn an_empty_collection_in_place_of_null_is_no_drift() {
+        let moved = json!({ "address": "a.moved", "change": { "actions": ["no-op"] } });
+        let normalised =
+            update("a.b", json!({ "tags": null, "ids": null }), json!({ "tags": {}, "ids": [] }), json!({}));
+        assert_eq!(report(vec![moved, normalised]).changes, []);
+    }
+
+    #[test]
+    fn what_does_not_fit_is_counted() {
+        let gone = |n| json!({ "address": format!("a.b[{n}]"), "change": { "actions": ["delete"], "before": {} } });
+        let found = report((0..30_000).map(gone).collect());
+        assert!(found.omitted > 0 && json!(found).to_string().len() < 1 << 20);
+        assert_eq!(found.check().unwrap(), 30_000);
+    }
+
+    #[test]
+    fn what_is_no_whole_plan_never_reads_as_clean() {
+        for (text, words) in [
+            ("", "not a JSON plan"),
+            ("PK\x03\x04", "saved plan"),
+            (r#"{"format_version":"1.0","values":{}}"#, "may be a state"),
+            (r#"{"format_version":"1.2","planned_values":{"#, "cut short"),
+            (r#"{"format_version":"1.2","planned_values":{},"errored":true}"#, "failed"),
+            (r#"{"format_version":"1.2","planned_values":{},"complete":false}"#, "partial"),
+            (r#"{"format_version":"1.2","resource_drift":"hunter2"}"#, "not one JSON plan"),
+        ] {
+            let detail = drift_report(text.into()).unwrap_err().detail;
+            assert!(detail.contains(words) && !detail.contains("hunter2"), "{text}: {detail}");
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Events on their way to webhooks. One is queued in its change's transaction, so it exists exactly if the change does.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use sqlx::types::Json;
+use uuid::Uuid;
+
+use super::{Edit, Store, Workspace, audit, webhooks::unknown};
+use crate::{
+    authz::{Administer, ProjectPermit, ServerPermit},
+    domain::{
+        audit::Event,
+        error::Result,
+        webhook::{Delivery, DeliveryAttempt, PayloadFormat, Topic},
+    },
+};
+
+/// A delivery that this server has claimed.
+pub struct Outgoing {
+    pub webhook: Uuid,
+    pub format: PayloadFormat,
+    pub sealed: Vec<u8>,
+    pub delivery: Json<Delivery>,
+}
+
+impl<A> Workspace<'_, A, Edit> {
+    pub async fn announce(&mut self, topic: Topic, mut data: Value) -> Result<()> {
+        if !self.status.has_webhooks {
+            return Ok(());
+        }
+        let (actor, target) = (self.permit.actor(), self.permit.target());
+        (data["project"], data["workspace"]) = (target.project.as_str().into(), target.workspace.as_str().into());
+        (data["principal"], data["ci"]) = (json!(actor.principal), json!(actor.ci));
+        // The lock passes over a webhook that is being removed, which would otherwise fail the change.
+        let insert = sqlx::query!(
+            "INSERT INTO deliveries (webhook_id, event, data)
+             SELECT id, $2, $3 FROM webhooks WHERE project = $1 AND (events = '{}' OR $2 = ANY(events)) AND $4 ~ pattern FOR KEY SHARE",
+            target.project.as_str(),
+            topic.to_string(),
+            data,
+            target.to_string(),
+        );
+        insert.execute(self.db().await?).await?;
+        Ok(())
+    }
+}
+
+impl Store {
+    /// The longest due of each webhook that is not `busy`. If no attempt is recorded, each is due again after `lease`.
+    pub async fn claim_deliveries(
+        &self,
+        _: &ServerPermit,
+        busy: &[Uuid],
+        most: usize,
+        lease: Duration,
+    ) -> Result<Vec<Outgoing>> {
+        let update = sqlx::query_as!(
+            Outgoing,
+            r#"UPDATE deliveries d SET next_attempt_at = now() + make_interval(secs => $3) FROM webhooks h
+               WHERE h.id = d.webhook_id AND d.id = ANY(ARRAY(
+                   SELECT due.id FROM webhooks idle, LATERAL (
+                       SELECT id, next_attempt_at FROM deliveries WHERE webhook_id = idle.id AND next_attempt_at <= now()
+                       ORDER BY next_attempt_at LIMIT 1 FOR UPDATE SKIP LOCKED
+                   ) due WHERE idle.id <> ALL($1) ORDER BY due.next_attempt_at LIMIT $2
+               ))
+               RETURNING h.id AS webhook, h.format AS "format: PayloadFormat", h.sealed, to_jsonb(d) AS "delivery!: Json<Delivery>""#,
+            busy,
+            most as i64,
+            lease.as_secs_f64(),
+        );
+        Ok(update.fetch_all(&self.pool).await?)
+    }
+
+    pub async fn claim_test_delivery(
+        &self,
+        permit: &ProjectPermit<Administer>,
+        id: Uuid,
+        lease: Duration,
+    ) -> Result<Outgoing> {
+        let mut tx = self.begin().await?;
+        let insert = sqlx::query_as!(
+            Outgoing,
+            r#"WITH h AS (SELECT * FROM webhooks WHERE project = $1 AND id = $2 FOR KEY SHARE), d AS (
+                   INSERT INTO deliveries (webhook_id, event, data, next_attempt_at)
+                   SELECT id, $3, $4, now() + make_interval(secs => $5) FROM h RETURNING *
+               )
+               SELECT h.id AS webhook, h.format AS "format: PayloadFormat", h.sealed, to_jsonb(d) AS "delivery!: Json<Delivery>" FROM h, d"#,
+            permit.project().as_str(),
+            id,
+            Topic::Test.to_string(),
+            json!({ "project": permit.project().as_str(), "principal": permit.actor().principal }),
+            lease.as_secs_f64(),
+        );
+        let outgoing = insert.fetch_optional(&mut *tx).await?.ok_or_else(|| unknown(permit, id))?;
+        audit::commit(tx, permit, Event::new("webhook.test", json!({ "id": id }))).await?;
+        Ok(outgoing)
+    }
+
+    /// None if it is recorded already, or its webhook is gone.
+    pub async fn record_attempt(&self, delivery: &Delivery, attempt: &DeliveryAttempt) -> Result<Option<Delivery>> {
+        let (status, wait) = delivery.after(attempt);
+        let update = sqlx::query_scalar!(
+            r#"UPDATE deliveries d SET attempts = attempts || $2::jsonb, status = $3, next_attempt_at = now() + make_interval(secs => $4)
+               WHERE id = $1 AND jsonb_array_length(attempts) = $5 RETURNING to_jsonb(d) AS "delivery!: Json<Delivery>""#,
+            delivery.id,
+            json!([attempt]),
+            status as _,
+            wait.map(|wait| wait.as_secs_f64()),
+            delivery.attempts.len() as i32,
+        );
+        Ok(update.fetch_optional(&self.pool).await?.map(|delivery| delivery.0))
+    }
+}
