@@ -16,6 +16,8 @@ CREATE TABLE lock_waiters (
     holds_until  timestamptz NOT NULL,
     -- Between two of its requests.
     is_away      boolean NOT NULL,
+    -- False for a plan whose lock will hold up no one.
+    blocks       boolean NOT NULL,
     timeouts     integer NOT NULL,
     principal    text NOT NULL,
     body         jsonb NOT NULL,

@@ -133,7 +133,8 @@ impl Server {
             ("STATEHOUSE_MASTER_KEY", MASTER_KEY),
             ("STATEHOUSE_ADMIN_TOKEN", ADMIN_TOKEN),
         ]);
-        let http = statehouse::outbound::client().no_proxy().build()?;
+        let http =
+            statehouse::outbound::client().no_proxy().pool_idle_timeout(std::time::Duration::from_secs(10)).build()?;
         let mut server = Self {
             url: format!("http://{address}"),
             token: token.to_owned(),

@@ -23,6 +23,7 @@ use crate::{
     client::{Client, workspace_path},
     config::span,
     domain::{
+        backend::target_of,
         drift::{DriftReport, NewDriftReport},
         names::{ProjectName, Target},
         state::{Document, plan::drift_report},
@@ -90,34 +91,57 @@ impl Runner<'_> {
         Ok(bytes.into())
     }
 
-    fn is_initialised(&self) -> bool {
+    fn data_dir(&self) -> PathBuf {
         let folder = self.chdir.and_then(|word| word.to_str()?.strip_prefix("-chdir=")).unwrap_or(".");
-        PathBuf::from(folder).join(std::env::var_os("TF_DATA_DIR").unwrap_or(".terraform".into())).exists()
+        PathBuf::from(folder).join(std::env::var_os("TF_DATA_DIR").unwrap_or(".terraform".into()))
     }
+
+    /// A copy in the backend that it was imported from has the same lineage, and may have the same serial.
+    fn has_another_backend(&self) -> bool {
+        let saved = std::fs::read(self.data_dir().join("terraform.tfstate")).unwrap_or_default();
+        serde_json::from_slice::<serde_json::Value>(&saved).is_ok_and(|saved| {
+            let (kind, address) = (&saved["backend"]["type"], saved["backend"]["config"]["address"].as_str());
+            kind != "http" || address.is_some_and(|address| target_of(address).as_ref() != Some(self.target))
+        })
+    }
+
+    /// The version that the configuration reads. Asked before the plan, so a write in between makes the report outdated.
+    async fn checked_version(&self) -> Result<i64> {
+        let (target, path) = (self.target, workspace_path(self.target));
+        let before: WorkspaceInfo = self.session.client.get(&path).await?;
+        ensure!(before.version.is_some(), "{target} holds no state");
+        if !self.data_dir().exists() {
+            self.run(&["init", "-input=false"], &[]).await?;
+        }
+        let pulled =
+            Document::parse_stored(self.run(&["state", "pull"], &[]).await?).ok().map(|it| (it.lineage, it.serial));
+        let after = self.session.client.get(&path).await?;
+        let same = [before, after]
+            .into_iter()
+            .find(|it| it.lineage.clone().zip(it.serial) == pulled && !self.has_another_backend());
+        same.and_then(|it| it.version)
+            .with_context(|| format!("this configuration's state is not {target}'s; check its backend block"))
+    }
+}
+
+/// Whether a plan with these arguments, or those in the environment, would leave something out.
+fn is_partial(arguments: &[OsString]) -> bool {
+    let given =
+        arguments.iter().cloned().chain(["TF_CLI_ARGS", "TF_CLI_ARGS_plan"].into_iter().filter_map(std::env::var_os));
+    let narrows = |word: &str| {
+        let flag = word.trim_start_matches(['"', '\'']).strip_prefix('-').unwrap_or_default().trim_start_matches('-');
+        ["target", "exclude", "refresh="].iter().any(|it| flag.starts_with(it))
+    };
+    given.into_iter().any(|words| words.to_string_lossy().split_whitespace().any(narrows))
 }
 
 async fn refresh(session: &Session, args: &Check) -> Result<NewDriftReport> {
     let (target, (program, rest)) = (&args.target, args.command.split_first().expect("clap requires a command"));
     let (chdir, plan_args) =
         rest.split_at(rest.iter().take(1).filter(|word| word.to_string_lossy().starts_with("-chdir=")).count());
-    let narrows = |word: &OsString| {
-        ["target", "exclude", "refresh="]
-            .iter()
-            .any(|it| word.to_string_lossy().trim_start_matches('-').starts_with(it))
-    };
-    ensure!(
-        !plan_args.iter().any(narrows),
-        "a check must look at everything: leave out -target, -exclude and -refresh"
-    );
+    ensure!(!is_partial(plan_args), "a check must look at everything: leave out -target, -exclude and -refresh");
     let runner = Runner { session, target, program, chdir: chdir.first() };
-    // Before the plan: if a write comes between, the report counts for the older version.
-    let workspace: WorkspaceInfo = session.client.get(&workspace_path(target)).await?;
-    let version = workspace.version.with_context(|| format!("{target} holds no state"))?;
-    if !runner.is_initialised() {
-        runner.run(&["init", "-input=false"], &[]).await?;
-    }
-    let lineage = Document::parse_stored(runner.run(&["state", "pull"], &[]).await?).ok().map(|state| state.lineage);
-    ensure!(lineage == workspace.lineage, "this configuration's state is not {target}'s; check its backend block");
+    let version = runner.checked_version().await?;
 
     let folder = tempfile::Builder::new().permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700)).tempdir()?;
     let file = folder.path().join("plan").to_str().context("the temporary folder's name is not UTF-8")?.to_owned();
@@ -176,7 +200,7 @@ pub async fn run(context: &Context, command: Command) -> Result<ExitCode> {
             return outcome;
         }
         Command::Submit { target, file } => {
-            let ambient = || crate::domain::backend::target_of(&std::env::var("TF_HTTP_ADDRESS").ok()?);
+            let ambient = || target_of(&std::env::var("TF_HTTP_ADDRESS").ok()?);
             let target = target.or_else(ambient).context("name the workspace: drift submit PROJECT/WORKSPACE FILE")?;
             let report = drift_report(read_input(&file)?).with_context(|| file.display().to_string())?;
             return submit(context, &client, &target, &report).await;

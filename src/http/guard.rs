@@ -52,13 +52,22 @@ pub struct Standing {
 impl Standing {
     /// Expiry during an upload is no reason to refuse it.
     pub async fn confirm(standing: Option<Self>, app: &App) -> Result<()> {
+        Self::check(standing, app, true).await
+    }
+
+    /// For what an expired credential must not begin.
+    pub async fn confirm_unexpired(standing: Option<Self>, app: &App) -> Result<()> {
+        Self::check(standing, app, false).await
+    }
+
+    async fn check(standing: Option<Self>, app: &App, may_have_expired: bool) -> Result<()> {
         let Some(Self { presented, principal: then, .. }) = standing.filter(|it| it.since.elapsed() > RECHECK_AFTER)
         else {
             return Ok(());
         };
         let now = presented.authenticate(app).await?;
         match now.lapse {
-            Some(lapse) if lapse.code != Code::CredentialExpired => Err(lapse),
+            Some(lapse) if lapse.code != Code::CredentialExpired || !may_have_expired => Err(lapse),
             _ if now.server_admin
                 || (!then.server_admin && then.rights.iter().all(|right| now.rights.contains(right))) =>
             {

@@ -31,6 +31,7 @@ impl Store {
     }
 
     /// The usual lock, in one statement: on a live workspace that is free. False leaves the case to a transaction.
+    /// It never waits for the row, since it would commit even after its request had failed.
     /// The ID must be new, or a statement that a stalled link delivers late could take a released lock again.
     pub async fn lock_at_once<A: MayLock>(
         &self,
@@ -44,7 +45,8 @@ impl Store {
             scope,
             event,
             "workspace AS (
-                 SELECT id FROM workspaces WHERE project = $6 AND name = $7 AND live AND frozen IS NULL FOR NO KEY UPDATE
+                 SELECT id FROM workspaces WHERE project = $6 AND name = $7 AND live AND frozen IS NULL
+                 FOR NO KEY UPDATE SKIP LOCKED
              ), changed AS (
                  INSERT INTO locks (workspace_id, lock_id, body, principal, ci, credential, session, heartbeat_at, expires_at)
                  SELECT w.id, $10, $11, $2, $12, $13, $15, CASE WHEN $15::uuid IS NOT NULL THEN clock_timestamp() END,
@@ -70,7 +72,7 @@ impl Store {
             permit.actor(),
             scope,
             event,
-            "workspace AS (SELECT id FROM workspaces WHERE project = $6 AND name = $7 FOR NO KEY UPDATE),
+            "workspace AS (SELECT id FROM workspaces WHERE project = $6 AND name = $7 FOR NO KEY UPDATE SKIP LOCKED),
              changed AS (
                  UPDATE locks SET ended_at = clock_timestamp(), ending = 'released'
                  WHERE workspace_id = (SELECT id FROM workspace) AND ended_at IS NULL AND body = $10 AND principal = $2

@@ -38,7 +38,7 @@ impl Store {
                SELECT request AS "request!" FROM unnest($1::uuid[]) request WHERE NOT EXISTS (
                    SELECT FROM lock_waiters own WHERE request_id = request AND (
                        EXISTS (SELECT FROM locks WHERE workspace_id = own.workspace_id AND ended_at IS NULL AND coalesce(expires_at > now(), true))
-                       OR EXISTS (SELECT FROM lock_waiters WHERE workspace_id = own.workspace_id AND id < own.id AND holds_until > now())
+                       OR blocks AND EXISTS (SELECT FROM lock_waiters WHERE workspace_id = own.workspace_id AND id < own.id AND holds_until > now())
                    )
                )"#,
             requests,
@@ -58,7 +58,7 @@ impl<A: MayLock> Workspace<'_, A, Edit> {
         sha256(json!([body.id, actor.principal, actor.ci_run()]).to_string().as_bytes())
     }
 
-    /// The first of those ahead of the caller. One that is away holds up only a caller who `can_wait` for its return.
+    /// The first of those ahead of the caller. One that is away, or is a plan about to pass, holds up only a caller who `can_wait`.
     pub async fn waiter_ahead(&mut self, body: &LockBody, can_wait: bool) -> Result<Option<Waiter>> {
         if !self.status.has_waiters {
             return Ok(None);
@@ -66,7 +66,7 @@ impl<A: MayLock> Workspace<'_, A, Edit> {
         let claim = self.claim(body);
         let query = sqlx::query!(
             r#"SELECT principal, body AS "body: Json<LockBody>" FROM lock_waiters
-               WHERE workspace_id = $1 AND holds_until > clock_timestamp() AND ($3 OR NOT is_away)
+               WHERE workspace_id = $1 AND holds_until > clock_timestamp() AND ($3 OR (blocks AND NOT is_away))
                  AND id < ALL (SELECT id FROM lock_waiters WHERE workspace_id = $1 AND claim = $2)
                ORDER BY id LIMIT 1"#,
             self.status.id,
@@ -81,14 +81,14 @@ impl<A: MayLock> Workspace<'_, A, Edit> {
 
     /// Takes a place, or keeps the one from an earlier request, and commits. Waiting changes nothing, so it is not audited.
     ///
-    /// Clients ask again after 1, 2, 4, 8 and then every 16 seconds, or 10 after a 503, and the place `holds` that long.
-    pub async fn join_queue(mut self, body: &LockBody, presence: Presence, holds: bool) -> Result<()> {
+    /// Clients ask again after 1, 2, 4, 8 and then every 16 seconds, or 10 after a 503, and the place holds that long.
+    pub async fn join_queue(mut self, body: &LockBody, presence: Presence, blocks: bool) -> Result<()> {
         let (claim, actor) = (self.claim(body), self.permit.actor());
         let upsert = sqlx::query!(
-            "INSERT INTO lock_waiters AS own (workspace_id, claim, request_id, principal, body, is_away, timeouts, holds_until)
-             VALUES ($1, $2, $3, $4, $5, $6, $7::bool::int, clock_timestamp() + interval '3 seconds')
+            "INSERT INTO lock_waiters AS own (workspace_id, claim, request_id, principal, body, is_away, blocks, timeouts, holds_until)
+             VALUES ($1, $2, $3, $4, $5, $6, $8, $7::bool::int, clock_timestamp() + interval '3 seconds')
              ON CONFLICT (workspace_id, claim) DO UPDATE
-             SET request_id = $3, body = $5, is_away = $6, timeouts = least(own.timeouts + $7::int, 4),
+             SET request_id = $3, body = $5, is_away = $6, blocks = $8, timeouts = least(own.timeouts + $7::int, 4),
                  holds_until = clock_timestamp() + make_interval(secs => CASE
                      WHEN NOT $6 THEN 3 WHEN NOT $8 THEN 0 WHEN $7 THEN 1 + 2 ^ own.timeouts ELSE 12
                  END)",
@@ -99,7 +99,7 @@ impl<A: MayLock> Workspace<'_, A, Edit> {
             json!(body),
             presence != Presence::Waiting,
             presence == Presence::TimedOut,
-            holds,
+blocks,
         );
         upsert.execute(self.db().await?).await?;
         Ok(self.mode.0.commit().await?)

@@ -81,6 +81,12 @@ async fn an_edited_file_is_drift_until_it_is_applied_again(client: &Client) {
 async fn a_check_is_of_the_named_workspace_or_fails(client: &Client) {
     let server = Server::start().await;
     Stack::on(client, &server.admin, "w").await.configure(&data("a", "one")).apply().await;
+    server.admin.write("copy", server.admin.read("w").await.body).await.expect(200);
+    let copy = Stack::empty(client);
+    copy.write(
+        "backend.tf",
+        format!("terraform {{\n backend \"http\" {{ address = \"{}/state/acme/copy\" }}\n}}", server.url),
+    );
     let check = async |stack: &Stack, rest: &str| {
         stack.configure(&data("a", "one"));
         statehouse(stack, &server.admin, &format!("drift check acme/w -- {} {rest}", client.name)).await
@@ -88,6 +94,8 @@ async fn a_check_is_of_the_named_workspace_or_fails(client: &Client) {
     for (outcome, words) in [
         (check(&Stack::empty(client), "").await, "is not acme/w's"),
         (check(&Stack::new(client), "-target=a.b").await, "leave out -target"),
+        (check(&Stack::new(client).env("TF_CLI_ARGS_plan", "-lock=true -target=a.b"), "").await, "leave out -target"),
+        (check(&copy, "").await, "is not acme/w's"),
         (check(&Stack::new(client), "-no-such-flag").await, "nothing was reported"),
         (statehouse(&Stack::new(client), &server.admin, "drift check acme/w").await, "required"),
     ] {

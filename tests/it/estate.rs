@@ -127,6 +127,7 @@ async fn the_index_kept_by_writes_is_the_one_that_a_rebuild_makes() {
             0 => _ = server.admin.delete("w").await.expect(200),
             1 => _ = server.admin.rest("POST", "w/rollback", json!({ "version": 1, "reason": "x" })).await,
             2 => resources.push(remote_state("acme/net", json!({ "vpc": 1 }))),
+            3 => resources.extend(vec![aws("box", "twice", json!({ "id": "1" })); 2]),
             _ => {}
         }
         store(&server, "w", serial * 10, resources).await;

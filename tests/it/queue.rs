@@ -121,7 +121,11 @@ async fn a_wait_ends_with_a_revocation_a_freeze_or_its_server() {
     let moved = queue(&server, &stopped.admin(), "moved", APPLY).await;
     let revoked = queue(&server, &server.caller("writer").await, "revoked", APPLY).await;
     let frozen_out = queue(&server, &server.admin, "late", APPLY).await;
-    server.database.execute("UPDATE tokens SET revoked_at = now()").await;
+    let expired = queue(&server, &server.caller("planner").await, "expired", PLAN).await;
+    server
+        .database
+        .execute("UPDATE tokens SET expires_at = now(), revoked_at = CASE WHEN role = 'writer' THEN now() END")
+        .await;
     killed.kill().await;
     stopped.stop().await;
     moved.await.unwrap().refused(503, "busy");
@@ -133,6 +137,7 @@ async fn a_wait_ends_with_a_revocation_a_freeze_or_its_server() {
     server.admin.unlock("w", "moved").await.expect(200);
     revoked.await.unwrap().refused(401, "credential_revoked");
     frozen_out.await.unwrap().refused(423, "frozen");
+    expired.await.unwrap().refused(401, "credential_expired");
 }
 
 #[tokio::test]
@@ -150,6 +155,30 @@ async fn without_plans_block_a_plan_waits_for_an_apply_and_holds_up_no_one() {
     writer.lock("w", "a").await.expect(200);
     planner.call("UNLOCK", "/state/acme/w", lock_body("p", PLAN)).await.expect(200);
     writer.write("w?ID=a", state(2, "x")).await.expect(200);
+}
+
+#[tokio::test]
+async fn a_queued_plan_does_not_wait_for_a_run_that_is_away() {
+    let server = held().await;
+    server.configure(json!({ "plans_block": false })).await;
+    server.admin.lock("w?wait=1", "away").await.refused(423, "locked");
+    server.database.execute("UPDATE lock_waiters SET holds_until = now() + interval '1 hour'").await;
+    let plan = queue(&server, &server.admin, "p", PLAN).await;
+    server.admin.unlock("w", "first").await.expect(200);
+    plan.await.unwrap().expect(200);
+    assert_eq!(server.database.count("lock_waiters WHERE timeouts > 0").await, 1);
+}
+
+#[tokio::test]
+async fn a_lock_is_not_taken_after_its_request_has_failed() {
+    let direct = held().await;
+    direct.admin.unlock("w", "first").await.expect(200);
+    let server = Server::on(direct.database.clone(), Server::config(&["--database-wait=100ms"])).await;
+    let mut rival = direct.database.connect().await;
+    sqlx::raw_sql("BEGIN; SELECT FROM workspaces FOR UPDATE").execute(&mut rival).await.unwrap();
+    server.admin.lock("w", "late").await.refused(503, "database_unavailable");
+    drop(rival);
+    direct.admin.lock("w", "next").await.expect(200);
 }
 
 #[tokio::test]

@@ -43,12 +43,14 @@ fn tell(text: &str) {
     let _ = writeln!(std::io::stderr(), "{text}");
 }
 
-/// Goes on through outages, and stops once the server refuses.
+/// Goes on through outages, and stops once the credential is refused.
 async fn send_heartbeats(client: Client, session: Uuid) {
     loop {
         tokio::time::sleep(HEARTBEAT_INTERVAL).await;
         let sent = briefly(client.call::<serde_json::Value>(Method::POST, "/heartbeats", &Heartbeat { session })).await;
-        if sent.is_err_and(|error| error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.0.status < 500)) {
+        if sent.is_err_and(|error| {
+            error.downcast_ref::<Refusal>().is_some_and(|refusal| matches!(refusal.0.status, 401 | 403))
+        }) {
             return;
         }
     }

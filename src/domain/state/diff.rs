@@ -67,6 +67,8 @@ struct Walk<'a> {
     secrets: &'a Secrets,
     leaves: Vec<ValueDiff>,
     path_bytes: usize,
+    /// Whether an empty collection counts as null. A member that only one side has is then a leaf, whatever it holds.
+    is_lenient: bool,
 }
 
 pub(super) fn shown(value: Option<Json>) -> Value {
@@ -98,7 +100,8 @@ impl Walk<'_> {
 
     fn compare(&mut self, path: &str, before: Option<Json>, after: Option<Json>, depth: usize) {
         let [before, after] = [before, after].map(|value| value.map(unwrapped).filter(|value| !value.is_null()));
-        let same = before.zip(after).map_or(before == after, |(before, after)| before.same(after));
+        let same = before.zip(after).map_or(before == after, |(before, after)| before.same(after))
+            || (self.is_lenient && [before, after].into_iter().flatten().all(Json::holds_nothing));
         if same || self.path_bytes > MAX_PATH_BYTES {
             return;
         }
@@ -116,10 +119,17 @@ impl Walk<'_> {
             self.leaf(path, old_leaf, new_leaf, old_leaf.is_none() && new_leaf.is_none());
         }
         for key in old_fields.keys().chain(new_fields.keys()).collect::<BTreeSet<_>>() {
-            self.compare(&self.step(path, key), old_fields.get(key).copied(), new_fields.get(key).copied(), depth + 1);
+            self.member(&self.step(path, key), old_fields.get(key).copied(), new_fields.get(key).copied(), depth + 1);
         }
         for at in 0..old_items.len().max(new_items.len()) {
-            self.compare(&format!("{path}[{at}]"), old_items.get(at).copied(), new_items.get(at).copied(), depth + 1);
+            self.member(&format!("{path}[{at}]"), old_items.get(at).copied(), new_items.get(at).copied(), depth + 1);
+        }
+    }
+
+    fn member(&mut self, path: &str, before: Option<Json>, after: Option<Json>, depth: usize) {
+        match before.xor(after).filter(|only| self.is_lenient && !only.is_null()) {
+            Some(_) => self.leaf(path, None, None, true),
+            None => self.compare(path, before, after, depth),
         }
     }
 
@@ -172,7 +182,7 @@ impl Diff {
         let compare = || -> Result<Self> {
             let changes = instance_changes(before, after)?;
             let secrets = Secrets::of(before.into_iter().chain([after]))?;
-            let mut walk = Walk { secrets: &secrets, leaves: Vec::new(), path_bytes: 0 };
+            let mut walk = Walk { secrets: &secrets, leaves: Vec::new(), path_bytes: 0, is_lenient: false };
             Ok(Self {
                 changes: changes.iter().map(|change| walk.instance(change, with_values)).collect(),
                 outputs: output_changes(before, after)
@@ -193,12 +203,9 @@ impl Diff {
 
 /// Where two values differ. An empty collection in place of null is no difference: providers write either.
 pub fn changed_paths(before: Json, after: Json, secrets: &Secrets) -> Vec<String> {
-    let mut walk = Walk { secrets, leaves: Vec::new(), path_bytes: 0 };
+    let mut walk = Walk { secrets, leaves: Vec::new(), path_bytes: 0, is_lenient: true };
     walk.compare("", Some(before), Some(after), 0);
-    let is_nothing = |value: &Value| Json(&value.to_string()).holds_nothing();
-    let real =
-        walk.leaves.into_iter().filter(|leaf| leaf.sensitive || !is_nothing(&leaf.before) || !is_nothing(&leaf.after));
-    real.map(|leaf| leaf.path).collect()
+    walk.leaves.into_iter().map(|leaf| leaf.path).collect()
 }
 
 /// The real objects that only `before` knows, and those that only `after` knows, by address.

@@ -123,7 +123,9 @@ impl IndexChange {
             removed.extend(change.before.as_ref().map(|it| Indexed::of(it, fingerprint)));
             added.extend(change.after.as_ref().map(|it| Indexed::of(it, fingerprint)));
         });
-        if summary.added.is_none() {
+        // Entries are removed by these fields, which a state that was merged by hand may repeat.
+        let keys: foldhash::HashSet<_> = removed.iter().map(|it| (&it.address, &it.deposed, it.id)).collect();
+        if summary.added.is_none() || keys.len() < removed.len() {
             return (summary, Self::whole(after, fingerprint));
         }
         // Most updates change nothing that is indexed.

@@ -140,6 +140,16 @@ mod tests {
     }
 
     #[test]
+    fn a_block_that_holds_nothing_still_counts() {
+        let action = |allow: Value, block: Value| json!({ "action": [{ "allow": allow, "block": block }] });
+        let (before, after) = (action(json!([]), json!([{ "response": [] }])), action(json!([{}]), json!([])));
+        assert_eq!(
+            report(vec![update("a.b", before, after, json!({}))]).changes[0].paths,
+            ["action[0].allow[0]", "action[0].block[0]"]
+        );
+    }
+
+    #[test]
     fn what_does_not_fit_is_counted() {
         let gone = |n| json!({ "address": format!("a.b[{n}]"), "change": { "actions": ["delete"], "before": {} } });
         let found = report((0..30_000).map(gone).collect());

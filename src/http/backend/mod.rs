@@ -185,7 +185,7 @@ async fn lock(app: &Shared, permit: Permit<Plan>, request: Request) -> Result<()
     let standing = request.extensions().get::<Standing>().cloned();
     let body = LockBody::parse(&body::read_small(request, app).await?)?;
     let request = LockRequest { body, wait: Duration::from_secs(wait), session };
-    let recheck = || Standing::confirm(standing.clone(), app);
+    let recheck = || Standing::confirm_unexpired(standing.clone(), app);
     service::locks::lock(app, &permit, &request, recheck).await.map_err(with_reason_as_holder)
 }
 
