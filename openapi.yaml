@@ -841,6 +841,12 @@ paths:
         required: false
         schema:
           type: boolean
+      - name: reason
+        in: query
+        description: For the audit trail.
+        required: false
+        schema:
+          type: string
       responses:
         '200':
           description: Deleted
@@ -1076,6 +1082,12 @@ paths:
         required: true
         schema:
           type: string
+      - name: reason
+        in: query
+        description: For the audit trail.
+        required: false
+        schema:
+          type: string
       responses:
         '200':
           description: Not frozen
@@ -1136,6 +1148,12 @@ paths:
         in: query
         description: The lock's ID, so that a later run's lock is never released by mistake.
         required: true
+        schema:
+          type: string
+      - name: reason
+        in: query
+        description: For the audit trail.
+        required: false
         schema:
           type: string
       responses:
@@ -1470,6 +1488,12 @@ paths:
         in: path
         description: With `/` written as `%2F`.
         required: true
+        schema:
+          type: string
+      - name: reason
+        in: query
+        description: For the audit trail.
+        required: false
         schema:
           type: string
       responses:

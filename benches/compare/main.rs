@@ -1,6 +1,7 @@
 //! The real server over loopback HTTP, against plain SQL in the same run. Run it with `scripts/bench`.
 
 mod clients;
+mod console;
 mod cycle;
 mod estate;
 mod history;
@@ -9,7 +10,7 @@ mod report;
 mod rig;
 mod scale;
 
-const SECTIONS: [&str; 7] = ["history", "cycle", "memory", "sizes", "scale", "clients", "queue"];
+const SECTIONS: [&str; 8] = ["history", "cycle", "memory", "sizes", "scale", "clients", "queue", "console"];
 
 /// One thread, so that the client takes as little as it can from the server and the database.
 #[tokio::main(flavor = "current_thread")]
@@ -26,7 +27,8 @@ async fn main() -> anyhow::Result<()> {
             "sizes" => large::sizes().await?,
             "scale" => scale::run().await?,
             "clients" => clients::run().await?,
-            _ => clients::queue().await?,
+            "queue" => clients::queue().await?,
+            _ => console::run().await?,
         }
     }
     Ok(())

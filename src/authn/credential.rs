@@ -7,6 +7,7 @@ use super::unauthenticated;
 use crate::{
     codec::random,
     domain::{
+        Sha256,
         error::Result,
         token::{EXCHANGED_PREFIX, TOKEN_PREFIX},
     },
@@ -17,6 +18,14 @@ pub enum Credential<'a> {
     Secret(SecretString),
     /// In DER, as the TLS handshake verified it.
     Certificate(&'a [u8]),
+}
+
+/// A token that is this server's own, by its hash.
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
+pub enum OwnToken {
+    Admin(Sha256),
+    Project(Sha256),
+    Exchanged(Sha256),
 }
 
 pub fn new_exchanged_token() -> String {

@@ -24,7 +24,8 @@ pub struct Key {
 
 pub struct KeySet {
     config: IssuerConfig,
-    http: reqwest::Client,
+    /// It trusts the issuer's own authority.
+    pub http: reqwest::Client,
     keys: ArcSwap<Vec<Key>>,
     /// When a token last caused a fetch. Held during it, so that tokens with a new key share one.
     last_miss: Arc<Mutex<Option<Instant>>>,

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use chrono::{DateTime, Utc};
-pub use credential::{Credential, from_authorization, new_exchanged_token, new_token, user_name};
+pub use credential::{Credential, OwnToken, from_authorization, new_exchanged_token, new_token, user_name};
 use issuer::{Issuer, Verified};
 use key_set::KeySet;
 use secrecy::{ExposeSecret, SecretString};
@@ -77,16 +77,36 @@ impl Authenticator {
             }
         };
         let secret = secret.expose_secret();
-        let hash = sha256(secret.as_bytes());
-        if self.admin_token.is_some_and(|admin| verify_slices_are_equal(&admin, &hash).is_ok()) {
-            let actor = Actor { principal: "admin".into(), ci: None, credential: hash, source };
-            Ok(Principal { server_admin: true, ..Principal::new(actor) })
-        } else if secret.starts_with(EXCHANGED_PREFIX) {
-            self.by_exchanged_token(hash, source).await
-        } else if secret.starts_with(TOKEN_PREFIX) {
-            self.by_token(hash, source).await
-        } else {
-            self.by_claims(issuer::verify(&self.issuers, secret).await?, hash, source).await
+        match self.own_token(secret) {
+            Some(token) => self.by_own_token(token, source).await,
+            None => {
+                self.by_claims(issuer::verify(&self.issuers, secret).await?, sha256(secret.as_bytes()), source).await
+            }
+        }
+    }
+
+    fn is_admin_token(&self, hash: &Sha256) -> bool {
+        self.admin_token.is_some_and(|admin| verify_slices_are_equal(&admin, hash).is_ok())
+    }
+
+    /// None for what can only be an issuer's JWT.
+    pub fn own_token(&self, secret: &str) -> Option<OwnToken> {
+        match sha256(secret.as_bytes()) {
+            hash if self.is_admin_token(&hash) => Some(OwnToken::Admin(hash)),
+            hash if secret.starts_with(EXCHANGED_PREFIX) => Some(OwnToken::Exchanged(hash)),
+            hash => secret.starts_with(TOKEN_PREFIX).then_some(OwnToken::Project(hash)),
+        }
+    }
+
+    pub async fn by_own_token(&self, token: OwnToken, source: Source) -> Result<Principal> {
+        match token {
+            OwnToken::Admin(credential) if self.is_admin_token(&credential) => {
+                let actor = Actor { principal: "admin".into(), ci: None, credential, source };
+                Ok(Principal { server_admin: true, ..Principal::new(actor) })
+            }
+            OwnToken::Admin(_) => Err(unknown_token()),
+            OwnToken::Exchanged(credential) => self.by_exchanged_token(credential, source).await,
+            OwnToken::Project(credential) => self.by_token(credential, source).await,
         }
     }
 

@@ -18,6 +18,7 @@ use super::{
     estate::live_workspaces,
     exec::{Session, supervise},
     output::{or_dash, read_input, table, time_or_dash},
+    plan_view,
 };
 use crate::{
     client::{Client, workspace_path},
@@ -27,7 +28,7 @@ use crate::{
         drift::{DriftReport, NewDriftReport},
         names::{ProjectName, Target},
         state::{Document, plan::drift_report},
-        text::{moment, printable},
+        text::moment,
         workspace::WorkspaceInfo,
     },
 };
@@ -160,15 +161,16 @@ fn describe(target: &Target, report: &DriftReport) -> String {
             moment(report.checked_at)
         );
     };
-    let mut lines = vec![format!("{target} has drifted, since {}. Changed outside of it:\n", moment(since))];
-    for change in &report.changes {
-        lines.push(format!("{:>3} {}", change.action.symbol(), printable(&change.address)));
-        lines.extend(change.paths.iter().map(|path| format!("      ~ {}", printable(path))));
-    }
-    let omitted = report.drifted as usize - report.changes.len();
-    lines.extend((omitted > 0).then(|| format!("    and {omitted} more")));
-    lines.push("\nTo undo the changes, apply the code again.\nTo adopt them, change the code to match, and run `apply -refresh-only`.".into());
-    lines.join("\n")
+    let listed: String = report.blocks().map(plan_view::block).collect();
+    let more = Some(report.omitted())
+        .filter(|count| *count > 0)
+        .map(|count| format!("    and {count} more\n"))
+        .unwrap_or_default();
+    format!(
+        "{target} has drifted, since {}. Changed outside of it:\n\n{listed}{more}\n\
+         To undo the changes, apply the code again.\nTo adopt them, change the code to match, and run `apply -refresh-only`.",
+        moment(since)
+    )
 }
 
 fn reports_path(target: &Target) -> String {

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use reqwest::Method;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{Context, browse::lock_facts, estate::consumers, output::or_dash, plan_view};
 use crate::{
@@ -21,12 +21,22 @@ pub struct On {
     target: Target,
 }
 
+#[derive(clap::Args, serde::Serialize)]
+pub struct Explained {
+    #[command(flatten)]
+    #[serde(skip)]
+    on: On,
+    /// Why, for the audit trail
+    #[arg(long)]
+    reason: Option<String>,
+}
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Force a dead run's lock open
     Unlock {
         #[command(flatten)]
-        on: On,
+        why: Explained,
         /// Only if this is the lock's ID
         #[arg(long)]
         id: Option<String>,
@@ -40,7 +50,7 @@ pub enum Command {
         reason: String,
     },
     /// End a freeze
-    Unfreeze(On),
+    Unfreeze(Explained),
     /// Rename a workspace within its project, with its history
     Rename {
         #[command(flatten)]
@@ -49,9 +59,9 @@ pub enum Command {
         to: Target,
     },
     /// Delete a workspace's state, keeping its history for a while
-    Delete(On),
+    Delete(Explained),
     /// Restore a deleted workspace
-    Restore(On),
+    Restore(Explained),
 }
 
 /// The consumers that can no longer read `target` once it is renamed or deleted.
@@ -62,17 +72,21 @@ async fn cut_off(client: &Client, target: &Target) -> Result<String> {
 
 pub async fn run(context: &Context, command: Command) -> Result<()> {
     let client = context.client()?;
-    let remove = async |path: String| client.answer::<Value>(client.request(Method::DELETE, &path)).await;
+    let remove = async |path: &str, why: &Explained| {
+        client.answer::<Value>(client.request(Method::DELETE, path).query(why)).await
+    };
     match command {
-        Command::Unlock { on: On { target }, id } => {
-            let path = format!("{}/lock", workspace_path(&target));
+        Command::Unlock { why, id } => {
+            let target = &why.on.target;
+            let path = format!("{}/lock", workspace_path(target));
             let lock: LockInfo = client.get(&path).await?;
             ensure!(id.is_none_or(|id| id == lock.id), "nothing was changed; the lock is now {}", lock_facts(&lock));
             context.confirm(&format!(
                 "This releases lock {}.\nIf its run is still alive, its writes will be refused, and kept for `statehouse refused`.",
                 lock_facts(&lock)
             ))?;
-            let _: Value = client.answer(client.request(Method::DELETE, &path).query(&[("id", &lock.id)])).await?;
+            let _: Value =
+                client.answer(client.request(Method::DELETE, &path).query(&[("id", &lock.id)]).query(&why)).await?;
             context.print(&lock, |_| format!("Unlocked {target}. What the run made after its last snapshot is not in the state: read the next plan with care."))
         }
         Command::Freeze { on: On { target }, reason } => {
@@ -84,10 +98,12 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
                 .map(|lock| format!(" A run still holds the lock, and may finish: {}.", lock_facts(lock)));
             context.print(&frozen, |_| format!("Froze {target}.{}", running.unwrap_or_default()))
         }
-        Command::Unfreeze(On { target }) => context
-            .print(&remove(format!("{}/freeze", workspace_path(&target))).await?, |_| {
+        Command::Unfreeze(why) => {
+            let target = &why.on.target;
+            context.print(&remove(&format!("{}/freeze", workspace_path(target)), &why).await?, |_| {
                 format!("{target} is not frozen.")
-            }),
+            })
+        }
         Command::Rename { on: On { target }, to } => {
             ensure!(
                 to.project == target.project,
@@ -109,8 +125,9 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
                 format!("Renamed to {to}. Change the backend's address, and run `init -reconfigure`.")
             })
         }
-        Command::Delete(On { target }) => {
-            let path = workspace_path(&target);
+        Command::Delete(why) => {
+            let target = &why.on.target;
+            let path = workspace_path(target);
             let workspace: WorkspaceInfo = client.get(&path).await?;
             let orphans = match (workspace.version, workspace.resources) {
                 (None, _) | (_, Some(0)) => String::new(),
@@ -119,17 +136,19 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             };
             context.confirm(&format!(
                 "{target} will read as having no state, and the next plan will create everything.{orphans}{}",
-                cut_off(&client, &target).await?
+                cut_off(&client, target).await?
             ))?;
-            remove(path.clone()).await?;
+            remove(&path, &why).await?;
             context.print(&client.get::<WorkspaceInfo>(&path).await?, |it| {
                 let until = it.purge_at.map(|at| format!(" until {}", moment(at))).unwrap_or_default();
                 format!("Deleted {target}. `statehouse restore {target}` brings it back{until}.")
             })
         }
-        Command::Restore(On { target }) => {
-            let restored: WorkspaceInfo =
-                client.call(Method::POST, &format!("{}/restore", workspace_path(&target)), &json!({})).await?;
+        Command::Restore(why) => {
+            let target = &why.on.target;
+            let restored: WorkspaceInfo = client
+                .answer(client.request(Method::POST, &format!("{}/restore", workspace_path(target))).query(&why))
+                .await?;
             context.print(&restored, |it| format!("Restored {target} at version {}.", or_dash(it.version)))
         }
     }

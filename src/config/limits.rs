@@ -52,6 +52,9 @@ pub struct Limits {
     /// The longest life of a token
     #[arg(long, env = "STATEHOUSE_MAX_TOKEN_LIFETIME", default_value = "366d", value_parser = span, value_name = "SPAN")]
     pub max_token_lifetime: Duration,
+    /// How long a sign-in to the console lasts
+    #[arg(long, env = "STATEHOUSE_SIGN_IN_LIFETIME", default_value = "8h", value_parser = span, value_name = "SPAN")]
+    pub sign_in_lifetime: Duration,
     /// Refused writes kept for each workspace
     #[arg(long, env = "STATEHOUSE_MAX_REFUSED_WRITES", default_value = "50", value_parser = value_parser!(u32).range(1..), value_name = "N")]
     pub max_refused_writes: u32,

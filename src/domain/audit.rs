@@ -30,6 +30,10 @@ impl Event {
         Self { refusal: Some(error.code), ..Self::new(action, details) }
     }
 
+    pub fn because(self, reason: Option<&str>) -> Self {
+        if reason.is_some() { self.with("reason", reason) } else { self }
+    }
+
     pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
         self.details[key] = json!(value);
         self

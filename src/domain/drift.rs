@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use super::{
     actor::Ci,
     error::{Code, Error, Result},
-    state::changes::Action,
+    state::{changes::Action, phrasing::Block},
     text::{check_line, moment},
     word_enum,
 };
@@ -70,6 +70,16 @@ pub struct DriftReport {
     pub principal: String,
     pub ci: Option<Ci>,
     pub changes: Vec<DriftChange>,
+}
+
+impl DriftReport {
+    pub fn blocks(&self) -> impl Iterator<Item = Block> {
+        self.changes.iter().map(|it| Block::of_paths(it.action, &it.address, &it.paths))
+    }
+
+    pub fn omitted(&self) -> usize {
+        (self.drifted as usize).saturating_sub(self.changes.len())
+    }
 }
 
 word_enum! {

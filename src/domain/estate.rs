@@ -144,6 +144,13 @@ pub struct Dependency {
     pub broken: bool,
 }
 
+impl Dependency {
+    /// The end that is not this workspace.
+    pub fn other_end(&self, project: &str, workspace: &str) -> &str {
+        if self.consumer.split_once('/') == Some((project, workspace)) { &self.producer } else { &self.consumer }
+    }
+}
+
 /// A consumer, and what a change to its producer does to it.
 #[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Affected {

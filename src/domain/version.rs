@@ -166,3 +166,18 @@ impl RefusedWrite {
         Stored::new(0, self.size, &hex::decode(&self.sha256).unwrap_or_default())
     }
 }
+
+/// A point of a workspace's chart.
+pub struct Measure {
+    pub created_at: DateTime<Utc>,
+    pub size: i64,
+    pub resources: Option<i32>,
+}
+
+/// The latest version that touched an instance.
+pub struct LastTouch {
+    pub address: String,
+    pub version: i64,
+    pub principal: String,
+    pub created_at: DateTime<Utc>,
+}

@@ -53,7 +53,7 @@ pub struct ValuesQuery {
     values: bool,
 }
 
-fn malformed(reason: String) -> Error {
+pub fn malformed(reason: String) -> Error {
     Error::invalid(format!("{}.", excerpt(&reason, 300)))
 }
 

@@ -92,27 +92,33 @@ pub async fn guard(
         source,
     };
     let principal = presented.authenticate(&app).await?;
-    let (actor, is_outsider) = (principal.actor.clone(), allowance::is_outsider(&principal));
     // Here a lock that it holds may yet excuse an expired credential.
     let may_be_excused = Address::of(request.uri().path()).is_some() || operation.action == "lock.heartbeat";
-    let mut response = match principal.check_current() {
-        Err(lapse) if !may_be_excused => lapse.into_response(),
-        _ => {
-            request.extensions_mut().insert(Standing {
-                presented,
-                principal: principal.clone(),
-                since: Instant::now(),
-            });
-            request.extensions_mut().insert(principal);
-            budget::on_behalf_of(actor.clone(), next.run(request)).await
+    request.extensions_mut().insert(Standing { presented, principal: principal.clone(), since: Instant::now() });
+    request.extensions_mut().insert(principal.clone());
+    let answer = async {
+        match principal.check_current() {
+            Err(lapse) if !may_be_excused => lapse.into_response(),
+            _ => next.run(request).await,
         }
     };
+    Ok(answer_as(&app, &principal, &operation, answer).await)
+}
 
+/// Runs a request within its principal's share of memory, and audits its refusal.
+pub async fn answer_as(
+    app: &App,
+    principal: &Principal,
+    operation: &Operation,
+    answer: impl Future<Output = Response>,
+) -> Response {
+    let (actor, is_outsider) = (principal.actor.clone(), allowance::is_outsider(principal));
+    let mut response = budget::on_behalf_of(actor.clone(), answer).await;
     let unaudited =
         |error: &&Error| !error.audited && !matches!(error.code, Code::NoState | Code::NotFound | Code::VersionPurged);
     if let Some(refusal) = response.extensions().get::<Error>().filter(unaudited).cloned()
         && response.status().is_client_error()
-        && let Some(event) = allowance::refusal_event(&app, &actor, is_outsider, &operation.action, &refusal)
+        && let Some(event) = allowance::refusal_event(app, &actor, is_outsider, &operation.action, &refusal)
     {
         let record = || app.store.audit(&actor, &operation.scope, event());
         if let Err(failure) = app.store.patiently(record).await {
@@ -120,5 +126,5 @@ pub async fn guard(
         }
     }
     response.extensions_mut().insert(actor);
-    Ok(response)
+    response
 }

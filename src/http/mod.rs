@@ -3,6 +3,7 @@
 mod api;
 mod backend;
 mod body;
+mod console;
 mod extract;
 mod guard;
 mod oauth;
@@ -41,6 +42,7 @@ pub fn router(app: Shared) -> Router {
     guarded
         .merge(status::routes())
         .merge(oauth::routes())
+        .merge(console::routes(&app))
         .fallback(unknown_address)
         .method_not_allowed_fallback(async || {
             Error::new(Code::MethodNotAllowed, "This address does not take that method.")

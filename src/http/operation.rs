@@ -40,8 +40,13 @@ impl Actions {
             let (_, value) = route.split('/').zip(path.split('/')).find(|(pattern, _)| *pattern == name)?;
             percent_decode_str(value).decode_utf8().ok()
         };
+        let action = match (route.starts_with("/ui"), &method) {
+            (true, &Method::POST) => format!("console.{}", route.rsplit('/').next().unwrap_or_default()),
+            (true, _) => "console.view".to_owned(),
+            (false, _) => self.0.get(&(method, route.to_owned())).map_or("other", String::as_str).to_owned(),
+        };
         Operation {
-            action: self.0.get(&(method, route.to_owned())).map_or("other", String::as_str).to_owned(),
+            action,
             scope: Scope {
                 project: segment("{project}").and_then(|name| name.parse().ok()),
                 workspace: segment("{workspace}").and_then(|name| name.parse().ok()),

@@ -11,17 +11,20 @@ use crate::{
         access::Role,
         audit::Event,
         error::{Code, Error, Result},
+        repair::check_reason,
     },
     store::{Edit, Workspace},
 };
 
-pub async fn delete(app: &App, permit: &Permit<Write>) -> Result<()> {
+/// `expected` is the latest version that the caller has seen.
+pub async fn delete(app: &App, permit: &Permit<Write>, expected: Option<i64>, reason: Option<&str>) -> Result<()> {
+    reason.map(check_reason).transpose()?;
     // After a lost commit reply, the state that a repeat finds may be a new one.
-    let aimed_at = OnceLock::new();
-    app.store.patiently(|| try_delete(app, permit, &aimed_at)).await
+    let aimed_at = expected.map_or_else(OnceLock::new, OnceLock::from);
+    app.store.patiently(|| try_delete(app, permit, reason, &aimed_at)).await
 }
 
-async fn try_delete(app: &App, permit: &Permit<Write>, aimed_at: &OnceLock<i64>) -> Result<()> {
+async fn try_delete(app: &App, permit: &Permit<Write>, reason: Option<&str>, aimed_at: &OnceLock<i64>) -> Result<()> {
     let mut workspace = locks::edit(app, permit).await?;
     let (status, is_admin) = (&workspace.status, permit.has(Role::Admin));
     check_name_is_usable(&workspace)?;
@@ -47,7 +50,9 @@ async fn try_delete(app: &App, permit: &Permit<Write>, aimed_at: &OnceLock<i64>)
         },
     };
     workspace.soft_delete(is_admin).await?;
-    workspace.commit(Event::new("state.delete", json!({ "version": version, "purge_scheduled": is_admin }))).await
+    workspace
+        .commit(Event::new("state.delete", json!({ "version": version, "purge_scheduled": is_admin })).because(reason))
+        .await
 }
 
 pub async fn purge_if_due(app: &App, permit: &Permit<Administer>) -> Result<()> {

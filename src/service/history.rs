@@ -17,7 +17,7 @@ use crate::{
             diff::Diff,
             listing::{self, InstanceInfo},
         },
-        version::{Blame, RefusedWrite, Stored, VersionFilter, VersionInfo},
+        version::{Blame, LastTouch, Measure, RefusedWrite, Stored, VersionFilter, VersionInfo},
     },
     store::{View, Workspace},
 };
@@ -33,7 +33,7 @@ impl Sight {
         matches!(self, Self::Values(_))
     }
 
-    pub(super) fn browse(&self) -> Permit<Browse> {
+    pub fn browse(&self) -> Permit<Browse> {
         match self {
             Self::Shapes(permit) => permit.to_browse(),
             Self::Values(permit) => permit.to_browse(),
@@ -56,6 +56,19 @@ pub async fn versions<A>(
 
 pub async fn version<A>(app: &App, permit: &Permit<A>, version: i64) -> Result<VersionInfo> {
     app.store.view(permit).await.known()?.version(version).await
+}
+
+pub async fn measures<A>(app: &App, permit: &Permit<A>, most: i64) -> Result<Vec<Measure>> {
+    app.store.view(permit).await.known()?.measures(most).await
+}
+
+pub async fn last_touches<A>(
+    app: &App,
+    permit: &Permit<A>,
+    addresses: &[String],
+    newest: i64,
+) -> Result<Vec<LastTouch>> {
+    app.store.view(permit).await.known()?.last_touches(addresses, newest).await
 }
 
 pub async fn refused_writes<A>(app: &App, permit: &Permit<A>) -> Result<Vec<RefusedWrite>> {

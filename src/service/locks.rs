@@ -14,6 +14,7 @@ use crate::{
         audit::Event,
         error::{Code, Error, Result},
         lock::{Ending, Lock, LockBody, LockRequest, Waiter},
+        repair::check_reason,
         text::moment,
         webhook::Topic,
     },
@@ -147,14 +148,21 @@ pub async fn report_if_stale(app: &App, permit: &Permit<Administer>) -> Result<(
 }
 
 /// No `body` is Terraform's `force-unlock`, which sends no ID.
-pub async fn unlock(app: &App, permit: &Permit<Plan>, body: Option<&LockBody>) -> Result<()> {
+pub async fn unlock(app: &App, permit: &Permit<Plan>, body: Option<&LockBody>, reason: Option<&str>) -> Result<()> {
+    reason.map(check_reason).transpose()?;
     // After a lost commit reply, the lock that a repeat finds may be the next run's.
     // Under grace, only the lock that earned it is ever meant.
     let aimed_at = permit.grace_lock().map_or_else(OnceLock::new, OnceLock::from);
-    app.store.patiently(|| try_unlock(app, permit, body, &aimed_at)).await
+    app.store.patiently(|| try_unlock(app, permit, body, reason, &aimed_at)).await
 }
 
-async fn try_unlock(app: &App, permit: &Permit<Plan>, body: Option<&LockBody>, aimed_at: &OnceLock<i64>) -> Result<()> {
+async fn try_unlock(
+    app: &App,
+    permit: &Permit<Plan>,
+    body: Option<&LockBody>,
+    reason: Option<&str>,
+    aimed_at: &OnceLock<i64>,
+) -> Result<()> {
     let is_usual = |body: &&LockBody| !body.is_bare() && (body.is_plan() || permit.has(Role::Writer));
     if let Some(body) = body.filter(is_usual).filter(|_| aimed_at.get().is_none()) {
         let event = Event::new("lock.release", details(body, &permit.actor().principal));
@@ -186,8 +194,9 @@ async fn try_unlock(app: &App, permit: &Permit<Plan>, body: Option<&LockBody>, a
     let (ending, action) =
         if forced { (Ending::Forced, "lock.force_release") } else { (Ending::Released, "lock.release") };
     workspace.end_lock(&held, ending).await?;
+    let event = Event::new(action, describe(&held)).because(reason);
     if forced {
-        workspace.announce(Topic::LockForced, describe(&held)).await?;
+        workspace.announce(Topic::LockForced, event.details.clone()).await?;
     }
-    workspace.commit(Event::new(action, describe(&held))).await
+    workspace.commit(event).await
 }

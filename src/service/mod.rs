@@ -22,6 +22,7 @@ pub mod prune;
 pub mod queue;
 pub mod read;
 pub mod repair;
+pub mod sign_in;
 pub mod tokens;
 pub mod upload;
 pub mod verify;

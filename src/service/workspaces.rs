@@ -28,16 +28,22 @@ pub async fn describe<A>(app: &App, permit: &Permit<A>) -> Result<WorkspaceInfo>
     }
 }
 
-/// No `reason` ends the freeze. A run that holds the lock may finish.
-pub async fn set_freeze(app: &App, permit: &Permit<Administer>, reason: Option<&str>) -> Result<()> {
+/// A run that holds the lock may finish.
+pub async fn freeze(app: &App, permit: &Permit<Administer>, reason: &str) -> Result<()> {
+    check_reason(reason)?;
+    let mut workspace = locks::edit(app, permit).await.known()?;
+    workspace.set_freeze(Some(reason)).await?;
+    workspace.commit(Event::new("workspace.freeze", json!({ "reason": reason }))).await
+}
+
+pub async fn unfreeze(app: &App, permit: &Permit<Administer>, reason: Option<&str>) -> Result<()> {
     reason.map(check_reason).transpose()?;
     let mut workspace = locks::edit(app, permit).await.known()?;
-    if reason.is_none() && workspace.status.freeze.is_none() {
+    if workspace.status.freeze.is_none() {
         return Ok(());
     }
-    workspace.set_freeze(reason).await?;
-    let action = if reason.is_some() { "workspace.freeze" } else { "workspace.unfreeze" };
-    workspace.commit(Event::new(action, json!({ "reason": reason }))).await
+    workspace.set_freeze(None).await?;
+    workspace.commit(Event::new("workspace.unfreeze", json!({})).because(reason)).await
 }
 
 /// Needs both names: a rename changes whose globs cover the history.
@@ -56,7 +62,8 @@ pub async fn rename(app: &App, from: &Permit<Administer>, to: &Permit<Administer
     workspace.commit(Event::new("workspace.rename", json!({ "to": to.target().workspace.as_str() }))).await
 }
 
-pub async fn restore(app: &App, permit: &Permit<Administer>) -> Result<()> {
+pub async fn restore(app: &App, permit: &Permit<Administer>, reason: Option<&str>) -> Result<()> {
+    reason.map(check_reason).transpose()?;
     let mut workspace = locks::edit(app, permit).await.known()?;
     check_name_is_usable(&workspace)?;
     let not_deleted =
@@ -64,5 +71,5 @@ pub async fn restore(app: &App, permit: &Permit<Administer>) -> Result<()> {
     let version = workspace.status.deleted_head.ok_or_else(not_deleted)?;
     displace_plan(&mut workspace).await?;
     workspace.restore().await?;
-    workspace.commit(Event::new("workspace.restore", json!({ "version": version }))).await
+    workspace.commit(Event::new("workspace.restore", json!({ "version": version })).because(reason)).await
 }

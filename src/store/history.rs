@@ -6,7 +6,7 @@ use super::{Mode, Workspace};
 use crate::domain::{
     error::{Code, Error, Result},
     page::{Page, Paging},
-    version::{Blame, VersionFilter, VersionInfo},
+    version::{Blame, LastTouch, Measure, VersionFilter, VersionInfo},
 };
 
 impl<A, M: Mode> Workspace<'_, A, M> {
@@ -51,6 +51,33 @@ impl<A, M: Mode> Workspace<'_, A, M> {
             )),
             _ => Err(Error::not_found(format!("{} has no version {version}.", self.permit.target()))),
         }
+    }
+
+    /// Oldest first: about `most` evenly spaced versions, with the first and the last.
+    pub async fn measures(&mut self, most: i64) -> Result<Vec<Measure>> {
+        let query = sqlx::query_as!(
+            Measure,
+            "SELECT created_at, size, resources FROM versions
+             WHERE workspace_id = $1 AND version = ANY(ARRAY(SELECT generate_series(1, $2::bigint, $2 / $3 + 1)) || $2)
+             ORDER BY version",
+            self.status.id,
+            self.status.last_version,
+            most,
+        );
+        Ok(query.fetch_all(self.db().await?).await?)
+    }
+
+    pub async fn last_touches(&mut self, addresses: &[String], newest: i64) -> Result<Vec<LastTouch>> {
+        let query = sqlx::query_as!(
+            LastTouch,
+            r#"SELECT DISTINCT ON (1) t->>0 AS "address!", version, principal, created_at FROM versions, jsonb_array_elements(touched) t
+               WHERE workspace_id = $1 AND version <= $3 AND $2::jsonb ? (t->>0) ORDER BY 1, version DESC"#,
+            self.status.id,
+            // An object, whose keys are searched in order.
+            addresses.iter().map(|address| (address.clone(), true)).collect::<serde_json::Value>(),
+            newest,
+        );
+        Ok(query.fetch_all(self.db().await?).await?)
     }
 
     /// `address` also stands for what is inside it: a resource's instances, or a module's resources.

@@ -12,6 +12,7 @@ impl Store {
             "WITH refused AS (DELETE FROM refused_writes WHERE expires_at < now()),
                   ended AS (DELETE FROM locks WHERE ended_at < now() - interval '2 days'),
                   exchanged AS (DELETE FROM exchanged_tokens WHERE expires_at < now() - interval '2 days'),
+                  signed_in AS (DELETE FROM sign_ins WHERE expires_at < now()),
                   waiters AS (DELETE FROM lock_waiters WHERE holds_until < now() - interval '1 minute'),
                   delivered AS (DELETE FROM deliveries WHERE status <> 'pending' AND created_at < now() - interval '30 days')
              DELETE FROM visits WHERE visited_at < now() - interval '30 days'"

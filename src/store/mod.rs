@@ -24,6 +24,7 @@ mod pruning;
 mod queue;
 mod refused;
 mod schema;
+mod sign_ins;
 mod tokens;
 mod versions;
 mod visits;

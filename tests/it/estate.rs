@@ -80,7 +80,7 @@ async fn search_finds_by_each_term() {
     assert!(!dump.contains("vpc-0a1b") && !dump.contains(&hex::encode("vpc-0a1b")));
 
     let cli = Cli::of(&server.admin);
-    cli.run(&["search", "vpc-0a1b"]).await.saying("acme/net  aws_vpc.main");
+    cli.run(&["search", "vpc-0a1b"]).await.saying("acme/net   aws_vpc.main");
     server.admin.write("sealed", ENCRYPTED_SAMPLE).await.expect(200);
     let inventory = cli.run(&["inventory", "--json"]).await.json();
     let vpcs = json!({ "type": "aws_vpc", "provider": "registry.terraform.io/hashicorp/aws", "instances": 3, "workspaces": 1 });

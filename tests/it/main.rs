@@ -10,6 +10,7 @@ mod cli;
 mod cli_history;
 mod clients;
 mod concurrency;
+mod console;
 mod diff;
 mod doctor;
 mod drift;

@@ -9,6 +9,7 @@ pub mod instances;
 pub mod json;
 pub mod listing;
 pub mod outputs;
+pub mod phrasing;
 pub mod plan;
 pub mod secrets;
 

@@ -73,6 +73,13 @@ async fn read(State(app): State<Shared>, permit: Permit<Browse>) -> Result<Json<
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
+struct Why {
+    /// For the audit trail.
+    reason: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
 struct Deletion {
     /// Admin: remove a deleted workspace's history now, or free the old name of a renamed one.
     #[serde(default)]
@@ -83,18 +90,19 @@ struct Deletion {
 ///
 /// Needs `writer` if the state is provably empty, and otherwise `admin`.
 #[utoipa::path(delete, path = "/projects/{project}/workspaces/{workspace}", operation_id = "workspace.delete",
-    params(WorkspacePath, Deletion), responses((status = 200, description = "Deleted", body = Done)))]
+    params(WorkspacePath, Deletion, Why), responses((status = 200, description = "Deleted", body = Done)))]
 async fn delete(
     State(app): State<Shared>,
     permit: Permit<Write>,
     principal: Principal,
     Query(deletion): Query<Deletion>,
+    Query(why): Query<Why>,
 ) -> Result<Json<Done>> {
     if deletion.purge {
         service::delete::purge_now(&app, &principal.permit(permit.target())?).await?;
     } else {
         describe(&app, &permit).await?;
-        service::delete::delete(&app, &permit).await?;
+        service::delete::delete(&app, &permit, None, why.reason.as_deref()).await?;
     }
     Ok(Json(Done {}))
 }
@@ -103,9 +111,13 @@ async fn delete(
 ///
 /// Needs `admin`.
 #[utoipa::path(post, path = "/projects/{project}/workspaces/{workspace}/restore", operation_id = "workspace.restore",
-    params(WorkspacePath), responses((status = 200, description = "The workspace", body = WorkspaceInfo)))]
-async fn restore(State(app): State<Shared>, permit: Permit<Administer>) -> Result<Json<WorkspaceInfo>> {
-    service::workspaces::restore(&app, &permit).await?;
+    params(WorkspacePath, Why), responses((status = 200, description = "The workspace", body = WorkspaceInfo)))]
+async fn restore(
+    State(app): State<Shared>,
+    permit: Permit<Administer>,
+    Query(why): Query<Why>,
+) -> Result<Json<WorkspaceInfo>> {
+    service::workspaces::restore(&app, &permit, why.reason.as_deref()).await?;
     describe(&app, &permit).await.map(Json)
 }
 
@@ -135,7 +147,7 @@ async fn freeze(
     permit: Permit<Administer>,
     Payload(freeze): Payload<NewFreeze>,
 ) -> Result<Json<WorkspaceInfo>> {
-    service::workspaces::set_freeze(&app, &permit, Some(&freeze.reason)).await?;
+    service::workspaces::freeze(&app, &permit, &freeze.reason).await?;
     describe(&app, &permit).await.map(Json)
 }
 
@@ -143,9 +155,9 @@ async fn freeze(
 ///
 /// Needs `admin`.
 #[utoipa::path(delete, path = "/projects/{project}/workspaces/{workspace}/freeze", operation_id = "workspace.unfreeze",
-    params(WorkspacePath), responses((status = 200, description = "Not frozen", body = Done)))]
-async fn unfreeze(State(app): State<Shared>, permit: Permit<Administer>) -> Result<Json<Done>> {
-    service::workspaces::set_freeze(&app, &permit, None).await.map(|()| Json(Done {}))
+    params(WorkspacePath, Why), responses((status = 200, description = "Not frozen", body = Done)))]
+async fn unfreeze(State(app): State<Shared>, permit: Permit<Administer>, Query(why): Query<Why>) -> Result<Json<Done>> {
+    service::workspaces::unfreeze(&app, &permit, why.reason.as_deref()).await.map(|()| Json(Done {}))
 }
 
 /// List the locks that the caller may see
@@ -186,14 +198,17 @@ struct Held {
 ///
 /// Needs its holder or an `admin`.
 #[utoipa::path(delete, path = "/projects/{project}/workspaces/{workspace}/lock", operation_id = "lock.force_release",
-    params(WorkspacePath, Held), responses((status = 200, description = "That lock is not held", body = Done)))]
+    params(WorkspacePath, Held, Why), responses((status = 200, description = "That lock is not held", body = Done)))]
 async fn break_lock(
     State(app): State<Shared>,
     permit: Permit<Plan>,
     Query(Held { id }): Query<Held>,
+    Query(why): Query<Why>,
 ) -> Result<Json<Done>> {
     check_lock_id(&id)?;
-    service::locks::unlock(&app, &permit, Some(&LockBody { id, ..LockBody::default() })).await.map(|()| Json(Done {}))
+    service::locks::unlock(&app, &permit, Some(&LockBody { id, ..LockBody::default() }), why.reason.as_deref())
+        .await
+        .map(|()| Json(Done {}))
 }
 
 /// Say that a run is alive

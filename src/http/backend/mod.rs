@@ -165,7 +165,7 @@ async fn delete(app: &Shared, permit: Permit<Write>, request: Request) -> Result
         let detail = "This DELETE looks like an unlock, and would delete the state. End unlock_address with /lock.";
         return Err(Error::new(Code::MisaddressedUnlock, detail));
     }
-    service::delete::delete(app, &permit).await
+    service::delete::delete(app, &permit, None, None).await
 }
 
 /// Take the lock
@@ -207,7 +207,7 @@ async fn unlock(app: &Shared, permit: Permit<Plan>, request: Request) -> Result<
     let named = lock_id(&request)?.map(|id| LockBody { id, ..LockBody::default() });
     let bytes = body::read_small(request, app).await?;
     let body = if bytes.is_empty() { named } else { Some(LockBody::parse(&bytes)?) };
-    service::locks::unlock(app, &permit, body.as_ref()).await
+    service::locks::unlock(app, &permit, body.as_ref(), None).await
 }
 
 pub fn description() -> utoipa::openapi::OpenApi {

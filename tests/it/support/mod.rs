@@ -1,5 +1,6 @@
 //! Real parts for the tests: a database each, servers on port 0, and callers.
 
+pub mod browser;
 pub mod bucket;
 mod caller;
 pub mod cli;
@@ -15,6 +16,7 @@ pub mod receiver;
 mod server;
 pub mod stack;
 pub mod states;
+pub mod visitor;
 
 use std::time::Duration;
 

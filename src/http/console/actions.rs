@@ -1,0 +1,275 @@
+//! An admin's actions on a workspace. A GET previews one, and a POST to the same address, with a reason, does it.
+
+use askama::Template;
+use axum::{Router, extract::State, response::Redirect, routing::get};
+use serde::Deserialize;
+
+use super::{
+    diff::Plan,
+    frame::{Frame, View},
+    input::Input,
+    show::{Number, Text, workspace_page},
+    workspace::Header,
+};
+use crate::{
+    authz::{Administer, Browse, Permit},
+    domain::{
+        error::{Code, Error, Result},
+        estate::Affected,
+        lock::{LockBody, check_lock_id},
+        repair::{Repair, Repaired, Rollback, check_reason},
+        state::phrasing::{FORGETS, RECLAIMS, STATE_ONLY},
+    },
+    http::{
+        Shared,
+        extract::{IdPath, Path},
+    },
+    service::{self, estate, repair, workspaces},
+};
+
+const ADDRESSES_LISTED: usize = 200;
+
+type Admin = Permit<Administer>;
+
+pub fn routes() -> Router<Shared> {
+    Router::new()
+        .route("/rollback", get(preview_rollback).post(rollback))
+        .route("/refused/{id}/promote", get(preview_promote).post(promote))
+        .route("/unlock", get(preview_unlock).post(unlock))
+        .route("/freeze", get(preview_freeze).post(freeze))
+        .route("/unfreeze", get(preview_unfreeze).post(unfreeze))
+        .route("/delete", get(preview_delete).post(delete))
+        .route("/restore", get(preview_restore).post(restore))
+}
+
+#[derive(Default)]
+struct Preview {
+    /// Also the button's label.
+    title: String,
+    effects: Vec<String>,
+    warnings: Vec<String>,
+    lists: Vec<(&'static str, Vec<String>)>,
+    consumers: Vec<Affected>,
+    plan: Option<Plan>,
+    /// What was previewed, so that nothing else is done.
+    pinned: Vec<(&'static str, String)>,
+}
+
+#[derive(Template)]
+#[template(path = "confirm.html")]
+struct Confirm<'a> {
+    frame: &'a Frame,
+    header: &'a Header,
+    it: &'a Preview,
+}
+
+impl Preview {
+    fn new(title: impl Into<String>, effects: &[&str]) -> Self {
+        Self { title: title.into(), effects: effects.iter().map(|it| (*it).to_owned()).collect(), ..Self::default() }
+    }
+
+    fn of_repair(frame: &Frame, header: &Header, title: String, it: Repaired) -> Result<Self> {
+        let becomes = format!(
+            "It becomes version {}, with serial {}. The current state stays in the history.",
+            it.version, it.serial
+        );
+        let pinned = it
+            .source_version
+            .map(|version| ("version", version))
+            .into_iter()
+            .chain([("expect_version", it.previous_version)]);
+        Ok(Self {
+            plan: Some(Plan::of(frame, header, &it.diff)?),
+            warnings: it.warnings,
+            lists: [(FORGETS, it.forgets), (RECLAIMS, it.reclaims)]
+                .into_iter()
+                .filter(|(_, list)| !list.is_empty())
+                .collect(),
+            consumers: it.consumers,
+            pinned: pinned.map(|(name, value)| (name, value.to_string())).collect(),
+            ..Self::new(title, &[&becomes, STATE_ONLY])
+        })
+    }
+
+    fn show(&self, frame: &Frame, header: &Header) -> View {
+        frame.page(&header.title(&self.title), Confirm { frame, header, it: self })
+    }
+}
+
+#[derive(Deserialize)]
+struct Asked {
+    #[serde(default)]
+    reason: String,
+    #[serde(default)]
+    confirmed: bool,
+    version: Option<i64>,
+    expect_version: Option<i64>,
+    #[serde(default)]
+    lock_id: String,
+}
+
+impl Asked {
+    fn reason(&self) -> Result<&str> {
+        check_reason(&self.reason)?;
+        self.confirmed
+            .then_some(&*self.reason)
+            .ok_or_else(|| Error::invalid("Nothing was changed: the confirmation is not ticked."))
+    }
+
+    fn previewed_version(&self) -> Result<i64> {
+        self.expect_version.ok_or_else(|| Error::invalid("Nothing was changed: open the preview first."))
+    }
+}
+
+fn done(permit: &Admin, action: &str) -> Result<Redirect> {
+    Ok(Redirect::to(&format!("{}?done={action}", workspace_page(&permit.target().project, &permit.target().workspace))))
+}
+
+async fn preview_rollback(State(app): State<Shared>, frame: Frame, permit: Admin, Input(asked): Input<Asked>) -> View {
+    let request = Rollback { version: asked.version, dry_run: true, ..Rollback::default() };
+    let preview = repair::rollback(&app, &permit, &frame.principal.visibility::<Browse>()?, request).await?;
+    let (header, title) =
+        (Header::load(&app, &frame, &permit).await?, format!("Roll back to version {}", asked.version.unwrap_or(0)));
+    Preview::of_repair(&frame, &header, title, preview)?.show(&frame, &header)
+}
+
+async fn rollback(
+    State(app): State<Shared>,
+    frame: Frame,
+    permit: Admin,
+    Input(asked): Input<Asked>,
+) -> Result<Redirect> {
+    let (reason, expect_version) = (Some(asked.reason()?.to_owned()), Some(asked.previewed_version()?));
+    let request = Rollback { version: asked.version, reason, expect_version, ..Rollback::default() };
+    repair::rollback(&app, &permit, &frame.principal.visibility::<Browse>()?, request).await?;
+    done(&permit, "rollback")
+}
+
+async fn preview_promote(
+    State(app): State<Shared>,
+    frame: Frame,
+    permit: Admin,
+    Path(IdPath { id }): Path<IdPath>,
+) -> View {
+    let request = Repair { dry_run: true, ..Repair::default() };
+    let preview = repair::promote(&app, &permit, &frame.principal.visibility::<Browse>()?, id, request).await?;
+    let header = Header::load(&app, &frame, &permit).await?;
+    Preview::of_repair(&frame, &header, "Promote the refused write".into(), preview)?.show(&frame, &header)
+}
+
+async fn promote(
+    State(app): State<Shared>,
+    frame: Frame,
+    permit: Admin,
+    Path(IdPath { id }): Path<IdPath>,
+    Input(asked): Input<Asked>,
+) -> Result<Redirect> {
+    let request = Repair {
+        reason: Some(asked.reason()?.to_owned()),
+        dry_run: false,
+        expect_version: Some(asked.previewed_version()?),
+    };
+    repair::promote(&app, &permit, &frame.principal.visibility::<Browse>()?, id, request).await?;
+    done(&permit, "promote")
+}
+
+async fn preview_unlock(State(app): State<Shared>, frame: Frame, permit: Admin) -> View {
+    let header = Header::load(&app, &frame, &permit).await?;
+    let lock =
+        header.info.lock.as_ref().ok_or_else(|| Error::not_found(format!("{} is not locked.", permit.target())))?;
+    let held = format!(
+        "This releases lock {}, which {} has held for {}.",
+        lock.id,
+        lock.principal,
+        lock.age_seconds.as_span()
+    );
+    let effects = [
+        &held,
+        "If its run is still alive, its writes will be refused, and kept as refused writes.",
+        "What the run made after its last snapshot is not in the state.",
+    ];
+    let is_alive = lock.liveness == crate::domain::lock::Liveness::Alive;
+    let warnings =
+        is_alive.then(|| "Its run is sending heartbeats: it is slow, not dead.".to_owned()).into_iter().collect();
+    Preview { warnings, pinned: vec![("lock_id", lock.id.encoded())], ..Preview::new("Force the lock open", &effects) }
+        .show(&frame, &header)
+}
+
+async fn unlock(
+    State(app): State<Shared>,
+    frame: Frame,
+    permit: Admin,
+    Input(asked): Input<Asked>,
+) -> Result<Redirect> {
+    // Encoded, since a form's fields are trimmed and an ID may have spaces around it.
+    let id = percent_encoding::percent_decode_str(&asked.lock_id).decode_utf8_lossy().into_owned();
+    check_lock_id(&id)?;
+    let named = LockBody { id, ..LockBody::default() };
+    service::locks::unlock(&app, &frame.principal.permit(permit.target())?, Some(&named), Some(asked.reason()?))
+        .await?;
+    done(&permit, "unlock")
+}
+
+async fn preview_freeze(State(app): State<Shared>, frame: Frame, permit: Admin) -> View {
+    let effects = [
+        "New runs will be refused, and shown your reason.",
+        "A run that holds the lock may finish. Repairs still work.",
+    ];
+    Preview::new("Freeze", &effects).show(&frame, &Header::load(&app, &frame, &permit).await?)
+}
+
+async fn freeze(State(app): State<Shared>, permit: Admin, Input(asked): Input<Asked>) -> Result<Redirect> {
+    workspaces::freeze(&app, &permit, asked.reason()?).await?;
+    done(&permit, "freeze")
+}
+
+async fn preview_unfreeze(State(app): State<Shared>, frame: Frame, permit: Admin) -> View {
+    Preview::new("Unfreeze", &["Runs will be able to lock and write again."])
+        .show(&frame, &Header::load(&app, &frame, &permit).await?)
+}
+
+async fn unfreeze(State(app): State<Shared>, permit: Admin, Input(asked): Input<Asked>) -> Result<Redirect> {
+    workspaces::unfreeze(&app, &permit, Some(asked.reason()?)).await?;
+    done(&permit, "unfreeze")
+}
+
+async fn preview_delete(State(app): State<Shared>, frame: Frame, permit: Admin) -> View {
+    let header = Header::load(&app, &frame, &permit).await?;
+    let version = header.info.version.ok_or_else(|| Error::new(Code::NoState, "It holds no state to delete."))?;
+    let days = app.store.project(&frame.principal.browse_project(&permit.target().project)?).await?.purge_after_days;
+    let kept = format!("It can be restored for {days} days. Then its history is purged for good.");
+    let orphans = match header.info.resources {
+        Some(0) => None,
+        Some(count) => Some(format!("Instances that will be orphaned, not destroyed: {count}.")),
+        None => Some("Its instances will be orphaned, not destroyed.".to_owned()),
+    };
+    let consumers = estate::consumers(&app, &frame.principal.visibility::<Browse>()?, permit.target()).await?;
+    let preview = Preview {
+        warnings: orphans.into_iter().collect(),
+        consumers: consumers.into_iter().map(Affected::wholly).collect(),
+        pinned: vec![("expect_version", version.to_string())],
+        ..Preview::new("Delete", &["It will read as having no state, and the next plan will create everything.", &kept])
+    };
+    preview.show(&frame, &header)
+}
+
+async fn delete(
+    State(app): State<Shared>,
+    frame: Frame,
+    permit: Admin,
+    Input(asked): Input<Asked>,
+) -> Result<Redirect> {
+    let as_writer = frame.principal.permit(permit.target())?;
+    service::delete::delete(&app, &as_writer, Some(asked.previewed_version()?), Some(asked.reason()?)).await?;
+    done(&permit, "delete")
+}
+
+async fn preview_restore(State(app): State<Shared>, frame: Frame, permit: Admin) -> View {
+    let effects = ["The state that was deleted becomes current again, and its purge is called off.", STATE_ONLY];
+    Preview::new("Restore", &effects).show(&frame, &Header::load(&app, &frame, &permit).await?)
+}
+
+async fn restore(State(app): State<Shared>, permit: Admin, Input(asked): Input<Asked>) -> Result<Redirect> {
+    workspaces::restore(&app, &permit, Some(asked.reason()?)).await?;
+    done(&permit, "restore")
+}

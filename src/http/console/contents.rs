@@ -1,0 +1,183 @@
+//! What a workspace holds: resources and their blame, outputs, drift, and refused writes.
+
+use askama::Template;
+use axum::{Router, extract::State, http::header, response::IntoResponse, routing::get};
+use serde::Deserialize;
+
+use super::{
+    diff::Plan,
+    frame::{Frame, Pager, View},
+    input::Input,
+    show::{Number, Text, Time},
+    workspace::Header,
+};
+use crate::{
+    authz::{Browse, Permit, Read},
+    domain::{
+        drift::DriftReport,
+        error::{Code, Result},
+        page::{Page, Paging},
+        state::{listing::InstanceInfo, outputs::OutputInfo},
+        text::excerpt,
+        version::{Blame, LastTouch, RefusedWrite},
+    },
+    http::Shared,
+    service::{
+        self,
+        history::{self, Sight},
+    },
+};
+
+pub fn routes() -> Router<Shared> {
+    Router::new()
+        .route("/resources", get(resources))
+        .route("/blame", get(blame))
+        .route("/outputs", get(outputs))
+        .route("/drift", get(drift))
+        .route("/refused", get(refused))
+        .route("/download", get(download))
+}
+
+/// The link by which a reader asks for values, or hides them again.
+#[derive(Template)]
+#[template(path = "parts/reveal.html")]
+pub struct Reveal {
+    href: Option<String>,
+    pub is_shown: bool,
+}
+
+impl Reveal {
+    pub fn new(frame: &Frame, header: &Header, sight: &Sight) -> Self {
+        let is_shown = sight.shows_values();
+        Self { href: header.is_reader.then(|| frame.with("values", if is_shown { "" } else { "true" })), is_shown }
+    }
+}
+
+/// A state that cannot be looked into, or none at all, is something to say on the page and not a failure.
+fn or_why_not<T>(outcome: Result<Page<T>>) -> Result<(Page<T>, Option<String>)> {
+    match outcome {
+        Err(error) if matches!(error.code, Code::OpaqueState | Code::NoState) => {
+            Ok((Page { items: Vec::new(), next_cursor: None }, Some(error.detail)))
+        }
+        outcome => outcome.map(|page| (page, None)),
+    }
+}
+
+#[derive(Deserialize)]
+struct At {
+    version: Option<i64>,
+}
+
+#[derive(Template)]
+#[template(path = "resources.html")]
+struct Resources<'a> {
+    header: &'a Header,
+    reveal: Reveal,
+    version: Option<i64>,
+    search: &'a str,
+    rows: Vec<(&'a InstanceInfo, Option<&'a LastTouch>)>,
+    why_not: Option<String>,
+    pager: Pager,
+}
+
+async fn resources(State(app): State<Shared>, frame: Frame, sight: Sight, Input(at): Input<At>) -> View {
+    let (permit, search) = (sight.browse(), frame.fields.get("search"));
+    let header = Header::load(&app, &frame, &permit).await?;
+    let version = at.version.or(header.info.version);
+    let (page, why_not) = match version {
+        Some(version) => {
+            or_why_not(history::resources(&app, &sight, version, search.to_owned(), &frame.paging(100)).await)?
+        }
+        None => (Page { items: Vec::new(), next_cursor: None }, Some("It holds no state.".to_owned())),
+    };
+    let addresses: Vec<_> = page.items.iter().map(|it| it.address.clone()).collect();
+    let touches = history::last_touches(&app, &permit, &addresses, version.unwrap_or(0)).await?;
+    let rows = page.items.iter().map(|it| (it, touches.iter().find(|touch| touch.address == it.address))).collect();
+    let (reveal, pager) = (Reveal::new(&frame, &header, &sight), frame.pager(&page));
+    frame.page(
+        &header.title("Resources"),
+        Resources { header: &header, reveal, version: at.version, search, rows, why_not, pager },
+    )
+}
+
+#[derive(Template)]
+#[template(path = "blame.html")]
+struct BlamePage<'a> {
+    header: &'a Header,
+    address: String,
+    pager: Pager,
+    versions: Vec<Blame>,
+}
+
+async fn blame(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> View {
+    let (header, address) = (Header::load(&app, &frame, &permit).await?, frame.fields.get("address"));
+    let page = history::blame(&app, &permit, address, &frame.paging(50)).await?;
+    frame.page(
+        &header.title("Blame"),
+        BlamePage { header: &header, address: excerpt(address, 500), pager: frame.pager(&page), versions: page.items },
+    )
+}
+
+#[derive(Template)]
+#[template(path = "outputs.html")]
+struct Outputs<'a> {
+    header: &'a Header,
+    reveal: Reveal,
+    rows: Vec<(OutputInfo, String)>,
+    why_not: Option<String>,
+    pager: Pager,
+}
+
+async fn outputs(State(app): State<Shared>, frame: Frame, sight: Sight) -> View {
+    let header = Header::load(&app, &frame, &sight.browse()).await?;
+    let (page, why_not) =
+        or_why_not(service::outputs::list(&app, &sight).await.and_then(|all| frame.paging(100).slice(all)))?;
+    let (reveal, pager) = (Reveal::new(&frame, &header, &sight), frame.pager(&page));
+    let rows = page
+        .items
+        .into_iter()
+        .map(|it| (excerpt(&it.value.to_string(), 4000), it))
+        .map(|(text, it)| (it, text))
+        .collect();
+    frame.page(&header.title("Outputs"), Outputs { header: &header, reveal, rows, why_not, pager })
+}
+
+#[derive(Template)]
+#[template(path = "drift.html")]
+struct DriftPage<'a> {
+    header: &'a Header,
+    plan: Option<Plan>,
+    reports: Vec<DriftReport>,
+}
+
+async fn drift(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> View {
+    let header = Header::load(&app, &frame, &permit).await?;
+    let reports = service::drift::reports(&app, &permit, &Paging { limit: Some(10), cursor: None }).await?.items;
+    let latest = reports.first().filter(|_| header.info.drift.since.is_some());
+    let plan = latest
+        .map(|it| Plan::new(&frame, &header, it.blocks(), format!("Instances that differ: {}.", it.drifted)))
+        .transpose()?;
+    frame.page(&header.title("Drift"), DriftPage { header: &header, plan, reports })
+}
+
+#[derive(Template)]
+#[template(path = "refused.html")]
+struct Refused<'a> {
+    header: &'a Header,
+    writes: Vec<RefusedWrite>,
+}
+
+async fn refused(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> View {
+    let header = Header::load(&app, &frame, &permit).await?;
+    frame.page(
+        &header.title("Refused writes"),
+        Refused { header: &header, writes: history::refused_writes(&app, &permit).await? },
+    )
+}
+
+async fn download(State(app): State<Shared>, permit: Permit<Read>, Input(at): Input<At>) -> Result<impl IntoResponse> {
+    let version = at.version.unwrap_or(0);
+    let disposition = format!("attachment; filename=\"version-{version}.tfstate\"");
+    let headers = [(header::CONTENT_TYPE, "application/json".to_owned()), (header::CONTENT_DISPOSITION, disposition)];
+    Ok((headers, history::state(&app, &permit, version).await?))
+}

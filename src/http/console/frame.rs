@@ -1,0 +1,113 @@
+//! What surrounds every page, and what every page knows of its request.
+
+use askama::Template;
+use axum::{extract::FromRequestParts, http::request::Parts, response::Html};
+
+use super::input::Fields;
+use crate::{
+    authz::Principal,
+    domain::{
+        error::{Error, Result},
+        page::{Page, Paging},
+    },
+    http::Shared,
+};
+
+#[derive(Clone)]
+pub struct Frame {
+    pub principal: Principal,
+    /// Every form that posts sends it back.
+    pub csrf: String,
+    pub site_url: String,
+    pub path: String,
+    pub fields: Fields,
+}
+
+pub struct Link {
+    pub href: String,
+    pub label: String,
+    pub is_current: bool,
+}
+
+#[derive(Template)]
+#[template(path = "frame.html")]
+struct Framed<'a> {
+    title: &'a str,
+    frame: Option<&'a Frame>,
+    sections: Vec<Link>,
+    body: String,
+}
+
+/// Links to the first page and the next.
+#[derive(Template)]
+#[template(path = "parts/pager.html")]
+pub struct Pager {
+    first: Option<String>,
+    next: Option<String>,
+}
+
+pub type View = Result<Html<String>>;
+
+/// No `frame` is for someone who is not signed in.
+pub fn page(frame: Option<&Frame>, title: &str, body: impl Template) -> View {
+    let (sections, body) = (frame.map(Frame::sections).unwrap_or_default(), body.render().map_err(Error::internal)?);
+    Framed { title, frame, sections, body }.render().map(Html).map_err(Error::internal)
+}
+
+impl Frame {
+    pub fn page(&self, title: &str, body: impl Template) -> View {
+        page(Some(self), title, body)
+    }
+
+    fn sections(&self) -> Vec<Link> {
+        let audit = self.principal.audit(None).is_ok().then_some(("/ui/audit", "Audit"));
+        let all =
+            [("/ui", "Overview"), ("/ui/search", "Search"), ("/ui/graph", "Dependencies")].into_iter().chain(audit);
+        all.chain([("/ui/api", "API")]).map(|(href, label)| self.link(href.to_owned(), label)).collect()
+    }
+
+    pub fn link(&self, href: String, label: &str) -> Link {
+        Link { is_current: self.path == href.split('?').next().unwrap_or_default(), href, label: label.to_owned() }
+    }
+
+    /// This page's address with one field changed, or with an empty `value` removed.
+    pub fn with(&self, name: &str, value: &str) -> String {
+        match self.fields.clone().with("done", "").with(name, value).encoded() {
+            query if query.is_empty() => self.path.clone(),
+            query => format!("{}?{query}", self.path),
+        }
+    }
+
+    pub fn paging(&self, limit: u32) -> Paging {
+        Paging { limit: Some(limit), cursor: self.fields.all("cursor").next().map(str::to_owned) }
+    }
+
+    pub fn pager<T>(&self, page: &Page<T>) -> Pager {
+        let first = self.fields.all("cursor").next().map(|_| self.with("cursor", ""));
+        Pager { first, next: page.next_cursor.as_ref().map(|cursor| self.with("cursor", cursor)) }
+    }
+
+    /// What the action that led here did. The address picks among fixed sentences, so no link can put words here.
+    fn outcome(&self) -> Option<&'static str> {
+        Some(match self.fields.get("done") {
+            "rollback" => "Rolled back. Next, run a plan with the code that matches this state.",
+            "promote" => "Promoted. Next, run a plan with the code that matches this state.",
+            "unlock" => "Unlocked. Read the next plan with care.",
+            "freeze" => "Frozen.",
+            "unfreeze" => "No longer frozen.",
+            "delete" => "Deleted.",
+            "restore" => "Restored.",
+            "save" => "Saved.",
+            "remove" => "Removed.",
+            _ => return None,
+        })
+    }
+}
+
+impl FromRequestParts<Shared> for Frame {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &Shared) -> Result<Self> {
+        parts.extensions.get().cloned().ok_or_else(|| Error::internal("a page has no gate"))
+    }
+}

@@ -1,0 +1,113 @@
+//! The front page, and a project's.
+
+use askama::Template;
+use axum::{
+    Router,
+    extract::State,
+    response::Redirect,
+    routing::{get, post},
+};
+
+use super::{
+    estate::SharedObjects,
+    frame::{Frame, Link, View},
+    input::Input,
+    show::{Badges, Number, Time, workspace_page},
+    tree::Tree,
+};
+use crate::{
+    authz::{Browse, ProjectPermit, ServerPermit},
+    domain::{
+        backend,
+        error::Result,
+        names::{ProjectName, Target},
+        page::{MAX_LIMIT, Page, Paging},
+        project::{NewProject, Project},
+        workspace::{WorkspaceFilter, WorkspaceInfo},
+    },
+    http::Shared,
+    service::{estate, identity},
+};
+
+pub fn routes() -> Router<Shared> {
+    Router::new()
+        .route("/ui", get(overview))
+        .route("/ui/projects", post(create))
+        .route("/ui/projects/{project}", get(project))
+}
+
+#[derive(Template)]
+#[template(path = "overview.html")]
+struct Overview<'a> {
+    frame: &'a Frame,
+    attention: Page<WorkspaceInfo>,
+    shared: SharedObjects,
+    projects: Vec<Project>,
+    /// Why there are no projects to see.
+    notes: Vec<String>,
+    tree: Tree,
+}
+
+async fn overview(State(app): State<Shared>, frame: Frame) -> View {
+    let (visibility, first) =
+        (frame.principal.visibility::<Browse>()?, |limit| Paging { limit: Some(limit), cursor: None });
+    let filter = WorkspaceFilter { attention: Some(true), ..WorkspaceFilter::default() };
+    let projects = app.store.projects(&visibility, &first(MAX_LIMIT)).await?.items;
+    let page = Overview {
+        frame: &frame,
+        attention: app.store.workspaces(&visibility, &filter, &first(50)).await?,
+        shared: SharedObjects { page: estate::shared_objects(&app, &frame.principal, None, &first(5)).await? },
+        notes: if projects.is_empty() { identity::whoami(&app, &frame.principal).await?.notes } else { Vec::new() },
+        projects,
+        tree: Tree::load(&app, &frame, None).await?,
+    };
+    frame.page("Overview", page)
+}
+
+async fn create(State(app): State<Shared>, permit: ServerPermit, Input(new): Input<NewProject>) -> Result<Redirect> {
+    let project = app.store.create_project(&permit, &new.name.parse()?).await?;
+    Ok(Redirect::to(&format!("/ui/projects/{}", project.name)))
+}
+
+/// The top of each of a project's pages.
+#[derive(Template)]
+#[template(path = "parts/project.html")]
+pub struct ProjectHeader {
+    pub name: String,
+    pub href: String,
+    tabs: Vec<Link>,
+}
+
+impl ProjectHeader {
+    pub fn new(frame: &Frame, project: &ProjectName) -> Self {
+        let href = format!("/ui/projects/{project}");
+        let tabs = [
+            ("", "Workspaces"),
+            ("/tokens", "Tokens"),
+            ("/grants", "Grants"),
+            ("/webhooks", "Webhooks"),
+            ("/settings", "Settings"),
+        ];
+        let tabs = tabs.into_iter().filter(|_| frame.principal.administer_project(project).is_ok());
+        Self {
+            name: project.to_string(),
+            tabs: tabs.map(|(path, label)| frame.link(format!("{href}{path}"), label)).collect(),
+            href,
+        }
+    }
+}
+
+#[derive(Template)]
+#[template(path = "project.html")]
+struct ProjectPage {
+    header: ProjectHeader,
+    tree: Tree,
+    backend: String,
+}
+
+async fn project(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<Browse>) -> View {
+    let name = app.store.project(&permit).await?.name;
+    let backend = backend::block(&backend::settings(&frame.site_url, &Target::new(&name, "demo")?, &[]));
+    let tree = Tree::load(&app, &frame, Some(&name)).await?;
+    frame.page(&name, ProjectPage { header: ProjectHeader::new(&frame, permit.project()), tree, backend })
+}

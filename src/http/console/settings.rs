@@ -1,0 +1,80 @@
+//! A project's settings. A retention policy removes versions for good, so it is previewed before it is saved.
+
+use askama::Template;
+use axum::{Router, extract::State, response::Redirect, routing::get};
+
+use super::{
+    access::back_to,
+    frame::{Frame, View},
+    input::Input,
+    overview::ProjectHeader,
+};
+use crate::{
+    authz::{Administer, ProjectPermit},
+    domain::{
+        error::Result,
+        project::{Project, ProjectSettings},
+        retention::{Pruned, Retention, RetentionRun},
+    },
+    http::Shared,
+    service::prune,
+};
+
+type Admin = ProjectPermit<Administer>;
+
+pub fn routes() -> Router<Shared> {
+    Router::new()
+        .route("/settings", get(page).post(save))
+        .route("/retention", get(preview_retention).post(save_retention))
+}
+
+#[derive(Template)]
+#[template(path = "settings.html")]
+struct Settings<'a> {
+    frame: &'a Frame,
+    header: ProjectHeader,
+    project: Project,
+}
+
+async fn page(State(app): State<Shared>, frame: Frame, permit: Admin) -> View {
+    let (project, header) = (app.store.project(&permit).await?, ProjectHeader::new(&frame, permit.project()));
+    frame.page("Settings", Settings { frame: &frame, header, project })
+}
+
+async fn save(State(app): State<Shared>, permit: Admin, Input(form): Input<ProjectSettings>) -> Result<Redirect> {
+    // A box that is not ticked sends nothing.
+    let (require_lock, plans_block) = (form.require_lock.or(Some(false)), form.plans_block.or(Some(false)));
+    app.store.update_project(&permit, &ProjectSettings { require_lock, plans_block, ..form }).await?;
+    back_to(permit.project(), "settings", "save")
+}
+
+#[derive(Template)]
+#[template(path = "retention.html")]
+struct RetentionPreview<'a> {
+    frame: &'a Frame,
+    header: ProjectHeader,
+    policy: Retention,
+    removed: Vec<Pruned>,
+}
+
+async fn preview_retention(
+    State(app): State<Shared>,
+    frame: Frame,
+    permit: Admin,
+    Input(policy): Input<Retention>,
+) -> View {
+    let removed = prune::apply_retention(&app, &permit, RetentionRun { dry_run: true, retention: Some(policy) })
+        .await?
+        .workspaces;
+    frame.page(
+        "Retention",
+        RetentionPreview { frame: &frame, header: ProjectHeader::new(&frame, permit.project()), policy, removed },
+    )
+}
+
+async fn save_retention(State(app): State<Shared>, permit: Admin, Input(policy): Input<Retention>) -> Result<Redirect> {
+    app.store
+        .update_project(&permit, &ProjectSettings { retention: Some(policy), ..ProjectSettings::default() })
+        .await?;
+    back_to(permit.project(), "settings", "save")
+}

@@ -1,0 +1,98 @@
+//! A project's webhooks, and their delivery logs.
+
+use askama::Template;
+use axum::{
+    Router,
+    extract::State,
+    response::Redirect,
+    routing::{get, post},
+};
+use strum::VariantArray;
+
+use super::{
+    access::{Secret, back_to},
+    frame::{Frame, Pager, View},
+    overview::ProjectHeader,
+    show::Time,
+};
+use crate::{
+    authz::{Administer, Delegate, ProjectPermit},
+    domain::{
+        error::{Error, Result},
+        webhook::{Delivery, NewWebhook, Topic, Webhook},
+    },
+    http::{
+        Shared,
+        extract::{IdPath, Path},
+    },
+    service::webhooks,
+};
+
+type Admin = ProjectPermit<Administer>;
+
+pub fn routes() -> Router<Shared> {
+    Router::new()
+        .route("/webhooks", get(list).post(create))
+        .route("/webhooks/{id}", get(log))
+        .route("/webhooks/{id}/test", post(test))
+        .route("/webhooks/{id}/remove", post(remove))
+}
+
+#[derive(Template)]
+#[template(path = "webhooks.html")]
+struct Webhooks<'a> {
+    frame: &'a Frame,
+    header: ProjectHeader,
+    topics: Vec<Topic>,
+    webhooks: Vec<Webhook>,
+}
+
+async fn list(State(app): State<Shared>, frame: Frame, permit: Admin) -> View {
+    let (webhooks, header) = (app.store.webhooks(&permit).await?, ProjectHeader::new(&frame, permit.project()));
+    let topics = Topic::VARIANTS.iter().copied().filter(|topic| *topic != Topic::Test).collect();
+    frame.page("Webhooks", Webhooks { frame: &frame, header, topics, webhooks })
+}
+
+async fn create(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<Delegate>) -> View {
+    let events = frame
+        .fields
+        .all("events")
+        .map(str::parse)
+        .collect::<Result<_, _>>()
+        .map_err(|_| Error::invalid("There is no such event."))?;
+    let new = NewWebhook { events, ..frame.fields.clone().with("events", "").read()? };
+    let (secret, header) =
+        (webhooks::create(&app, &permit, new).await?.secret, ProjectHeader::new(&frame, permit.project()));
+    let advice = "The receiver verifies each event with it, through any Standard Webhooks library.";
+    frame.page(
+        "New webhook",
+        Secret { header, title: "The new webhook's signing secret", advice, secret, tab: "webhooks" },
+    )
+}
+
+#[derive(Template)]
+#[template(path = "deliveries.html")]
+struct Log<'a> {
+    frame: &'a Frame,
+    header: ProjectHeader,
+    webhook: Webhook,
+    pager: Pager,
+    deliveries: Vec<Delivery>,
+}
+
+async fn log(State(app): State<Shared>, frame: Frame, permit: Admin, Path(IdPath { id }): Path<IdPath>) -> View {
+    let (webhook, page) =
+        (app.store.webhook(&permit, id).await?, app.store.deliveries(&permit, id, &frame.paging(50)).await?);
+    let header = ProjectHeader::new(&frame, permit.project());
+    frame.page("Deliveries", Log { frame: &frame, header, webhook, pager: frame.pager(&page), deliveries: page.items })
+}
+
+async fn test(State(app): State<Shared>, permit: Admin, Path(IdPath { id }): Path<IdPath>) -> Result<Redirect> {
+    webhooks::test(&app, &permit, id).await?;
+    Ok(Redirect::to(&format!("/ui/projects/{}/webhooks/{id}", permit.project())))
+}
+
+async fn remove(State(app): State<Shared>, permit: Admin, Path(IdPath { id }): Path<IdPath>) -> Result<Redirect> {
+    app.store.delete_webhook(&permit, id).await?;
+    back_to(permit.project(), "webhooks", "remove")
+}

@@ -1,0 +1,135 @@
+//! A workspace's main page, and the header of all its pages.
+
+use askama::Template;
+use axum::{Router, extract::State, routing::get};
+
+use super::{
+    chart::Chart,
+    frame::{Frame, Link, Pager, View},
+    show::{Badges, Number, Text, Time, workspace_page},
+};
+use crate::{
+    authz::{Browse, Permit},
+    domain::{
+        access::Role,
+        backend,
+        error::Result,
+        estate::{Dependency, DependencyFilter},
+        page::Paging,
+        version::{VersionFilter, VersionInfo, runs},
+        workspace::WorkspaceInfo,
+    },
+    http::Shared,
+    service::{App, estate, history, workspaces::describe},
+};
+
+const CHART_POINTS: i64 = 240;
+
+pub fn routes() -> Router<Shared> {
+    Router::new().route("/", get(page))
+}
+
+#[derive(Template)]
+#[template(path = "parts/workspace.html")]
+pub struct Header {
+    pub info: WorkspaceInfo,
+    pub href: String,
+    pub is_admin: bool,
+    pub is_reader: bool,
+    tabs: Vec<Link>,
+}
+
+impl Header {
+    pub async fn load<A>(app: &App, frame: &Frame, permit: &Permit<A>) -> Result<Self> {
+        let info = describe(app, permit).await?;
+        let href = workspace_page(&info.project, &info.name);
+        let tabs = [
+            ("", "History"),
+            ("/resources", "Resources"),
+            ("/outputs", "Outputs"),
+            ("/drift", "Drift"),
+            ("/refused", "Refused writes"),
+        ];
+        let mut tabs: Vec<_> =
+            tabs.into_iter().map(|(path, label)| frame.link(format!("{href}{path}"), label)).collect();
+        if frame.principal.audit(Some(&permit.target().project)).is_ok() {
+            tabs.push(
+                frame.link(format!("/ui/audit?project={}&workspace={}", info.project, info.name.encoded()), "Audit"),
+            );
+        }
+        Ok(Self { info, href, is_admin: permit.has(Role::Admin), is_reader: permit.has(Role::Reader), tabs })
+    }
+
+    pub fn title(&self, page: &str) -> String {
+        format!("{page} · {}/{}", self.info.project, self.info.name)
+    }
+}
+
+/// The versions written under one lock, newest first.
+struct Run<'a> {
+    last: &'a VersionInfo,
+    snapshots: &'a [VersionInfo],
+    /// For a diff of the whole run.
+    span: String,
+    /// Added, changed, removed and moved.
+    counts: Option<[i32; 4]>,
+    is_current: bool,
+}
+
+impl<'a> Run<'a> {
+    fn new(snapshots: &'a [VersionInfo], page: &[VersionInfo], current: Option<i64>) -> Self {
+        let (last, first) = (&snapshots[0], snapshots[snapshots.len() - 1].version);
+        let before = page.iter().map(|it| it.version).find(|version| *version < first).unwrap_or(first - 1);
+        let span =
+            if snapshots.len() > 1 { format!("from={before}&to={}", last.version) } else { format!("to={first}") };
+        let add = |[added, changed, removed, moved]: [i32; 4], it: &VersionInfo| {
+            Some([added + it.added?, changed + it.changed?, removed + it.removed?, moved + it.moved?])
+        };
+        Self {
+            last,
+            snapshots,
+            span,
+            counts: snapshots.iter().try_fold([0; 4], add),
+            is_current: current == Some(last.version),
+        }
+    }
+}
+
+#[derive(Template)]
+#[template(path = "workspace.html")]
+struct WorkspacePage<'a> {
+    header: &'a Header,
+    charts: Vec<Chart>,
+    runs: Vec<Run<'a>>,
+    pager: Pager,
+    consumers: Vec<Dependency>,
+    producers: Vec<Dependency>,
+    backend: String,
+}
+
+async fn charts(app: &App, permit: &Permit<Browse>) -> Result<Vec<Chart>> {
+    let measures = history::measures(app, permit, CHART_POINTS).await?;
+    let resources = measures.iter().filter_map(|it| Some((it.created_at, it.resources?.into()))).collect();
+    let sizes = measures.iter().map(|it| (it.created_at, it.size)).collect();
+    Ok([Chart::new("Resources", resources, i64::to_string), Chart::new("Size", sizes, i64::as_size)]
+        .into_iter()
+        .flatten()
+        .collect())
+}
+
+async fn page(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> View {
+    let (header, target) = (Header::load(&app, &frame, &permit).await?, permit.target());
+    let versions = history::versions(&app, &permit, &VersionFilter::default(), &frame.paging(50)).await?;
+    let visibility = frame.principal.visibility::<Browse>()?;
+    let read_by_it = DependencyFilter { consumer: Some(target.to_string()), ..DependencyFilter::default() };
+    let page = WorkspacePage {
+        header: &header,
+        charts: charts(&app, &permit).await?,
+        runs: runs(&versions.items).map(|run| Run::new(run, &versions.items, header.info.version)).collect(),
+        pager: frame.pager(&versions),
+        consumers: estate::consumers(&app, &visibility, target).await?,
+        producers: app.store.dependencies(&visibility, &read_by_it, &Paging::default()).await?.items,
+        backend: backend::block(&backend::settings(&frame.site_url, target, &[])),
+    };
+    frame.page(&target.to_string(), page)
+}

@@ -1,0 +1,77 @@
+//! Every page and form, crossed with every role.
+
+use serde_json::json;
+
+use super::{CONFIRMED, W};
+use crate::support::{Server, states::*, visitor::Visitor};
+
+const ROLES: [&str; 5] = ["outputs", "viewer", "reader", "writer", "admin"];
+const P: &str = "/ui/projects/acme";
+const ID: &str = "ffffffff-ffff-ffff-ffff-ffffffffffff";
+
+/// With the least role that may: `admin` of the workspace, or `owner`, an admin of the whole project.
+fn addresses() -> Vec<(&'static str, String, &'static str)> {
+    let mut all = Vec::new();
+    let mut add = |method, base: &str, paths: &str, role| {
+        all.extend(paths.split(' ').map(|path| (method, format!("{base}{}", path.replace("ID", ID)), role)));
+    };
+    add("GET", "/ui", " /search /search?type=terraform_data /search?id=1 /shared /graph /api", "outputs");
+    add("GET", P, "", "viewer");
+    add("GET", W, " /resources /blame?address=a.b /outputs /drift /refused /refused/ID /diff", "viewer");
+    add(
+        "GET",
+        W,
+        "/resources?values=true /outputs?values=true /diff?values=true /refused/ID?values=true /download?version=1",
+        "reader",
+    );
+    for method in ["GET", "POST"] {
+        add(method, W, "/rollback?version=1 /refused/ID/promote /unlock /freeze /unfreeze /delete /restore", "admin");
+        add(method, P, "/tokens /grants /webhooks /settings /retention", "owner");
+    }
+    add("GET", "/ui", "/audit /projects/acme/webhooks/ID", "owner");
+    add("POST", P, "/tokens/ID/revoke /grants/ID/remove /webhooks/ID/test /webhooks/ID/remove", "owner");
+    add("POST", "/ui", "/projects", "no one here");
+    all
+}
+
+#[tokio::test]
+async fn each_address_answers_exactly_those_who_may_use_it() {
+    let server = Server::start().await;
+    server.create_project("other").await;
+    let outputs = json!({ "vpc": "output-value" });
+    server
+        .admin
+        .write(
+            "w",
+            with_outputs(1, outputs, vec![resource("terraform_data", "guarded", json!({ "id": "attribute-value" }))]),
+        )
+        .await
+        .expect(200);
+    let mut parties = vec![("nothing", server.caller_with("other", json!({ "name": "x", "role": "reader" })).await)];
+    for role in ROLES {
+        parties.push((role, server.caller_with("acme", json!({ "name": "x", "role": role, "workspaces": "w" })).await));
+    }
+    parties.push(("owner", server.caller("admin").await));
+    let ranks: Vec<_> = parties.iter().map(|(role, _)| *role).collect();
+    let rank = |role| ranks.iter().position(|it| *it == role).unwrap_or(usize::MAX);
+
+    let mut refusals = 0;
+    for (role, caller) in &parties {
+        let visitor = Visitor::sign_in(caller).await;
+        for (method, path, needed) in addresses() {
+            let reply = if method == "GET" { visitor.get(&path).await } else { visitor.post(&path, &CONFIRMED).await };
+            let (text, may) = (reply.text(), needed == "outputs" || rank(*role) >= rank(needed));
+            let context = format!("{method} {path} by {role}: {}", reply.status);
+            assert!(
+                if may { matches!(reply.status, 200 | 303 | 400 | 404 | 409) } else { reply.status == 403 },
+                "{context}"
+            );
+            assert!(rank(*role) >= rank("viewer") || !text.contains("guarded"), "{context}");
+            assert!(needed == "reader" || !text.contains("-value"), "{context}");
+            refusals += i64::from(!may);
+            let signed_out = visitor.anonymous.send(method, &path, "").await.status;
+            assert_eq!(signed_out, if method == "GET" { 303 } else { 401 }, "{method} {path}");
+        }
+    }
+    assert_eq!(server.database.count("audit WHERE refusal = 'forbidden' AND action LIKE 'console.%'").await, refusals);
+}

@@ -1,0 +1,140 @@
+//! Real Chromium, a real provider and real applies.
+
+use serde_json::json;
+
+use super::W;
+use crate::support::{
+    Caller, Client, Server, Stack,
+    browser::Browser,
+    provider::{CONSOLE_CLIENT, Provider},
+    stack::data,
+    states::*,
+};
+
+const TAB: &str = "\u{e004}";
+const ENTER: &str = "\u{e007}";
+
+pub async fn sign_in(browser: &Browser, caller: &Caller, path: &str) {
+    browser.open(&format!("{}/ui/login?next={path}", caller.url)).await;
+    browser.leave_by(browser.fill("token", &format!("{}{ENTER}", caller.token))).await;
+}
+
+#[tokio::test]
+async fn an_admin_signs_in_at_the_provider_reads_a_diff_and_rolls_back() {
+    let (Some(tofu), Some(provider), Some(browser)) =
+        (Client::find("tofu"), Provider::start().await, Browser::start().await)
+    else {
+        return;
+    };
+    let server = Server::start_from(Server::config_with_file(&[], &provider.toml(CONSOLE_CLIENT))).await;
+    provider.allow_redirect(&format!("{}/ui/callback", server.url)).await;
+    server.grant("corp", json!({ "groups": "platform" }), "admin").await;
+    let stack = Stack::on(&tofu, &server.admin, "prod/app").await;
+    stack.configure(&data("a", "first-value")).apply().await;
+    stack.configure(&(data("a", "second-value") + &data("b", "extra"))).apply().await;
+
+    browser.open(&server.url).await;
+    browser.follow("Sign in with corp").await;
+    browser.fill("login", "operator").await;
+    browser.leave_by(browser.fill("password", &format!("any{ENTER}"))).await;
+    browser.follow("Continue").await;
+    browser.shows("oidc:corp:operator").await;
+    assert!(!browser.eval("document.cookie").await.to_string().contains("statehouse"));
+    browser.complaints().await;
+
+    browser.follow("app").await;
+    browser.shows("Version 2 · apply current").await.shows("+1 ~1 -0").await;
+    browser.follow("Version 2").await;
+    browser.shows("~ terraform_data.a ~ input").await.shows("+ terraform_data.b").await.hides("-value").await;
+    browser.follow("Show values").await;
+    browser.shows(r#"input = "first-value" -> "second-value""#).await;
+    assert_eq!(
+        server.database.count("audit WHERE action = 'version.diff' AND principal = 'oidc:corp:operator'").await,
+        1
+    );
+
+    browser.follow("History").await;
+    browser.follow("Roll back to version 1").await;
+    browser.shows("delete them by hand. terraform_data.b").await;
+    // By keyboard alone: the reason, the confirmation, the button.
+    browser.fill("reason", "wrong branch").await;
+    browser.leave_by(browser.press(&format!("{TAB} {TAB}{ENTER}"))).await;
+    browser.shows("Rolled back.").await.shows("Version 3 · rollback to version 1 current wrong branch").await;
+    stack.configure(&data("a", "first-value")).expect_clean_plan().await;
+    assert_eq!(stack.run("state list").await.succeeds().stdout, "terraform_data.a\n");
+
+    let background = async || browser.eval("getComputedStyle(document.body).backgroundColor").await;
+    let light = background().await;
+    browser.click("Theme").await;
+    browser.follow("Outputs").await;
+    assert_ne!(background().await, light);
+    browser.follow("Sign out").await;
+    browser.open(&format!("{}/ui/projects/acme", server.url)).await;
+    browser.shows("Sign in with corp").await;
+    assert_eq!(browser.complaints().await, [json!(0); 0]);
+}
+
+#[tokio::test]
+async fn a_viewer_gets_no_value_and_no_action_and_markup_stays_text() {
+    let Some(browser) = Browser::start().await else { return };
+    let server = Server::start().await;
+    let markup = |place: &str| format!("'><img src=x onerror=alert(1)><b id=injected>{place}");
+    let mut keyed = resource("box", "a", json!({ "id": "id-value", "tags": { markup("tag"): "tag-value" } }));
+    keyed["instances"][0]["index_key"] = markup("key").into();
+    server
+        .admin
+        .write("w", with_outputs(1, json!({ markup("output"): markup("output-value") }), vec![keyed]))
+        .await
+        .expect(200);
+    server.admin.write("w", empty_state(2)).await.expect(200);
+    server.admin.rest("POST", "w/rollback", json!({ "version": 1, "reason": markup("reason") })).await.expect(200);
+    server.admin.write("w", state_in(&markup("lineage"), 1, "refused-value")).await.expect(409);
+    server
+        .admin
+        .call("LOCK", "/state/acme/w", json!({ "ID": markup("id"), "Who": markup("who"), "Operation": markup("op") }))
+        .await
+        .expect(200);
+    let visit = async |path: &str, place: &str| {
+        browser.open(&format!("{}{path}", server.url)).await;
+        browser.shows(&markup(place)).await;
+        assert_eq!(browser.eval("document.querySelectorAll('#injected, main img').length").await, 0, "{path}");
+    };
+
+    sign_in(&browser, &server.caller("viewer").await, W).await;
+    for (path, place) in [
+        ("", "who"),
+        ("", "reason"),
+        ("/resources", "key"),
+        ("/diff", "key"),
+        ("/outputs", "output"),
+        ("/refused", "lineage"),
+        ("/blame?address=box.a", "key"),
+    ] {
+        visit(&format!("{W}{path}"), place).await;
+        for hidden in
+            ["-value", "Show values", "/download", "/rollback", "/unlock", "/freeze", "/delete", "/promote", "/audit"]
+        {
+            browser.hides(hidden).await;
+        }
+    }
+    let post_by_hand = format!(
+        "{{ const form = document.querySelector('form[method=post]'); form.action = '{W}/freeze';
+            for (const [name, value] of [['reason', 'x'], ['confirmed', 'true']]) form.append(Object.assign(document.createElement('input'), {{ name, value }}));
+            form.submit() }}"
+    );
+    browser.leave_by(async { _ = browser.eval(&format!("(() => {post_by_hand})()")).await }).await;
+    browser.shows("This needs the role admin").await;
+    assert_eq!(server.database.count("workspaces WHERE frozen IS NOT NULL").await, 0);
+
+    sign_in(&browser, &server.admin, W).await;
+    for (path, place) in [
+        (&*format!("{W}/diff?values=true"), "tag"),
+        (&format!("{W}/outputs?values=true"), "output-value"),
+        (&format!("{W}/unlock"), "id"),
+        ("/ui/audit", "who"),
+        ("/ui/search?type=box", "key"),
+    ] {
+        visit(path, place).await;
+    }
+    assert_eq!(browser.complaints().await, [json!(0); 0]);
+}

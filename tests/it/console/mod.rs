@@ -1,0 +1,11 @@
+//! The web console.
+
+mod access;
+mod actions;
+mod browser;
+mod sign_in;
+mod tour;
+
+/// The page of the workspace `acme/w`.
+const W: &str = "/ui/projects/acme/workspaces/w";
+const CONFIRMED: [(&str, &str); 2] = [("reason", "an incident"), ("confirmed", "true")];
