@@ -1281,6 +1281,12 @@ paths:
         schema:
           type: string
           format: uuid
+      - name: reason
+        in: query
+        description: For the audit trail.
+        required: false
+        schema:
+          type: string
       responses:
         '200':
           description: Discarded

@@ -1,9 +1,10 @@
 -- What is known across workspaces: an index of current states, and drift.
 
--- Whether a list may show a workspace. No projects means all of them.
+-- Whether a list may show a workspace. No projects means all of them. Without the coalesce, the planner expects
+-- almost no row to match, and sorts every workspace for one page.
 CREATE FUNCTION may_see(projects text[], patterns text[], project text, name text) RETURNS boolean
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN projects IS NULL OR (project = ANY(projects) AND project || '/' || name ~ ANY(patterns));
+RETURN projects IS NULL OR (project = ANY(projects) AND coalesce(project || '/' || name ~ ANY(patterns), false));
 
 -- The version that `instances` describes.
 ALTER TABLE workspaces ADD indexed_version bigint;

@@ -33,6 +33,9 @@ fn stop_signal(ignore_hangup: bool) -> Result<impl Future<Output = ()>> {
 pub async fn serve(mut config: Config) -> Result<()> {
     start_logging(config.settings.log_format, config.settings.log_level);
     config.settings.check_transport()?;
+    if config.settings.public_url.as_ref().is_some_and(|url| url.matches('/').count() > 2) {
+        tracing::warn!("public_url has a path, below which the console does not work; it needs the root of a host");
+    }
     let tls = server::Tls::load(&config.settings)?;
     let mut stop = Box::pin(stop_signal(tls.is_some())?);
     let listen = config.settings.listen;
@@ -81,10 +84,11 @@ fn first_steps(url: String, embedded: &Embedded) -> Result<String> {
         Some(path) => format!("$(cat {})", shell_word(&path.to_string_lossy())),
         None => "$STATEHOUSE_ADMIN_TOKEN".to_owned(),
     };
-    let url = shell_word(&url);
+    let (console, url) = (format!("{url}/ui"), shell_word(&url));
     Ok(format!(
         r#"
-Statehouse is ready. For a first apply, paste this into another terminal:
+Statehouse is ready. The console is at {console}, and takes the token below.
+For a first apply, paste this into another terminal:
 
   export PATH={folder}:"$PATH" STATEHOUSE_URL={url} STATEHOUSE_TOKEN="{token}"
   cd "$(mktemp -d)"

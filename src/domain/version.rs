@@ -167,11 +167,20 @@ impl RefusedWrite {
     }
 }
 
-/// A point of a workspace's chart.
+/// A stretch of versions on a chart: the lowest, the highest and the last of each measure.
 pub struct Measure {
-    pub created_at: DateTime<Utc>,
-    pub size: i64,
-    pub resources: Option<i32>,
+    pub until: DateTime<Utc>,
+    pub sizes: Vec<i64>,
+    pub resources: Vec<i64>,
+}
+
+/// What a run changed, counting the snapshots that were removed since.
+pub struct RunTotal {
+    pub run: i64,
+    /// The newest version before it that can still be read; 0 for none.
+    pub before: i64,
+    /// Added, changed, removed and moved. None if a state could not be looked into.
+    pub counts: Option<Vec<i64>>,
 }
 
 /// The latest version that touched an instance.

@@ -108,6 +108,11 @@ pub struct Freeze {
 }
 
 impl Freeze {
+    /// Tells one freeze from another, and from none.
+    pub fn stamp(freeze: &Option<Self>) -> String {
+        freeze.as_ref().map_or(0, |it| it.at.timestamp_micros()).to_string()
+    }
+
     /// Shaped as a lock, which is the only text that clients show.
     pub fn refusal(&self) -> Error {
         let info = format!("frozen by {}: {}", self.by, self.reason);

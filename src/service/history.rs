@@ -17,7 +17,7 @@ use crate::{
             diff::Diff,
             listing::{self, InstanceInfo},
         },
-        version::{Blame, LastTouch, Measure, RefusedWrite, Stored, VersionFilter, VersionInfo},
+        version::{Blame, LastTouch, Measure, RefusedWrite, RunTotal, Stored, VersionFilter, VersionInfo},
     },
     store::{View, Workspace},
 };
@@ -60,6 +60,12 @@ pub async fn version<A>(app: &App, permit: &Permit<A>, version: i64) -> Result<V
 
 pub async fn measures<A>(app: &App, permit: &Permit<A>, most: i64) -> Result<Vec<Measure>> {
     app.store.view(permit).await.known()?.measures(most).await
+}
+
+/// Of the runs on a page of versions.
+pub async fn run_totals<A>(app: &App, permit: &Permit<A>, page: &[VersionInfo]) -> Result<Vec<RunTotal>> {
+    let Some((newest, oldest)) = page.first().zip(page.last()) else { return Ok(Vec::new()) };
+    app.store.view(permit).await.known()?.run_totals(oldest.run, newest.version).await
 }
 
 pub async fn last_touches<A>(

@@ -147,8 +147,8 @@ pub async fn report_if_stale(app: &App, permit: &Permit<Administer>) -> Result<(
     workspace.commit(event).await
 }
 
-/// No `body` is Terraform's `force-unlock`, which sends no ID.
-pub async fn unlock(app: &App, permit: &Permit<Plan>, body: Option<&LockBody>, reason: Option<&str>) -> Result<()> {
+/// No `body` is Terraform's `force-unlock`, which sends no ID. Returns whether it released a lock.
+pub async fn unlock(app: &App, permit: &Permit<Plan>, body: Option<&LockBody>, reason: Option<&str>) -> Result<bool> {
     reason.map(check_reason).transpose()?;
     // After a lost commit reply, the lock that a repeat finds may be the next run's.
     // Under grace, only the lock that earned it is ever meant.
@@ -162,25 +162,25 @@ async fn try_unlock(
     body: Option<&LockBody>,
     reason: Option<&str>,
     aimed_at: &OnceLock<i64>,
-) -> Result<()> {
+) -> Result<bool> {
     let is_usual = |body: &&LockBody| !body.is_bare() && (body.is_plan() || permit.has(Role::Writer));
     if let Some(body) = body.filter(is_usual).filter(|_| aimed_at.get().is_none()) {
         let event = Event::new("lock.release", details(body, &permit.actor().principal));
         if app.store.unlock_at_once(permit, body, event).await? {
-            return Ok(());
+            return Ok(true);
         }
     }
     let mut workspace = edit(app, permit).await?;
-    let Some(held) = workspace.status.lock.clone() else { return workspace.confirm().await };
+    let Some(held) = workspace.status.lock.clone() else { return workspace.confirm().await.map(|()| false) };
     if *aimed_at.get_or_init(|| held.key) != held.key {
-        return workspace.confirm().await;
+        return workspace.confirm().await.map(|()| false);
     }
     if let Some(body) = body.filter(|body| body.id != held.body.id) {
         return match workspace.ended_lock(&body.id).await? {
-            Some(ended) if ended.ending != Some(Ending::Released) => workspace.confirm().await,
+            Some(ended) if ended.ending != Some(Ending::Released) => workspace.confirm().await.map(|()| false),
             // The holder's own unlock, sent again.
             Some(ended) if ended.is_held_by(permit.actor()) && ended.body == *body && !body.is_bare() => {
-                workspace.confirm().await
+                workspace.confirm().await.map(|()| false)
             }
             _ => Err(held.refusal(Code::LockMismatch, "That is not the ID that you sent.")),
         };
@@ -198,5 +198,5 @@ async fn try_unlock(
     if forced {
         workspace.announce(Topic::LockForced, event.details.clone()).await?;
     }
-    workspace.commit(event).await
+    workspace.commit(event).await.map(|()| true)
 }

@@ -17,7 +17,7 @@ use crate::{
 };
 
 const DEFAULT_SECONDS: u64 = 2 * 3600;
-const MAX_SECONDS: u64 = 12 * 3600;
+pub(super) const MAX_EXCHANGE_SECONDS: u64 = 12 * 3600;
 
 pub fn login_issuers(app: &App) -> Vec<LoginIssuer> {
     let configs = app.authenticator.issuers.iter().map(|issuer| &issuer.config);
@@ -43,8 +43,8 @@ pub async fn exchange(app: &App, request: ExchangeRequest, source: Source) -> Re
         return Err(Error::invalid(format!("subject_token_type must be {JWT_TYPE}.")));
     }
     let expires_in = request.expires_in.unwrap_or(DEFAULT_SECONDS);
-    if !(1..=MAX_SECONDS).contains(&expires_in) {
-        return Err(Error::invalid(format!("expires_in must be from 1 to {MAX_SECONDS} seconds.")));
+    if !(1..=MAX_EXCHANGE_SECONDS).contains(&expires_in) {
+        return Err(Error::invalid(format!("expires_in must be from 1 to {MAX_EXCHANGE_SECONDS} seconds.")));
     }
 
     let subject = Credential::Secret(request.subject_token.trim().into());

@@ -212,15 +212,16 @@ pub async fn promote(
     finish(workspace, Event::new("refused.promote", json!({ "id": id, "reason": request.reason })), repaired).await
 }
 
-pub async fn discard(app: &App, permit: &Permit<Administer>, id: Uuid) -> Result<()> {
+pub async fn discard(app: &App, permit: &Permit<Administer>, id: Uuid, reason: Option<&str>) -> Result<()> {
+    reason.map(check_reason).transpose()?;
     let mut workspace = app.store.edit(permit).await.known()?;
     let refused = workspace.refused_write(id).await?;
     workspace.discard_refused(id).await?;
     workspace
-        .commit(Event::new(
-            "refused.discard",
-            json!({ "id": id, "serial": refused.serial, "sent_by": refused.principal }),
-        ))
+        .commit(
+            Event::new("refused.discard", json!({ "id": id, "serial": refused.serial, "sent_by": refused.principal }))
+                .because(reason),
+        )
         .await
 }
 

@@ -6,7 +6,10 @@ use chrono::{DateTime, Duration, Utc};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use url::Url;
 
-use super::{App, allowance, oauth::login_issuers};
+use super::{
+    App, allowance,
+    oauth::{MAX_EXCHANGE_SECONDS, login_issuers},
+};
 use crate::{
     authn::{Credential, OwnToken},
     authz::Principal,
@@ -27,6 +30,8 @@ struct Basis {
     token: OwnToken,
     /// A person who has just been at the issuer may create tokens, which an exchanged token may not.
     is_from_issuer: bool,
+    /// Whether the token was made for this sign-in, and so ends with it.
+    is_own: bool,
 }
 
 /// Travels in a cookie while the browser is at the issuer.
@@ -63,18 +68,21 @@ async fn start(app: &App, principal: &Principal, token: Option<OwnToken>, is_fro
     if is_outsider {
         allowance::spend_exchange(app, actor)?;
     }
+    let is_own = token.is_none();
     let token = match (token, &principal.claims) {
         (Some(token), _) => token,
         (None, Some(claims)) => {
-            let hash = random();
-            app.store.insert_exchanged(actor, claims, &hash, lifetime.as_secs()).await?;
+            let (hash, longest) = (random(), if is_from_issuer { u64::MAX } else { MAX_EXCHANGE_SECONDS });
+            app.store.insert_exchanged(actor, claims, &hash, lifetime.as_secs().min(longest)).await?;
             OwnToken::Exchanged(hash)
         }
         (None, None) => return Err(Error::internal("a principal has neither a token nor claims")),
     };
     let cookie = BASE64.encode(random::<32>());
     let hash = sha256(cookie.as_bytes());
-    app.store.insert_sign_in(actor, &hash, &seal(app, &hash, &Basis { token, is_from_issuer })?, lifetime).await?;
+    app.store
+        .insert_sign_in(actor, &hash, &seal(app, &hash, &Basis { token, is_from_issuer, is_own })?, lifetime)
+        .await?;
     Ok(cookie)
 }
 
@@ -146,5 +154,12 @@ pub async fn resume(app: &App, cookie: &str, source: Source) -> Result<Option<Pr
 }
 
 pub async fn end(app: &App, principal: &Principal, cookie: &str) -> Result<()> {
-    app.store.delete_sign_in(&principal.actor, &sha256(cookie.as_bytes())).await
+    let hash = sha256(cookie.as_bytes());
+    let sealed = app.store.delete_sign_in(&principal.actor, &hash).await?;
+    match sealed.and_then(|sealed| open(app, &hash, sealed)) {
+        Some(Basis { token: OwnToken::Exchanged(token), is_own: true, .. }) => {
+            app.store.revoke_presented_exchanged(token, principal.actor.source).await
+        }
+        _ => Ok(()),
+    }
 }

@@ -6,7 +6,7 @@ use super::{Mode, Workspace};
 use crate::domain::{
     error::{Code, Error, Result},
     page::{Page, Paging},
-    version::{Blame, LastTouch, Measure, VersionFilter, VersionInfo},
+    version::{Blame, LastTouch, Measure, RunTotal, VersionFilter, VersionInfo},
 };
 
 impl<A, M: Mode> Workspace<'_, A, M> {
@@ -53,16 +53,29 @@ impl<A, M: Mode> Workspace<'_, A, M> {
         }
     }
 
-    /// Oldest first: about `most` evenly spaced versions, with the first and the last.
+    /// The whole history in about `most` stretches, oldest first.
     pub async fn measures(&mut self, most: i64) -> Result<Vec<Measure>> {
         let query = sqlx::query_as!(
             Measure,
-            "SELECT created_at, size, resources FROM versions
-             WHERE workspace_id = $1 AND version = ANY(ARRAY(SELECT generate_series(1, $2::bigint, $2 / $3 + 1)) || $2)
-             ORDER BY version",
+            r#"SELECT max(created_at) AS "until!", ARRAY[min(size), max(size), (max(ARRAY[version, size]))[2]] AS "sizes!",
+                      array_remove(ARRAY[min(resources), max(resources), (max(ARRAY[version, resources]))[2]], NULL) AS "resources!"
+               FROM versions WHERE workspace_id = $1 GROUP BY version / $2 ORDER BY version / $2"#,
             self.status.id,
-            self.status.last_version,
-            most,
+            self.status.last_version / most + 1,
+        );
+        Ok(query.fetch_all(self.db().await?).await?)
+    }
+
+    /// Of the runs from `oldest_run` on, as far as the version `newest`.
+    pub async fn run_totals(&mut self, oldest_run: i64, newest: i64) -> Result<Vec<RunTotal>> {
+        let query = sqlx::query_as!(
+            RunTotal,
+            r#"SELECT run, CASE WHEN bool_and(added IS NOT NULL) THEN ARRAY[sum(added), sum(changed), sum(removed), sum(moved)] END AS counts,
+                      (SELECT coalesce(max(version), 0) FROM versions WHERE workspace_id = $1 AND version < v.run AND purged_at IS NULL) AS "before!"
+               FROM versions v WHERE workspace_id = $1 AND version BETWEEN $2 AND $3 GROUP BY run"#,
+            self.status.id,
+            oldest_run,
+            newest,
         );
         Ok(query.fetch_all(self.db().await?).await?)
     }

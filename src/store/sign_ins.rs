@@ -31,9 +31,12 @@ impl Store {
         Ok(query.fetch_optional(&self.pool).await?)
     }
 
-    pub async fn delete_sign_in(&self, actor: &Actor, cookie: &Sha256) -> Result<()> {
+    /// Returns what was sealed in it.
+    pub async fn delete_sign_in(&self, actor: &Actor, cookie: &Sha256) -> Result<Option<Vec<u8>>> {
         let mut tx = self.begin().await?;
-        sqlx::query!("DELETE FROM sign_ins WHERE sha256 = $1", cookie).execute(&mut *tx).await?;
-        audit::commit_as(tx, actor, &Scope::default(), Event::new("console.sign_out", json!({}))).await
+        let delete = sqlx::query_scalar!("DELETE FROM sign_ins WHERE sha256 = $1 RETURNING sealed", cookie);
+        let sealed = delete.fetch_optional(&mut *tx).await?;
+        audit::commit_as(tx, actor, &Scope::default(), Event::new("console.sign_out", json!({}))).await?;
+        Ok(sealed)
     }
 }

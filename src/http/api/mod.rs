@@ -16,8 +16,8 @@ use axum::{
     http::header,
     response::{IntoResponse, Response},
 };
-use serde::Serialize;
-use utoipa::ToSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 pub use versions::VersionDiff;
 
@@ -43,6 +43,13 @@ pub fn routes() -> OpenApiRouter<Shared> {
 /// The answer of an action that has nothing to report.
 #[derive(Serialize, ToSchema)]
 struct Done {}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Why {
+    /// For the audit trail.
+    reason: Option<String>,
+}
 
 /// A state's exact bytes.
 struct StateFile(bytes::Bytes);

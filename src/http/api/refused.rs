@@ -3,7 +3,7 @@
 use axum::{Json, extract::State};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Done, StateFile};
+use super::{Done, StateFile, Why};
 use crate::{
     authz::{Administer, Browse, Permit, Principal, Read},
     domain::{
@@ -78,11 +78,12 @@ async fn promote(
 ///
 /// Needs `admin`.
 #[utoipa::path(delete, path = "/projects/{project}/workspaces/{workspace}/refused-writes/{id}", operation_id = "refused.discard",
-    params(WorkspacePath, IdPath), responses((status = 200, description = "Discarded", body = Done)))]
+    params(WorkspacePath, IdPath, Why), responses((status = 200, description = "Discarded", body = Done)))]
 async fn discard(
     State(app): State<Shared>,
     permit: Permit<Administer>,
     Path(path): Path<IdPath>,
+    Query(why): Query<Why>,
 ) -> Result<Json<Done>> {
-    repair::discard(&app, &permit, path.id).await.map(|()| Json(Done {}))
+    repair::discard(&app, &permit, path.id, why.reason.as_deref()).await.map(|()| Json(Done {}))
 }

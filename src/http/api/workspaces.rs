@@ -5,7 +5,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::Done;
+use super::{Done, Why};
 use crate::{
     authz::{Administer, Browse, Permit, Plan, Principal, ProjectPermit, Write},
     domain::{
@@ -73,13 +73,6 @@ async fn read(State(app): State<Shared>, permit: Permit<Browse>) -> Result<Json<
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct Why {
-    /// For the audit trail.
-    reason: Option<String>,
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
 struct Deletion {
     /// Admin: remove a deleted workspace's history now, or free the old name of a renamed one.
     #[serde(default)]
@@ -117,7 +110,7 @@ async fn restore(
     permit: Permit<Administer>,
     Query(why): Query<Why>,
 ) -> Result<Json<WorkspaceInfo>> {
-    service::workspaces::restore(&app, &permit, why.reason.as_deref()).await?;
+    service::workspaces::restore(&app, &permit, None, why.reason.as_deref()).await?;
     describe(&app, &permit).await.map(Json)
 }
 
@@ -147,7 +140,7 @@ async fn freeze(
     permit: Permit<Administer>,
     Payload(freeze): Payload<NewFreeze>,
 ) -> Result<Json<WorkspaceInfo>> {
-    service::workspaces::freeze(&app, &permit, &freeze.reason).await?;
+    service::workspaces::freeze(&app, &permit, None, &freeze.reason).await?;
     describe(&app, &permit).await.map(Json)
 }
 
@@ -157,7 +150,7 @@ async fn freeze(
 #[utoipa::path(delete, path = "/projects/{project}/workspaces/{workspace}/freeze", operation_id = "workspace.unfreeze",
     params(WorkspacePath, Why), responses((status = 200, description = "Not frozen", body = Done)))]
 async fn unfreeze(State(app): State<Shared>, permit: Permit<Administer>, Query(why): Query<Why>) -> Result<Json<Done>> {
-    service::workspaces::unfreeze(&app, &permit, why.reason.as_deref()).await.map(|()| Json(Done {}))
+    service::workspaces::unfreeze(&app, &permit, None, why.reason.as_deref()).await.map(|()| Json(Done {}))
 }
 
 /// List the locks that the caller may see
@@ -208,7 +201,7 @@ async fn break_lock(
     check_lock_id(&id)?;
     service::locks::unlock(&app, &permit, Some(&LockBody { id, ..LockBody::default() }), why.reason.as_deref())
         .await
-        .map(|()| Json(Done {}))
+        .map(|_| Json(Done {}))
 }
 
 /// Say that a run is alive

@@ -207,7 +207,7 @@ async fn unlock(app: &Shared, permit: Permit<Plan>, request: Request) -> Result<
     let named = lock_id(&request)?.map(|id| LockBody { id, ..LockBody::default() });
     let bytes = body::read_small(request, app).await?;
     let body = if bytes.is_empty() { named } else { Some(LockBody::parse(&bytes)?) };
-    service::locks::unlock(app, &permit, body.as_ref(), None).await
+    service::locks::unlock(app, &permit, body.as_ref(), None).await.map(drop)
 }
 
 pub fn description() -> utoipa::openapi::OpenApi {

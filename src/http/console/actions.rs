@@ -16,15 +16,23 @@ use crate::{
     domain::{
         error::{Code, Error, Result},
         estate::Affected,
-        lock::{LockBody, check_lock_id},
+        lock::{Liveness, LockBody, check_lock_id},
+        names::Target,
+        page::Paging,
         repair::{Repair, Repaired, Rollback, check_reason},
         state::phrasing::{FORGETS, RECLAIMS, STATE_ONLY},
+        version::VersionFilter,
+        workspace::Freeze,
     },
     http::{
         Shared,
         extract::{IdPath, Path},
     },
-    service::{self, estate, repair, workspaces},
+    service::{
+        self, App, estate,
+        history::{self, Sight},
+        repair, workspaces,
+    },
 };
 
 const ADDRESSES_LISTED: usize = 200;
@@ -35,6 +43,7 @@ pub fn routes() -> Router<Shared> {
     Router::new()
         .route("/rollback", get(preview_rollback).post(rollback))
         .route("/refused/{id}/promote", get(preview_promote).post(promote))
+        .route("/refused/{id}/discard", get(preview_discard).post(discard))
         .route("/unlock", get(preview_unlock).post(unlock))
         .route("/freeze", get(preview_freeze).post(freeze))
         .route("/unfreeze", get(preview_unfreeze).post(unfreeze))
@@ -106,6 +115,8 @@ struct Asked {
     expect_version: Option<i64>,
     #[serde(default)]
     lock_id: String,
+    #[serde(default)]
+    freeze: String,
 }
 
 impl Asked {
@@ -121,8 +132,12 @@ impl Asked {
     }
 }
 
-fn done(permit: &Admin, action: &str) -> Result<Redirect> {
-    Ok(Redirect::to(&format!("{}?done={action}", workspace_page(&permit.target().project, &permit.target().workspace))))
+/// A workspace that was only a lock or a refused write is gone with it, so its project's page is shown.
+async fn done(app: &App, permit: &Admin, action: &str) -> Result<Redirect> {
+    let Target { project, workspace } = permit.target();
+    let is_gone = workspaces::describe(app, permit).await.is_err_and(|error| error.code == Code::NotFound);
+    let page = if is_gone { format!("/ui/projects/{project}") } else { workspace_page(project, workspace) };
+    Ok(Redirect::to(&format!("{page}?done={action}")))
 }
 
 async fn preview_rollback(State(app): State<Shared>, frame: Frame, permit: Admin, Input(asked): Input<Asked>) -> View {
@@ -142,7 +157,7 @@ async fn rollback(
     let (reason, expect_version) = (Some(asked.reason()?.to_owned()), Some(asked.previewed_version()?));
     let request = Rollback { version: asked.version, reason, expect_version, ..Rollback::default() };
     repair::rollback(&app, &permit, &frame.principal.visibility::<Browse>()?, request).await?;
-    done(&permit, "rollback")
+    done(&app, &permit, "rollback").await
 }
 
 async fn preview_promote(
@@ -170,7 +185,32 @@ async fn promote(
         expect_version: Some(asked.previewed_version()?),
     };
     repair::promote(&app, &permit, &frame.principal.visibility::<Browse>()?, id, request).await?;
-    done(&permit, "promote")
+    done(&app, &permit, "promote").await
+}
+
+async fn preview_discard(
+    State(app): State<Shared>,
+    frame: Frame,
+    permit: Admin,
+    Path(IdPath { id }): Path<IdPath>,
+) -> View {
+    let (header, sight) = (Header::load(&app, &frame, &permit).await?, Sight::Shapes(permit.to_browse()));
+    let plan = Some(Plan::of(&frame, &header, &history::refused_diff(&app, &sight, id).await?)?);
+    let effects = [
+        "This deletes it for good. It may be the only record of what an apply created.",
+        "It differs from the current state as shown.",
+    ];
+    Preview { plan, ..Preview::new("Discard the refused write", &effects) }.show(&frame, &header)
+}
+
+async fn discard(
+    State(app): State<Shared>,
+    permit: Admin,
+    Path(IdPath { id }): Path<IdPath>,
+    Input(asked): Input<Asked>,
+) -> Result<Redirect> {
+    repair::discard(&app, &permit, id, Some(asked.reason()?)).await?;
+    done(&app, &permit, "remove").await
 }
 
 async fn preview_unlock(State(app): State<Shared>, frame: Frame, permit: Admin) -> View {
@@ -188,7 +228,7 @@ async fn preview_unlock(State(app): State<Shared>, frame: Frame, permit: Admin) 
         "If its run is still alive, its writes will be refused, and kept as refused writes.",
         "What the run made after its last snapshot is not in the state.",
     ];
-    let is_alive = lock.liveness == crate::domain::lock::Liveness::Alive;
+    let is_alive = lock.liveness == Liveness::Alive;
     let warnings =
         is_alive.then(|| "Its run is sending heartbeats: it is slow, not dead.".to_owned()).into_iter().collect();
     Preview { warnings, pinned: vec![("lock_id", lock.id.encoded())], ..Preview::new("Force the lock open", &effects) }
@@ -205,9 +245,17 @@ async fn unlock(
     let id = percent_encoding::percent_decode_str(&asked.lock_id).decode_utf8_lossy().into_owned();
     check_lock_id(&id)?;
     let named = LockBody { id, ..LockBody::default() };
-    service::locks::unlock(&app, &frame.principal.permit(permit.target())?, Some(&named), Some(asked.reason()?))
-        .await?;
-    done(&permit, "unlock")
+    let released =
+        service::locks::unlock(&app, &frame.principal.permit(permit.target())?, Some(&named), Some(asked.reason()?))
+            .await?;
+    done(&app, &permit, if released { "unlock" } else { "unlock-nothing" }).await
+}
+
+async fn preview_freezing(app: &App, frame: &Frame, permit: &Admin, title: &str, effects: &[&str]) -> View {
+    let header = Header::load(app, frame, permit).await?;
+    let warnings = header.info.freeze.iter().map(|it| format!("It is frozen by {}: {}", it.by, it.reason)).collect();
+    Preview { warnings, pinned: vec![("freeze", Freeze::stamp(&header.info.freeze))], ..Preview::new(title, effects) }
+        .show(frame, &header)
 }
 
 async fn preview_freeze(State(app): State<Shared>, frame: Frame, permit: Admin) -> View {
@@ -215,22 +263,21 @@ async fn preview_freeze(State(app): State<Shared>, frame: Frame, permit: Admin) 
         "New runs will be refused, and shown your reason.",
         "A run that holds the lock may finish. Repairs still work.",
     ];
-    Preview::new("Freeze", &effects).show(&frame, &Header::load(&app, &frame, &permit).await?)
+    preview_freezing(&app, &frame, &permit, "Freeze", &effects).await
 }
 
 async fn freeze(State(app): State<Shared>, permit: Admin, Input(asked): Input<Asked>) -> Result<Redirect> {
-    workspaces::freeze(&app, &permit, asked.reason()?).await?;
-    done(&permit, "freeze")
+    workspaces::freeze(&app, &permit, Some(&asked.freeze), asked.reason()?).await?;
+    done(&app, &permit, "freeze").await
 }
 
 async fn preview_unfreeze(State(app): State<Shared>, frame: Frame, permit: Admin) -> View {
-    Preview::new("Unfreeze", &["Runs will be able to lock and write again."])
-        .show(&frame, &Header::load(&app, &frame, &permit).await?)
+    preview_freezing(&app, &frame, &permit, "Unfreeze", &["Runs will be able to lock and write again."]).await
 }
 
 async fn unfreeze(State(app): State<Shared>, permit: Admin, Input(asked): Input<Asked>) -> Result<Redirect> {
-    workspaces::unfreeze(&app, &permit, Some(asked.reason()?)).await?;
-    done(&permit, "unfreeze")
+    workspaces::unfreeze(&app, &permit, Some(&asked.freeze), Some(asked.reason()?)).await?;
+    done(&app, &permit, "unfreeze").await
 }
 
 async fn preview_delete(State(app): State<Shared>, frame: Frame, permit: Admin) -> View {
@@ -261,15 +308,31 @@ async fn delete(
 ) -> Result<Redirect> {
     let as_writer = frame.principal.permit(permit.target())?;
     service::delete::delete(&app, &as_writer, Some(asked.previewed_version()?), Some(asked.reason()?)).await?;
-    done(&permit, "delete")
+    done(&app, &permit, "delete").await
 }
 
 async fn preview_restore(State(app): State<Shared>, frame: Frame, permit: Admin) -> View {
-    let effects = ["The state that was deleted becomes current again, and its purge is called off.", STATE_ONLY];
-    Preview::new("Restore", &effects).show(&frame, &Header::load(&app, &frame, &permit).await?)
+    let header = Header::load(&app, &frame, &permit).await?;
+    let newest = history::versions(&app, &permit, &VersionFilter::default(), &Paging { limit: Some(1), cursor: None })
+        .await?
+        .items
+        .pop();
+    let it = newest
+        .filter(|_| header.info.deleted_at.is_some())
+        .ok_or_else(|| Error::new(Code::NotDeleted, "It is not deleted."))?;
+    let count = it.resources.map(|count| format!(" Its instances: {count}.")).unwrap_or_default();
+    let returns = format!(
+        "Version {}, by {}, becomes current again, and the purge is called off.{count}",
+        it.version, it.principal
+    );
+    Preview {
+        pinned: vec![("expect_version", it.version.to_string())],
+        ..Preview::new("Restore", &[&returns, STATE_ONLY])
+    }
+    .show(&frame, &header)
 }
 
 async fn restore(State(app): State<Shared>, permit: Admin, Input(asked): Input<Asked>) -> Result<Redirect> {
-    workspaces::restore(&app, &permit, Some(asked.reason()?)).await?;
-    done(&permit, "restore")
+    workspaces::restore(&app, &permit, Some(asked.previewed_version()?), Some(asked.reason()?)).await?;
+    done(&app, &permit, "restore").await
 }

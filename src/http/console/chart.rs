@@ -19,8 +19,13 @@ pub struct Chart {
 
 impl Chart {
     /// None without points. A value holds until the next, so the line is steps.
-    pub fn new(title: &'static str, mut points: Vec<(DateTime<Utc>, i64)>, label: fn(&i64) -> String) -> Option<Self> {
-        let latest = label(&points.last()?.1);
+    pub fn new(
+        title: &'static str,
+        now: Option<i64>,
+        mut points: Vec<(DateTime<Utc>, i64)>,
+        label: fn(&i64) -> String,
+    ) -> Option<Self> {
+        let latest = now.as_ref().map_or("–".to_owned(), label);
         points.sort_by_key(|(at, _)| *at);
         let (since, until, highest) =
             (points.first()?.0, points.last()?.0, points.iter().map(|(_, value)| *value).max()?);

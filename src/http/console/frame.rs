@@ -93,6 +93,7 @@ impl Frame {
             "rollback" => "Rolled back. Next, run a plan with the code that matches this state.",
             "promote" => "Promoted. Next, run a plan with the code that matches this state.",
             "unlock" => "Unlocked. Read the next plan with care.",
+            "unlock-nothing" => "That lock had ended already, so nothing was released.",
             "freeze" => "Frozen.",
             "unfreeze" => "No longer frozen.",
             "delete" => "Deleted.",

@@ -11,7 +11,7 @@ const BOX_WIDTH: usize = 216;
 const BOX_HEIGHT: usize = 44;
 const COLUMN: usize = BOX_WIDTH + 72;
 const ROW: usize = BOX_HEIGHT + 20;
-const MARGIN: usize = 12;
+const MARGIN: usize = 16;
 const LABEL_CHARS: usize = 24;
 
 #[derive(Template)]
@@ -91,11 +91,22 @@ impl<'a> Graph<'a> {
         };
         let edge = |it: &Dependency| {
             let ((from_x, from_y), (to_x, to_y)) = (corner(&it.producer), corner(&it.consumer));
-            let (from_x, from_y, to_y) = (from_x + BOX_WIDTH, from_y + BOX_HEIGHT / 2, to_y + BOX_HEIGHT / 2);
-            (
-                format!("M{from_x} {from_y}C{} {from_y} {} {to_y} {to_x} {to_y}", from_x + 40, to_x as isize - 40),
-                it.broken,
-            )
+            let [from_x, from_y, to_x, to_y] =
+                [from_x + BOX_WIDTH, from_y + BOX_HEIGHT / 2, to_x, to_y + BOX_HEIGHT / 2].map(|it| it as isize);
+            let bend = |(x, y): (isize, isize), (to_x, to_y): (isize, isize)| {
+                format!("C{} {y} {} {to_y} {to_x} {to_y}", x + 30, to_x - 30)
+            };
+            let (start, end, gap) = ((from_x, from_y), (to_x, to_y), (COLUMN - BOX_WIDTH) as isize);
+            // An edge that skips a column, or points back, runs between two rows so that no box hides it.
+            let lane = from_y + ROW as isize / 2;
+            let path = match to_x - from_x {
+                length if length == gap => bend(start, end),
+                length if length > gap => {
+                    format!("{}H{}{}", bend(start, (from_x + gap, lane)), to_x - gap, bend((to_x - gap, lane), end))
+                }
+                _ => format!("h12V{lane}H{}V{to_y}h12", to_x - 12),
+            };
+            (format!("M{from_x} {from_y}{path}"), it.broken)
         };
         let nodes: Vec<_> = places.keys().map(node).collect();
         Self {

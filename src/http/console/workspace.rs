@@ -16,7 +16,7 @@ use crate::{
         error::Result,
         estate::{Dependency, DependencyFilter},
         page::Paging,
-        version::{VersionFilter, VersionInfo, runs},
+        version::{Measure, RunTotal, VersionFilter, VersionInfo, runs},
         workspace::WorkspaceInfo,
     },
     http::Shared,
@@ -48,7 +48,7 @@ impl Header {
             ("/resources", "Resources"),
             ("/outputs", "Outputs"),
             ("/drift", "Drift"),
-            ("/refused", "Refused writes"),
+            ("/refused", "Refused"),
         ];
         let mut tabs: Vec<_> =
             tabs.into_iter().map(|(path, label)| frame.link(format!("{href}{path}"), label)).collect();
@@ -69,30 +69,8 @@ impl Header {
 struct Run<'a> {
     last: &'a VersionInfo,
     snapshots: &'a [VersionInfo],
-    /// For a diff of the whole run.
-    span: String,
-    /// Added, changed, removed and moved.
-    counts: Option<[i32; 4]>,
+    total: &'a RunTotal,
     is_current: bool,
-}
-
-impl<'a> Run<'a> {
-    fn new(snapshots: &'a [VersionInfo], page: &[VersionInfo], current: Option<i64>) -> Self {
-        let (last, first) = (&snapshots[0], snapshots[snapshots.len() - 1].version);
-        let before = page.iter().map(|it| it.version).find(|version| *version < first).unwrap_or(first - 1);
-        let span =
-            if snapshots.len() > 1 { format!("from={before}&to={}", last.version) } else { format!("to={first}") };
-        let add = |[added, changed, removed, moved]: [i32; 4], it: &VersionInfo| {
-            Some([added + it.added?, changed + it.changed?, removed + it.removed?, moved + it.moved?])
-        };
-        Self {
-            last,
-            snapshots,
-            span,
-            counts: snapshots.iter().try_fold([0; 4], add),
-            is_current: current == Some(last.version),
-        }
-    }
 }
 
 #[derive(Template)]
@@ -107,25 +85,30 @@ struct WorkspacePage<'a> {
     backend: String,
 }
 
-async fn charts(app: &App, permit: &Permit<Browse>) -> Result<Vec<Chart>> {
+async fn charts(app: &App, permit: &Permit<Browse>, now: &WorkspaceInfo) -> Result<Vec<Chart>> {
     let measures = history::measures(app, permit, CHART_POINTS).await?;
-    let resources = measures.iter().filter_map(|it| Some((it.created_at, it.resources?.into()))).collect();
-    let sizes = measures.iter().map(|it| (it.created_at, it.size)).collect();
-    Ok([Chart::new("Resources", resources, i64::to_string), Chart::new("Size", sizes, i64::as_size)]
-        .into_iter()
-        .flatten()
-        .collect())
+    let points = |of: fn(&Measure) -> &Vec<i64>| {
+        measures.iter().flat_map(|it| of(it).iter().map(|value| (it.until, *value))).collect()
+    };
+    let resources = Chart::new("Resources", now.resources.map(i64::from), points(|it| &it.resources), i64::to_string);
+    Ok(resources.into_iter().chain(Chart::new("Size", now.size, points(|it| &it.sizes), i64::as_size)).collect())
 }
 
 async fn page(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> View {
     let (header, target) = (Header::load(&app, &frame, &permit).await?, permit.target());
     let versions = history::versions(&app, &permit, &VersionFilter::default(), &frame.paging(50)).await?;
+    let totals = history::run_totals(&app, &permit, &versions.items).await?;
+    let run = |snapshots| {
+        let last = <[VersionInfo]>::first(snapshots)?;
+        let total = totals.iter().find(|total| total.run == last.run)?;
+        Some(Run { last, snapshots, total, is_current: header.info.version == Some(last.version) })
+    };
     let visibility = frame.principal.visibility::<Browse>()?;
     let read_by_it = DependencyFilter { consumer: Some(target.to_string()), ..DependencyFilter::default() };
     let page = WorkspacePage {
         header: &header,
-        charts: charts(&app, &permit).await?,
-        runs: runs(&versions.items).map(|run| Run::new(run, &versions.items, header.info.version)).collect(),
+        charts: charts(&app, &permit, &header.info).await?,
+        runs: runs(&versions.items).filter_map(run).collect(),
         pager: frame.pager(&versions),
         consumers: estate::consumers(&app, &visibility, target).await?,
         producers: app.store.dependencies(&visibility, &read_by_it, &Paging::default()).await?.items,

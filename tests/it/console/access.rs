@@ -25,7 +25,12 @@ fn addresses() -> Vec<(&'static str, String, &'static str)> {
         "reader",
     );
     for method in ["GET", "POST"] {
-        add(method, W, "/rollback?version=1 /refused/ID/promote /unlock /freeze /unfreeze /delete /restore", "admin");
+        add(
+            method,
+            W,
+            "/rollback?version=1 /refused/ID/promote /refused/ID/discard /unlock /freeze /unfreeze /delete /restore",
+            "admin",
+        );
         add(method, P, "/tokens /grants /webhooks /settings /retention", "owner");
     }
     add("GET", "/ui", "/audit /projects/acme/webhooks/ID", "owner");

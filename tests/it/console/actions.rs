@@ -74,6 +74,59 @@ async fn each_action_does_only_what_was_previewed_and_records_its_reason() {
 }
 
 #[tokio::test]
+async fn a_restore_a_freeze_and_an_unlock_notice_what_others_did_meanwhile() {
+    let server = Server::start().await;
+    let (admin, visitor) = (&server.admin, Visitor::sign_in(&server.admin).await);
+    admin.lock("w", "only").await.expect(200);
+    let unlock = preview(&visitor, "unlock", "lock only").await;
+    assert_eq!(confirm(&visitor, &unlock).await.headers["location"], "/ui/projects/acme?done=unlock");
+    admin.lock("w", "next").await.expect(200);
+    assert_eq!(confirm(&visitor, &unlock).await.headers["location"], format!("{W}?done=unlock-nothing"));
+    admin.unlock("w", "next").await.expect(200);
+
+    let write_and_delete = async |serial| {
+        admin.write("w", state(serial, "x")).await.expect(200);
+        admin.delete("w").await.expect(200);
+    };
+    write_and_delete(1).await;
+    let (restore, freeze) =
+        (preview(&visitor, "restore", "Version 1, by admin").await, preview(&visitor, "freeze", "refused").await);
+    write_and_delete(2).await;
+    admin.rest("PUT", "w/freeze", json!({ "reason": "first incident" })).await.expect(200);
+    let unfreeze = preview(&visitor, "unfreeze", "first incident").await;
+    admin.rest("PUT", "w/freeze", json!({ "reason": "second incident" })).await.expect(200);
+    for outdated in [restore, freeze, unfreeze] {
+        confirm(&visitor, &outdated).await.expect(409);
+    }
+
+    admin.write("w", state(3, "refused")).await.expect(423);
+    let refused = admin.look("w/refused-writes").await.each("id")[0].as_str().unwrap().to_owned();
+    confirm(&visitor, &preview(&visitor, &format!("refused/{refused}/discard"), "for good").await).await.expect(303);
+    assert_eq!(server.database.count("refused_writes").await, 0);
+}
+
+#[tokio::test]
+async fn a_run_keeps_its_counts_and_its_diff_when_versions_are_purged() {
+    let server = Server::start().await;
+    let boxes = |serial, count| {
+        document("main", serial, (0..count).map(|n| resource("box", &format!("b{n}"), json!({}))).collect())
+    };
+    server.admin.write("w", boxes(1, 9)).await.expect(200);
+    server.admin.lock("w", "a").await.expect(200);
+    for (serial, count) in [(2, 5), (3, 2), (4, 1)] {
+        server.admin.write("w?ID=a", boxes(serial, count)).await.expect(200);
+    }
+    server.admin.unlock("w", "a").await.expect(200);
+    for version in [1, 2] {
+        server.admin.rest("DELETE", &format!("w/versions/{version}"), json!(null)).await.expect(200);
+    }
+    let page = Visitor::sign_in(&server.admin).await.get(W).await.text();
+    for words in ["0 added, 0 changed, 8 removed", "/diff?from=0&amp;to=4", "now 1, at most 9"] {
+        assert!(page.contains(words), "no {words:?} in {page}");
+    }
+}
+
+#[tokio::test]
 async fn an_admin_manages_access_webhooks_and_retention() {
     let (server, receiver) = (Server::start_with(&[ALLOW_LOOPBACK]).await, Receiver::start().await);
     let visitor = Visitor::sign_in(&server.admin).await;

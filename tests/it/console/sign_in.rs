@@ -99,13 +99,14 @@ async fn a_post_from_elsewhere_changes_nothing() {
         Visitor { csrf: csrf.to_owned(), ..visitor.clone() }.post(&freeze, &CONFIRMED).await.expect(403);
     }
     for (name, value) in [("sec-fetch-site", "same-site"), ("origin", "http://x.example")] {
-        let form = [CONFIRMED[0], CONFIRMED[1], ("csrf", &visitor.csrf), ("token", &server.admin.token)];
+        let form =
+            [CONFIRMED[0], CONFIRMED[1], ("freeze", "0"), ("csrf", &visitor.csrf), ("token", &server.admin.token)];
         for path in [&*freeze, "/ui/login"] {
             Reply::to(visitor.request("POST", path).header(name, value).form(&form)).await.expect(403);
         }
     }
     assert_eq!(server.database.count("workspaces WHERE frozen IS NOT NULL").await, 0);
-    visitor.post(&freeze, &CONFIRMED).await.expect(303);
+    visitor.post(&freeze, &[CONFIRMED[0], CONFIRMED[1], ("freeze", "0")]).await.expect(303);
 }
 
 #[tokio::test]
@@ -149,5 +150,7 @@ async fn a_pasted_jwt_gets_no_more_than_its_exchange_would() {
     let visitor = Visitor::sign_in(&server.admin.with_token(&issuer.token(json!({})))).await;
     visitor.get("/ui/projects/acme/tokens").await.expect(200);
     visitor.post("/ui/projects/acme/tokens", &[("name", "x"), ("role", "admin")]).await.expect(403);
+    visitor.post("/ui/logout", &[]).await.expect(303);
+    assert_eq!(server.database.count("exchanged_tokens WHERE revoked_at IS NULL").await, 0);
     Visitor::try_sign_in(&server.admin.with_token(&issuer.token(json!({ "exp": 1 }))), "").await.expect(401);
 }
