@@ -1,13 +1,24 @@
 //! An accepted state keeps its bytes, can be opened and renumbered, and does not differ from itself.
+//! Its outputs alone are a state too. The same bytes are also tried as a plan.
 #![no_main]
 
-use statehouse_fuzz::domain::state::{Document, Format, diff::Diff, encoding::to_utf8};
+use statehouse_fuzz::domain::state::{
+    Document, Format, diff::Diff, encoding::to_utf8, index::IndexChange, outputs, plan::drift_report,
+};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
+    if let Ok(report) = drift_report(data.to_vec().into()) {
+        let _ = report.check();
+    }
     let Ok(bytes) = to_utf8(data.to_vec().into()) else { return };
     let Ok(document) = Document::parse(bytes.clone(), 512) else { return };
     assert_eq!(document.bytes(), &bytes);
     Diff::between(None, &document, true);
+    IndexChange::between(None, &document, &|texts: &[&str]| texts.len() as i64);
+    let _ = outputs::list(&document, true);
+    if let Ok(alone) = outputs::alone(&document, false) {
+        assert_eq!(Document::parse_stored(alone.into()).expect("a valid state").serial, document.serial);
+    }
 
     let renumbered = document.with_serial(7).expect("a valid state stays valid under another serial");
     assert_eq!(renumbered.serial, if document.format == Format::Encrypted { document.serial } else { 7 });

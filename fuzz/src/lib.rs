@@ -7,8 +7,11 @@ pub mod compress;
 #[allow(dead_code, reason = "the callers of some items are not included")]
 pub mod domain {
     pub mod actor;
+    pub mod backend;
+    pub mod drift;
     pub mod error;
     pub mod lock;
+    pub mod names;
     pub mod state;
     pub mod text;
     pub mod workspace;

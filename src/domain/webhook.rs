@@ -61,7 +61,7 @@ pub struct NewWebhook {
     /// Where events are posted. Only its origin is shown again.
     #[arg(id = "target", value_name = "URL")]
     pub url: String,
-    /// All events unless given.
+    /// Such as `write.refused` or `drift.found`. All events unless given.
     #[arg(long, value_delimiter = ',', value_name = "EVENT,…")]
     #[serde(default)]
     pub events: Vec<Topic>,

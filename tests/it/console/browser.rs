@@ -71,7 +71,7 @@ async fn an_admin_signs_in_at_the_provider_reads_a_diff_and_rolls_back() {
     browser.follow("Sign out").await;
     browser.open(&format!("{}/ui/projects/acme", server.url)).await;
     browser.shows("Sign in with corp").await;
-    assert_eq!(browser.complaints().await, [json!(0); 0]);
+    assert_eq!(browser.complaints().await, json!([]));
 }
 
 #[tokio::test]
@@ -136,5 +136,5 @@ async fn a_viewer_gets_no_value_and_no_action_and_markup_stays_text() {
     ] {
         visit(path, place).await;
     }
-    assert_eq!(browser.complaints().await, [json!(0); 0]);
+    assert_eq!(browser.complaints().await, json!([]));
 }

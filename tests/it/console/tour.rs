@@ -109,7 +109,7 @@ async fn inspect(browser: &Browser, name: &str, words: &str) {
             std::fs::write(format!("{folder}/{name}-{width}-{theme}.png"), browser.screenshot().await).unwrap();
         }
     }
-    assert_eq!(browser.complaints().await, [json!(0); 0], "{name}");
+    assert_eq!(browser.complaints().await, json!([]), "{name}");
 }
 
 #[tokio::test]

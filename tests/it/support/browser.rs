@@ -162,7 +162,7 @@ impl Browser {
     }
 
     /// What the browser has complained of since the last call, but for pages' own error statuses.
-    pub async fn complaints(&self) -> Vec<Value> {
+    pub async fn complaints(&self) -> Value {
         let entries = self.command("/se/log", json!({ "type": "browser" })).await;
         let is_fault = |entry: &&Value| {
             entry["level"] == "SEVERE" && (entry["source"] != "network" || entry.to_string().contains("/assets/"))
