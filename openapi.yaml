@@ -3287,7 +3287,7 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Topic'
-          description: All events unless given.
+          description: Such as `write.refused` or `drift.found`. All events unless given.
         format:
           $ref: '#/components/schemas/PayloadFormat'
           description: '`json`, or `slack` for a Slack incoming webhook.'
