@@ -1864,7 +1864,7 @@ paths:
           type: string
       - name: address
         in: query
-        description: A whole address. A resource stands for its instances.
+        description: An address. A resource or a module stands for all that is in it.
         required: false
         schema:
           type: string
@@ -2188,7 +2188,7 @@ paths:
       tags:
       - oauth
       summary: Exchange a JWT for a token that outlasts an apply
-      description: RFC 8693. The token cannot be renewed, cannot create tokens or grants, and is judged by today's grants.
+      description: RFC 8693. The token cannot be renewed, cannot create tokens, grants or webhooks, and is judged by today's grants.
       operationId: oauth.exchange
       requestBody:
         content:

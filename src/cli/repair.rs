@@ -1,4 +1,4 @@
-//! The commands that replace a state: `rollback`, `push` and `refused`. Each shows what it will do, and asks.
+//! The commands that replace a state: `rollback`, `push` and `refused`. Those that can lose something ask first.
 
 use std::path::PathBuf;
 
@@ -51,13 +51,13 @@ pub enum Command {
         #[arg(long)]
         dry_run: bool,
     },
-    /// Upload a state file, keeping its serial and lineage
+    /// Upload a state file. Without --force it keeps its serial, and must follow the current state
     Push {
         #[arg(value_name = "PROJECT/WORKSPACE")]
         target: Target,
         /// A file, or - for standard input
         file: PathBuf,
-        /// Replace the current state whatever it holds, as an admin
+        /// Replace the current state whatever it holds, under a new serial, as an admin
         #[arg(long)]
         force: bool,
         /// Why, for whoever reads the history

@@ -1,4 +1,4 @@
-//! Every bound on what the server holds or waits for. A refusal names the setting that caused it.
+//! The adjustable bounds on what the server holds or waits for. A refusal names the setting that caused it.
 
 use std::time::Duration;
 

@@ -21,7 +21,7 @@ pub struct Search {
     /// An exact `id` or `arn`. It covers the workspaces where you are a reader, and is audited.
     #[arg(long)]
     pub id: Option<String>,
-    /// A whole address. A resource stands for its instances.
+    /// An address. A resource or a module stands for all that is in it.
     #[arg(long)]
     pub address: Option<String>,
     /// A resource type, like `aws_vpc`.

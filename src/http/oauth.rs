@@ -55,7 +55,7 @@ async fn issuers(State(app): State<Shared>) -> Json<Page<LoginIssuer>> {
 
 /// Exchange a JWT for a token that outlasts an apply
 ///
-/// RFC 8693. The token cannot be renewed, cannot create tokens or grants, and is judged by today's grants.
+/// RFC 8693. The token cannot be renewed, cannot create tokens, grants or webhooks, and is judged by today's grants.
 #[utoipa::path(post, path = "/oauth/token", operation_id = "oauth.exchange", security(()),
     request_body(content = ExchangeRequest, content_type = "application/x-www-form-urlencoded"),
     responses((status = 200, description = "The token", body = Exchanged), (status = 400, description = "Refused", body = OauthProblem)))]
