@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use statehouse::codec::sha256;
 
-use crate::support::{Cli, Database, MASTER_KEY, Server, eventually, states::*};
+use crate::support::{Cli, Database, MASTER_KEY, Server, eventually, receiver::ALLOW_LOOPBACK, states::*};
 
 const FOLDER: &str = "tests/fixtures";
 
@@ -17,6 +17,9 @@ struct Manifest {
     keyed_hash_of_nothing: String,
     /// The SHA-256 of what was sent, by the path that serves it.
     states: BTreeMap<String, String>,
+    /// Other requests, as `METHOD PATH`, each with words that its answer holds.
+    #[serde(default)]
+    answers: BTreeMap<String, String>,
 }
 
 #[tokio::test]
@@ -34,6 +37,10 @@ async fn every_fixture_migrates_and_reads() {
         let caller = server.admin.with_token(&manifest.token);
         for (path, hash) in &manifest.states {
             assert_eq!(hex::encode(sha256(&caller.look(path).await.expect(200).body)), *hash, "{dump:?}: {path}");
+        }
+        for (request, words) in &manifest.answers {
+            let (method, path) = request.split_once(' ').unwrap();
+            assert!(caller.send(method, path, "").await.expect(200).text().contains(words), "{dump:?}: {request}");
         }
         assert_eq!(hex::encode(server.app.keyed_hash(b"")), manifest.keyed_hash_of_nothing);
         let cli = Cli::offline(&server.database).env("STATEHOUSE_MASTER_KEY", &manifest.master_key);
@@ -57,7 +64,7 @@ async fn every_fixture_migrates_and_reads() {
 async fn make() {
     let dump = Path::new(FOLDER).join(concat!(env!("CARGO_PKG_VERSION"), ".sql"));
     assert!(!dump.exists(), "{dump:?} exists, and a release's fixture never changes");
-    let server = Server::start().await;
+    let server = Server::start_with(&[ALLOW_LOOPBACK]).await;
     let (caller, mut states) = (server.caller("admin").await, BTreeMap::new());
     let mut record = |path: String, state: &str| states.insert(path, hex::encode(sha256(state.as_bytes())));
     for (name, history) in [
@@ -77,6 +84,18 @@ async fn make() {
     record(format!("delta/refused-writes/{}/state", refused[0].as_str().unwrap()), &state(1, "stale"));
     assert!(server.database.count("objects WHERE base > 1").await > 0);
 
+    let drift = json!({ "changes": [{ "address": "terraform_data.it", "action": "update", "paths": ["input"] }] });
+    caller.rest("POST", "delta/drift-reports", drift).await.expect(201);
+    let webhook = json!({ "url": "http://127.0.0.1", "events": ["webhook.test"] });
+    let webhook = caller.call("POST", "/api/v1/projects/acme/webhooks", webhook).await.expect(201).json();
+    let answers = [
+        ("GET /api/v1/search?id=1".to_owned(), "terraform_data.it"),
+        ("GET /api/v1/projects/acme/workspaces/delta/drift-reports".to_owned(), "input"),
+        // Refused for its address, which shows that it was unsealed.
+        (format!("POST /api/v1/projects/acme/webhooks/{}/test", webhook["id"].as_str().unwrap()), "loopback"),
+    ];
+    let answers = answers.into_iter().map(|(request, words)| (request, words.to_owned())).collect();
+
     let never_expire =
         "UPDATE tokens SET expires_at = '2999-01-01'; UPDATE refused_writes SET expires_at = '2999-01-01';
                         UPDATE workspaces SET purge_at = '2999-01-01' WHERE purge_at IS NOT NULL";
@@ -86,7 +105,8 @@ async fn make() {
     let sql = server.database.dump_with(&["--inserts", "--no-privileges"]);
     let lines: Vec<_> = sql.lines().filter(is_portable).filter(|line| !line.is_empty()).collect();
     let keyed_hash_of_nothing = hex::encode(server.app.keyed_hash(b""));
-    let manifest = Manifest { master_key: MASTER_KEY.into(), token: caller.token, keyed_hash_of_nothing, states };
+    let manifest =
+        Manifest { master_key: MASTER_KEY.into(), token: caller.token, keyed_hash_of_nothing, states, answers };
     fs::create_dir_all(FOLDER).unwrap();
     fs::write(&dump, lines.join("\n") + "\n").unwrap();
     fs::write(dump.with_extension("json"), format!("{:#}\n", json!(manifest))).unwrap();
