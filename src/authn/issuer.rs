@@ -117,12 +117,10 @@ impl Issuer {
         if !claims.values["iss"].as_str().is_some_and(|iss| self.config.spellings().contains(&iss)) {
             return Err(unauthenticated("The token's issuer is no longer trusted."));
         }
-        let audiences = match &claims.values["aud"] {
-            Value::Null => return Err(unauthenticated("The JWT has no audience (aud claim).")),
-            Value::Array(audiences) => audiences.as_slice(),
-            audience => std::slice::from_ref(audience),
-        };
-        if !audiences.iter().any(|audience| self.config.audiences.iter().any(|ours| audience == ours)) {
+        if claims.values["aud"].is_null() {
+            return Err(unauthenticated("The JWT has no audience (aud claim)."));
+        }
+        if !self.config.audiences.iter().any(|ours| claims.has_audience(ours)) {
             let sent = excerpt(&claims.values["aud"].to_string(), 200);
             return Err(unauthenticated(format!(
                 "The JWT's audience (aud), {sent}, is not one that this server accepts."

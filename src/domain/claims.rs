@@ -51,6 +51,14 @@ impl Claims {
         pointers.iter().find_map(|pointer| self.texts(pointer).pop()).map(|text| excerpt(&text, 255))
     }
 
+    /// `aud` is one string or an array of them.
+    pub fn has_audience(&self, wanted: &str) -> bool {
+        match &self.values["aud"] {
+            Value::Array(audiences) => audiences.iter().any(|audience| audience == wanted),
+            audience => audience == wanted,
+        }
+    }
+
     pub fn borrowed_event(&self) -> Option<String> {
         self.texts(EVENT).into_iter().find(|event| BORROWED_EVENTS.contains(&event.as_str()))
     }

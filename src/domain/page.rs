@@ -29,6 +29,10 @@ pub struct Paging {
 }
 
 impl Paging {
+    pub fn first(limit: u32) -> Self {
+        Self { limit: Some(limit), cursor: None }
+    }
+
     /// How many rows to fetch: one more than a page shows whether another follows.
     pub fn rows(&self) -> Result<i64> {
         match self.limit {
@@ -63,7 +67,7 @@ impl Paging {
     }
 
     /// For a list that is already in memory.
-    pub fn slice<T>(&self, all: Vec<T>) -> Result<Page<T>> {
+    pub fn slice<T>(&self, all: impl IntoIterator<Item = T>) -> Result<Page<T>> {
         self.page_by_position(all.into_iter().skip(self.skipped()? as usize).take(self.rows()? as usize).collect())
     }
 

@@ -16,6 +16,7 @@ use crate::{
         audit::Event,
         error::{Code, Error, Result},
     },
+    store::Scope,
 };
 
 const WINDOW: Duration = Duration::from_secs(3600);
@@ -65,7 +66,20 @@ pub fn refusal_event<'a>(
     })
 }
 
-pub(super) fn spend_exchange(app: &App, actor: &Actor) -> Result<()> {
-    let detail = "This identity has no role, and has used this hour's exchanges (outsider_allowance). Ask for a grant.";
-    spend(app, actor, "exchanged token").map(drop).ok_or_else(|| Error::new(Code::TooManyRequests, detail))
+/// Stands before a new token or sign-in. It audits a lapse or a failed `verdict`, and counts what an outsider gets.
+pub(super) async fn admit<T>(app: &App, principal: &Principal, action: &str, verdict: Result<T>) -> Result<T> {
+    let (actor, is_outsider) = (&principal.actor, is_outsider(principal));
+    match principal.check_current().and(verdict) {
+        Err(refusal) => {
+            if let Some(event) = refusal_event(app, actor, is_outsider, action, &refusal) {
+                app.store.audit(actor, &Scope::default(), event()).await?;
+            }
+            Err(refusal)
+        }
+        Ok(_) if is_outsider && spend(app, actor, "exchanged token").is_none() => Err(Error::new(
+            Code::TooManyRequests,
+            "This identity has no role, and has used this hour's exchanges (outsider_allowance). Ask for a grant.",
+        )),
+        admitted => admitted,
+    }
 }

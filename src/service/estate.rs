@@ -46,7 +46,7 @@ pub async fn shared_objects(
 /// All the visible readers of `producer`.
 pub async fn consumers(app: &App, visibility: &Visibility, producer: &Target) -> Result<Vec<Dependency>> {
     let filter = DependencyFilter { producer: Some(producer.to_string()), ..DependencyFilter::default() };
-    let (mut all, mut paging) = (Vec::new(), Paging { limit: Some(MAX_LIMIT), cursor: None });
+    let (mut all, mut paging) = (Vec::new(), Paging::first(MAX_LIMIT));
     loop {
         let page = app.store.dependencies(visibility, &filter, &paging).await?;
         all.extend(page.items);

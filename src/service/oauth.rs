@@ -13,7 +13,6 @@ use crate::{
         oauth::*,
         token::EXCHANGED_PREFIX,
     },
-    store::Scope,
 };
 
 const DEFAULT_SECONDS: u64 = 2 * 3600;
@@ -51,23 +50,9 @@ pub async fn exchange(app: &App, request: ExchangeRequest, source: Source) -> Re
     let principal = app.authenticator.authenticate(Some(subject), source).await?;
     let claims =
         principal.claims.as_ref().filter(|claims| !principal.is_exchanged && claims.issuer != CERTIFICATE_ISSUER);
-    let is_outsider = allowance::is_outsider(&principal);
     let not_a_jwt =
         || Error::invalid("Only an issuer's JWT can be exchanged. This server's own tokens are never renewed.");
-    let claims = match principal.check_current().and(claims.ok_or_else(not_a_jwt)) {
-        Ok(claims) => claims,
-        Err(refusal) => {
-            if let Some(event) =
-                allowance::refusal_event(app, &principal.actor, is_outsider, "oauth.exchange", &refusal)
-            {
-                app.store.audit(&principal.actor, &Scope::default(), event()).await?;
-            }
-            return Err(refusal);
-        }
-    };
-    if is_outsider {
-        allowance::spend_exchange(app, &principal.actor)?;
-    }
+    let claims = allowance::admit(app, &principal, "oauth.exchange", claims.ok_or_else(not_a_jwt)).await?;
     let access_token = new_exchanged_token();
     app.store.insert_exchanged(&principal.actor, claims, &sha256(access_token.as_bytes()), expires_in).await?;
     Ok(Exchanged { access_token, issued_token_type: ACCESS_TOKEN_TYPE.into(), token_type: "Bearer".into(), expires_in })

@@ -19,7 +19,6 @@ use crate::{
         error::{Code, Error, Result},
     },
     outbound::oidc::{Attempt, Callback, Provider},
-    store::Scope,
 };
 
 pub const ATTEMPT_LIFETIME: Duration = Duration::minutes(10);
@@ -57,17 +56,8 @@ fn refused(detail: impl Into<String>) -> Error {
 
 /// Returns the cookie.
 async fn start(app: &App, principal: &Principal, token: Option<OwnToken>, is_from_issuer: bool) -> Result<String> {
-    let (actor, is_outsider, lifetime) =
-        (&principal.actor, allowance::is_outsider(principal), app.limits().sign_in_lifetime);
-    if let Err(lapse) = principal.check_current() {
-        if let Some(event) = allowance::refusal_event(app, actor, is_outsider, "console.sign_in", &lapse) {
-            app.store.audit(actor, &Scope::default(), event()).await?;
-        }
-        return Err(lapse);
-    }
-    if is_outsider {
-        allowance::spend_exchange(app, actor)?;
-    }
+    allowance::admit(app, principal, "console.sign_in", Ok(())).await?;
+    let (actor, lifetime) = (&principal.actor, app.limits().sign_in_lifetime);
     let is_own = token.is_none();
     let token = match (token, &principal.claims) {
         (Some(token), _) => token,
@@ -127,11 +117,11 @@ pub async fn return_from_issuer(
 
     let principal = app.authenticator.authenticate(Some(Credential::Secret(tokens.id_token.into())), source).await?;
     let client = app.authenticator.issuer(&pending.issuer).and_then(|issuer| issuer.config.client_id.as_deref());
-    let is_for_us = principal.claims.as_ref().zip(client).is_some_and(|(claims, client)| {
-        let audience = &claims.values["aud"];
-        claims.issuer == pending.issuer
-            && audience.as_array().map_or(*audience == client, |all| all.iter().any(|it| *it == client))
-    });
+    let is_for_us = principal
+        .claims
+        .as_ref()
+        .zip(client)
+        .is_some_and(|(claims, client)| claims.issuer == pending.issuer && claims.has_audience(client));
     if !is_for_us || principal.is_exchanged {
         return Err(refused("The ID token is from another issuer, or for another client."));
     }

@@ -99,7 +99,7 @@ impl<A: MayLock> Workspace<'_, A, Edit> {
             json!(body),
             presence != Presence::Waiting,
             presence == Presence::TimedOut,
-blocks,
+            blocks,
         );
         upsert.execute(self.db().await?).await?;
         Ok(self.mode.0.commit().await?)

@@ -38,6 +38,10 @@ fn value_line(value: &ValueDiff, owner: Action) -> Line {
     Line { action, text: format!("{} = {change}", attribute(&value.path)) }
 }
 
+fn path_line(path: &str) -> Line {
+    Line { action: Action::Update, text: attribute(path) }
+}
+
 /// An instance that is masked as a whole has one empty path.
 fn attribute(path: &str) -> String {
     if path.is_empty() { "(all attributes)".to_owned() } else { printable(path) }
@@ -45,7 +49,7 @@ fn attribute(path: &str) -> String {
 
 impl Block {
     pub fn of_paths(action: Action, address: &str, paths: &[String]) -> Self {
-        let lines = paths.iter().map(|path| Line { action: Action::Update, text: attribute(path) }).collect();
+        let lines = paths.iter().map(|path| path_line(path)).collect();
         Self { action, address: printable(address), notes: String::new(), lines }
     }
 
@@ -55,12 +59,12 @@ impl Block {
             change.deposed.as_ref().map(|key| format!(" (deposed object {key})")),
             change.tainted.then(|| " (tainted)".to_owned()),
         ];
-        let mut block = Self::of_paths(change.action, &change.address, &change.paths);
-        block.notes = printable(&notes.into_iter().flatten().collect::<String>());
-        if !change.values.is_empty() {
-            block.lines = change.values.iter().map(|value| value_line(value, change.action)).collect();
-        }
-        block
+        let lines = match change.values.is_empty() {
+            true => change.paths.iter().map(|path| path_line(path)).collect(),
+            false => change.values.iter().map(|value| value_line(value, change.action)).collect(),
+        };
+        let notes = printable(&notes.into_iter().flatten().collect::<String>());
+        Self { action: change.action, address: printable(&change.address), notes, lines }
     }
 
     fn of_output(output: &OutputDiff) -> Self {

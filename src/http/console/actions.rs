@@ -313,10 +313,7 @@ async fn delete(
 
 async fn preview_restore(State(app): State<Shared>, frame: Frame, permit: Admin) -> View {
     let header = Header::load(&app, &frame, &permit).await?;
-    let newest = history::versions(&app, &permit, &VersionFilter::default(), &Paging { limit: Some(1), cursor: None })
-        .await?
-        .items
-        .pop();
+    let newest = history::versions(&app, &permit, &VersionFilter::default(), &Paging::first(1)).await?.items.pop();
     let it = newest
         .filter(|_| header.info.deleted_at.is_some())
         .ok_or_else(|| Error::new(Code::NotDeleted, "It is not deleted."))?;

@@ -123,7 +123,7 @@ async fn blame(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) 
 struct Outputs<'a> {
     header: &'a Header,
     reveal: Reveal,
-    rows: Vec<(OutputInfo, String)>,
+    rows: Vec<(&'a OutputInfo, String)>,
     why_not: Option<String>,
     pager: Pager,
 }
@@ -133,12 +133,7 @@ async fn outputs(State(app): State<Shared>, frame: Frame, sight: Sight) -> View 
     let (page, why_not) =
         or_why_not(service::outputs::list(&app, &sight).await.and_then(|all| frame.paging(100).slice(all)))?;
     let (reveal, pager) = (Reveal::new(&frame, &header, &sight), frame.pager(&page));
-    let rows = page
-        .items
-        .into_iter()
-        .map(|it| (excerpt(&it.value.to_string(), 4000), it))
-        .map(|(text, it)| (it, text))
-        .collect();
+    let rows = page.items.iter().map(|it| (it, excerpt(&it.value.to_string(), 4000))).collect();
     frame.page(&header.title("Outputs"), Outputs { header: &header, reveal, rows, why_not, pager })
 }
 
@@ -152,7 +147,7 @@ struct DriftPage<'a> {
 
 async fn drift(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> View {
     let header = Header::load(&app, &frame, &permit).await?;
-    let reports = service::drift::reports(&app, &permit, &Paging { limit: Some(10), cursor: None }).await?.items;
+    let reports = service::drift::reports(&app, &permit, &Paging::first(10)).await?.items;
     let latest = reports.first().filter(|_| header.info.drift.since.is_some());
     let plan = latest
         .map(|it| Plan::new(&frame, &header, it.blocks(), format!("Instances that differ: {}.", it.drifted)))

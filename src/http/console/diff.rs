@@ -52,9 +52,7 @@ impl Plan {
         blocks: impl Iterator<Item = Block>,
         conclusion: String,
     ) -> Result<Self> {
-        let paging = frame.paging(BLOCKS_ON_A_PAGE);
-        let page =
-            paging.page_by_position(blocks.skip(paging.skipped()? as usize).take(paging.rows()? as usize).collect())?;
+        let page = frame.paging(BLOCKS_ON_A_PAGE).slice(blocks)?;
         Ok(Self { workspace: header.href.clone(), pager: frame.pager(&page), blocks: page.items, conclusion })
     }
 

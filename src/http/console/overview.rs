@@ -49,14 +49,13 @@ struct Overview<'a> {
 }
 
 async fn overview(State(app): State<Shared>, frame: Frame) -> View {
-    let (visibility, first) =
-        (frame.principal.visibility::<Browse>()?, |limit| Paging { limit: Some(limit), cursor: None });
+    let visibility = frame.principal.visibility::<Browse>()?;
     let filter = WorkspaceFilter { attention: Some(true), ..WorkspaceFilter::default() };
-    let projects = app.store.projects(&visibility, &first(MAX_LIMIT)).await?.items;
+    let projects = app.store.projects(&visibility, &Paging::first(MAX_LIMIT)).await?.items;
     let page = Overview {
         frame: &frame,
-        attention: app.store.workspaces(&visibility, &filter, &first(50)).await?,
-        shared: SharedObjects { page: estate::shared_objects(&app, &frame.principal, None, &first(5)).await? },
+        attention: app.store.workspaces(&visibility, &filter, &Paging::first(50)).await?,
+        shared: SharedObjects { page: estate::shared_objects(&app, &frame.principal, None, &Paging::first(5)).await? },
         notes: if projects.is_empty() { identity::whoami(&app, &frame.principal).await?.notes } else { Vec::new() },
         projects,
         tree: Tree::load(&app, &frame, None).await?,
