@@ -1640,6 +1640,12 @@ paths:
         required: false
         schema:
           type: boolean
+      - name: refuse_stale
+        in: query
+        description: Refuse a file that was made from an earlier version, and would undo what was written since (`stale_state`).
+        required: false
+        schema:
+          type: boolean
       - name: expect_version
         in: query
         description: Refuse unless this is still the current version; 0 for none.
@@ -2559,6 +2565,9 @@ components:
         purged:
           type: boolean
           description: Its state is gone, through a purge or retention.
+        pushed:
+          type: boolean
+          description: 'With the origin `import`: a file that someone pushed.'
         serial:
           type: integer
           format: int64
@@ -3461,6 +3470,9 @@ components:
               purged:
                 type: boolean
                 description: Its state is gone, through a purge or retention.
+              pushed:
+                type: boolean
+                description: 'With the origin `import`: a file that someone pushed.'
               serial:
                 type: integer
                 format: int64
@@ -3976,6 +3988,12 @@ components:
             - last_sent_at
             - expires_at
             properties:
+              base_version:
+                type:
+                - integer
+                - 'null'
+                format: int64
+                description: The version that its writer last read or wrote; 0 for no state. Null where that is not known.
               ci:
                 oneOf:
                 - $ref: '#/components/schemas/Ci'
@@ -4140,6 +4158,12 @@ components:
                 - integer
                 - 'null'
                 format: int32
+              base_version:
+                type:
+                - integer
+                - 'null'
+                format: int64
+                description: The version that its writer last read or wrote; 0 for no state. Null where that is not known.
               changed:
                 type:
                 - integer
@@ -4181,6 +4205,9 @@ components:
                 $ref: '#/components/schemas/Origin'
               principal:
                 type: string
+              pushed:
+                type: boolean
+                description: 'With the origin `import`: a file that someone pushed, and no copy of another backend''s history.'
               reason:
                 type:
                 - string
@@ -4524,6 +4551,12 @@ components:
       - last_sent_at
       - expires_at
       properties:
+        base_version:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The version that its writer last read or wrote; 0 for no state. Null where that is not known.
         ci:
           oneOf:
           - $ref: '#/components/schemas/Ci'
@@ -4681,7 +4714,7 @@ components:
           - integer
           - 'null'
           format: int32
-          description: Keep this many of each workspace's newest versions.
+          description: Keep this many of each workspace's newest versions, and the last version of as many runs.
           minimum: 1
         thin_runs_after_days:
           type:
@@ -4956,6 +4989,12 @@ components:
           - integer
           - 'null'
           format: int32
+        base_version:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The version that its writer last read or wrote; 0 for no state. Null where that is not known.
         changed:
           type:
           - integer
@@ -4997,6 +5036,9 @@ components:
           $ref: '#/components/schemas/Origin'
         principal:
           type: string
+        pushed:
+          type: boolean
+          description: 'With the origin `import`: a file that someone pushed, and no copy of another backend''s history.'
         reason:
           type:
           - string

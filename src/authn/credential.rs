@@ -8,6 +8,7 @@ use crate::{
     codec::random,
     domain::{
         Sha256,
+        backend::ExecMark,
         error::Result,
         token::{EXCHANGED_PREFIX, TOKEN_PREFIX},
     },
@@ -41,9 +42,18 @@ fn basic_pair(value: &str) -> Option<(String, String)> {
     pair.split_once(':').map(|(user, password)| (user.to_owned(), password.to_owned()))
 }
 
+fn basic_pair_in(header: &[u8]) -> Option<(String, String)> {
+    basic_pair(str::from_utf8(header).ok()?.split_once(' ')?.1)
+}
+
 /// The Basic user name, which proves nothing.
 pub fn user_name(header: &[u8]) -> Option<String> {
-    basic_pair(str::from_utf8(header).ok()?.split_once(' ')?.1).map(|(user, _)| user)
+    basic_pair_in(header).map(|(user, _)| user)
+}
+
+/// Whether the header carries `exec`'s mark and no password, as it does beside a client certificate.
+pub fn is_mark_alone(header: &[u8]) -> bool {
+    basic_pair_in(header).is_some_and(|(user, password)| password.is_empty() && ExecMark::of(&user).is_some())
 }
 
 /// The Bearer token, or the Basic password, of an `Authorization` header.

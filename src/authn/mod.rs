@@ -9,7 +9,9 @@ use std::sync::Arc;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use chrono::{DateTime, Utc};
-pub use credential::{Credential, OwnToken, from_authorization, new_exchanged_token, new_token, user_name};
+pub use credential::{
+    Credential, OwnToken, from_authorization, is_mark_alone, new_exchanged_token, new_token, user_name,
+};
 use issuer::{Issuer, Verified};
 use key_set::KeySet;
 use secrecy::{ExposeSecret, SecretString};

@@ -1,6 +1,6 @@
 //! What a permit allows, as types. Each action needs one role and includes the actions above it.
 
-use crate::domain::access::Role;
+use crate::domain::role::Role;
 
 pub trait Action: Send + Sync + 'static {
     const ROLE: Role;

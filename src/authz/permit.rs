@@ -4,11 +4,12 @@ use std::{marker::PhantomData, sync::Arc};
 
 use super::{Administer, Browse, SeeOutputs};
 use crate::domain::{
-    access::{Right, Role},
+    access::Right,
     actor::Actor,
     error::{Code, Error},
     glob::workspace_regex,
     names::{ProjectName, Target, WorkspaceName},
+    role::Role,
 };
 
 /// Leave to do `A` on one workspace.
@@ -78,6 +79,10 @@ impl<A> Permit<A> {
 
     pub fn grace_lock(&self) -> Option<i64> {
         self.grace_lock
+    }
+
+    pub fn role(&self) -> Role {
+        self.role
     }
 
     /// Whether the principal's role on this workspace reaches `role`.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::{Context, output::shell_word};
+use super::Context;
 use crate::{
     config::base_url,
     domain::{
@@ -11,6 +11,7 @@ use crate::{
         backend::{block, settings},
         lock::MAX_WAIT_SECONDS,
         names::Target,
+        text::shell_word,
     },
 };
 

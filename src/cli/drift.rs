@@ -196,7 +196,7 @@ pub async fn run(context: &Context, command: Command) -> Result<ExitCode> {
             let outcome =
                 async { submit(context, &session.client, &args.target, &refresh(&session, &args).await?).await }.await;
             if outcome.is_err() {
-                session.explain_failure().await;
+                session.explain_failure(&args.command).await;
             }
             session.close().await;
             return outcome;

@@ -90,7 +90,7 @@ fn blame_row(it: &Blame, change: &Touch) -> [String; 6] {
     let version = format!("{}{}", it.version, if it.purged { " (purged)" } else { "" });
     let action = match it.origin {
         Origin::Write => change.action.to_string(),
-        origin => format!("{} ({origin})", change.action),
+        _ => format!("{} ({})", change.action, it.activity()),
     };
     [version, moment(it.created_at), it.principal.clone(), commit(&it.ci), action, change.address.clone()]
 }

@@ -22,6 +22,7 @@ mod outputs;
 mod plan_view;
 mod projects;
 mod prune;
+mod push;
 mod repair;
 mod serve;
 mod tokens;

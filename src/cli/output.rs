@@ -79,11 +79,3 @@ pub fn or_dash(value: Option<impl ToString>) -> String {
 pub fn time_or_dash(time: Option<DateTime<Utc>>) -> String {
     or_dash(time.map(moment))
 }
-
-/// One word for a POSIX shell.
-pub fn shell_word(text: &str) -> String {
-    if !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "/:._-%@".contains(c)) {
-        return text.to_owned();
-    }
-    format!("'{}'", text.replace('\'', r"'\''"))
-}

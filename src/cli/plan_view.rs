@@ -2,6 +2,7 @@
 
 use crate::domain::{
     estate::Affected,
+    names::Target,
     repair::Repaired,
     state::{
         diff::Diff,
@@ -42,4 +43,15 @@ pub fn replacement(changes: &Diff, forgets: &[String], reclaims: &[String], warn
     let parts = [Some(diff(changes)), Some(STATE_ONLY.to_owned()), list(FORGETS, forgets), list(RECLAIMS, reclaims)];
     let warnings = warnings.iter().map(|warning| format!("Warning: {}", printable(warning)));
     parts.into_iter().flatten().chain(warnings).collect::<Vec<_>>().join("\n\n")
+}
+
+/// What a repair or a push has done. `replaced` is 0 if there was no state.
+pub fn outcome(target: &Target, version: i64, serial: i64, replaced: i64) -> String {
+    let done = format!("Version {version} of {target} is current, with serial {serial}.");
+    if replaced == 0 || replaced == version {
+        return done;
+    }
+    format!(
+        "{done} Next, run a plan with the code that matches it.\nTo undo: statehouse rollback {target} --version {replaced} --reason undo"
+    )
 }

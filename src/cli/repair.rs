@@ -9,26 +9,19 @@ use uuid::Uuid;
 
 use super::{
     Context,
-    browse::{download, fetch},
-    estate::consumers,
-    output::{or_dash, read_input, table},
-    plan_view,
+    browse::download,
+    output::{or_dash, table},
+    plan_view::{self, outcome},
+    push,
 };
 use crate::{
     client::{Client, workspace_path},
     domain::{
-        estate::Affected,
         names::Target,
         page::Page,
-        repair::{Repair, Repaired, Rollback, UploadOptions, check_reason},
-        state::{
-            Document,
-            diff::{Diff, ownership_changes},
-            encoding::to_utf8,
-        },
+        repair::{Repair, Repaired, Rollback, check_reason},
         text::{moment, printable},
-        version::{RefusedWrite, VersionInfo},
-        workspace::WorkspaceInfo,
+        version::RefusedWrite,
     },
 };
 
@@ -51,19 +44,8 @@ pub enum Command {
         #[arg(long)]
         dry_run: bool,
     },
-    /// Upload a state file. Without --force it keeps its serial, and must follow the current state
-    Push {
-        #[arg(value_name = "PROJECT/WORKSPACE")]
-        target: Target,
-        /// A file, or - for standard input
-        file: PathBuf,
-        /// Replace the current state whatever it holds, under a new serial, as an admin
-        #[arg(long)]
-        force: bool,
-        /// Why, for whoever reads the history
-        #[arg(long)]
-        reason: Option<String>,
-    },
+    /// Upload a state file. Without --force it keeps its serial, and must be made from the current state
+    Push(push::Args),
     /// Inspect and recover writes that were refused
     #[command(subcommand)]
     Refused(Refused),
@@ -170,58 +152,6 @@ async fn repair<B: serde::Serialize>(
     context.print(&done, |done| outcome(target, done.version, done.serial, done.previous_version))
 }
 
-fn outcome(target: &Target, version: i64, serial: i64, replaced: i64) -> String {
-    let done = format!("Version {version} of {target} is current, with serial {serial}.");
-    if replaced == 0 || replaced == version {
-        return done;
-    }
-    format!(
-        "{done} Next, run a plan with the code that matches it.\nTo undo: statehouse rollback {target} --version {replaced} --reason undo"
-    )
-}
-
-/// A current state that cannot be read is no obstacle: replacing it may be the repair.
-async fn forced_push_preview(client: &Client, target: &Target, version: i64, file: &Document) -> Result<String> {
-    let current = match fetch(client, &format!("{}/versions/{version}/state", workspace_path(target))).await {
-        Ok(bytes) => Document::parse_stored(bytes)?,
-        Err(error) => return Ok(plan_view::replacement(&Diff::unavailable(error.to_string()), &[], &[], &[])),
-    };
-    let [forgets, reclaims] = ownership_changes(Some(&current), file);
-    let warning = (current.lineage != file.lineage)
-        .then(|| "Its lineage is not the current state's: it may describe other infrastructure.".to_owned());
-    let diff = Diff::between(Some(&current), file, false);
-    let affected = Affected::by(&diff, consumers(client, target).await?);
-    Ok(plan_view::replacement(&diff, &forgets, &reclaims, warning.as_slice()) + &plan_view::consumers(&affected))
-}
-
-async fn push(
-    context: &Context,
-    client: &Client,
-    target: &Target,
-    file: PathBuf,
-    mut options: UploadOptions,
-) -> Result<()> {
-    options.reason.as_deref().map(check_reason).transpose()?;
-    let document =
-        to_utf8(read_input(&file)?).and_then(Document::parse_stored).with_context(|| file.display().to_string())?;
-    let path = workspace_path(target);
-    let mut replaced = 0;
-    if options.force {
-        replaced = client.find::<WorkspaceInfo>(&path).await?.and_then(|it| it.version).unwrap_or(0);
-        // Even 0: a state that appears meanwhile was not previewed.
-        options.expect_version = Some(replaced);
-    }
-    if replaced > 0 {
-        let preview = forced_push_preview(client, target, replaced, &document).await?;
-        context.confirm(&format!(
-            "This replaces version {replaced} of {target}, which stays in the history:\n\n{preview}\n"
-        ))?;
-    }
-    let request =
-        client.request(Method::POST, &format!("{path}/versions")).query(&options).body(document.bytes().clone());
-    context.print(&client.answer::<VersionInfo>(request).await?, |it| outcome(target, it.version, it.serial, replaced))
-}
-
 async fn refused(context: &Context, client: &Client, command: Refused) -> Result<()> {
     match command {
         Refused::List { target } => context.print(&refused_writes(client, &target).await?, |page| {
@@ -300,9 +230,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             )
             .await
         }
-        Command::Push { target, file, force, reason } => {
-            push(context, &client, &target, file, UploadOptions { force, reason, ..UploadOptions::default() }).await
-        }
+        Command::Push(args) => push::run(context, &client, args).await,
         Command::Refused(command) => refused(context, &client, command).await,
     }
 }

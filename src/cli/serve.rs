@@ -8,10 +8,10 @@ use tokio::{
     signal::unix::{SignalKind, signal},
 };
 
-use super::output::{say, shell_word};
+use super::output::say;
 use crate::{
-    authz::ServerPermit, config::Config, embedded::Embedded, server, service::projects::create_first_project,
-    store::Store, telemetry::start_logging,
+    authz::ServerPermit, config::Config, domain::text::shell_word, embedded::Embedded, server,
+    service::projects::create_first_project, store::Store, telemetry::start_logging,
 };
 
 /// Listens from the moment that it is called, so that a signal during the start is not fatal.

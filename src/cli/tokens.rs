@@ -17,9 +17,9 @@ use crate::{
     client::Client,
     config::span,
     domain::{
-        access::Role,
         names::ProjectName,
         oauth::ExchangedToken,
+        role::Role,
         text::{moment, printable},
         token::{IssuedToken, NewToken, Revoked, Token},
     },

@@ -27,6 +27,8 @@ pub enum Source {
     Certificate,
     #[display("the exchanged token")]
     Exchange,
+    #[display("the backend's saved password")]
+    Saved,
 }
 
 #[derive(Clone)]

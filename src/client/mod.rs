@@ -104,7 +104,7 @@ impl Client {
         self.read(self.send(request).await?).await
     }
 
-    async fn read<T: DeserializeOwned>(&self, response: Response) -> Result<T> {
+    pub async fn read<T: DeserializeOwned>(&self, response: Response) -> Result<T> {
         response.json().await.with_context(|| format!("{} did not answer as Statehouse does", self.url))
     }
 

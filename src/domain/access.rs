@@ -1,15 +1,10 @@
-//! Roles, and what `whoami` tells a caller about its own.
+//! Rights, and what `whoami` tells a caller about its own.
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{audit::AuditEntry, glob::matches_workspace, names::Target, word_enum};
-
-word_enum! {
-    /// From `viewer` up, each role includes the ones before it. `outputs` stands apart: a viewer sees no values.
-    pub enum Role { Outputs, Viewer, Reader, Planner, Writer, Admin }
-}
+use super::{audit::AuditEntry, glob::matches_workspace, names::Target, role::Role};
 
 /// A role on a project, or on those of its workspaces that match a glob.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

@@ -8,8 +8,9 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::{
-    access::{Right, Role},
+    access::Right,
     claims::{Claims, Conditions},
+    role::Role,
 };
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -11,7 +11,9 @@ use uuid::Uuid;
 use super::{
     actor::{Actor, Ci},
     error::{Code, Error, Result},
-    text::{check_line, moment, rough_duration},
+    names::Target,
+    role::Role,
+    text::{check_line, moment, rough_duration, shell_word},
     word_enum,
     workspace::LockInfo,
 };
@@ -83,6 +85,8 @@ pub struct Lock {
     pub ended_at: Option<DateTime<Utc>>,
     pub ending: Option<Ending>,
     pub heartbeat_at: Option<DateTime<Utc>>,
+    /// The version that was current when it was taken; 0 for none.
+    pub base_version: Option<i64>,
     /// When this was read, by the database's clock, which all replicas share.
     pub seen_at: DateTime<Utc>,
 }
@@ -132,6 +136,11 @@ impl LockBody {
         matches!(self.operation.as_str(), "state-push" | "migration destination state")
     }
 
+    /// `init -migrate-state` locks the state that it copies from, and does not write to it.
+    pub fn is_migration_source(&self) -> bool {
+        self.operation == "migration source state"
+    }
+
     /// OpenTofu's `force-unlock` sends the typed ID and nothing else.
     pub fn is_bare(&self) -> bool {
         self.operation.is_empty() && self.who.is_empty()
@@ -172,6 +181,22 @@ impl Lock {
     /// Jobs of one pipeline share a principal, so the CI run is part of who holds a lock.
     pub fn is_held_by(&self, actor: &Actor) -> bool {
         self.principal == actor.principal && self.ci_run() == actor.ci_run()
+    }
+
+    /// Jobs of one CI run can have different roles, and a planner does not own its sibling's apply.
+    pub fn is_owned_by(&self, actor: &Actor, role: Role) -> bool {
+        self.is_held_by(actor) && (self.body.is_plan() || role >= Role::Writer)
+    }
+
+    /// The one check that every end of a lock passes.
+    pub fn check_may_end(&self, ending: Ending, actor: &Actor, role: Role) -> Result<()> {
+        let may = match ending {
+            Ending::Released | Ending::Waived => self.is_owned_by(actor, role),
+            Ending::Forced => self.is_owned_by(actor, role) || role == Role::Admin,
+            Ending::Displaced => self.body.is_plan() && role == Role::Admin,
+            Ending::Expired => self.has_expired(),
+        };
+        if may { Ok(()) } else { Err(self.refusal(Code::NotLockHolder, "Only its holder or an admin may release it.")) }
     }
 
     pub fn liveness(&self) -> Liveness {
@@ -220,6 +245,21 @@ impl Lock {
             body.created = self.acquired_at.to_rfc3339_opts(SecondsFormat::AutoSi, true);
         }
         Error::new(code, format!("Lock {} is {}. {advice}", body.id, self.summary())).held_by(body)
+    }
+
+    /// For a run that needs the lock. The advice is in `Info` too, which is all that clients show. Their own
+    /// advice is `force-unlock`, with which Terraform sends no ID, and so frees whichever lock is held by then.
+    pub fn in_the_way(&self, target: &Target) -> Error {
+        let (target, id) = (shell_word(&target.to_string()), shell_word(&self.body.id));
+        let advice = format!(
+            "Wait for it. If its run is dead, run `statehouse unlock --id={id} {target}`, \
+             not `terraform force-unlock`, which ignores the ID."
+        );
+        let mut error = self.refusal(Code::Locked, &advice);
+        if let Some(holder) = &mut error.holder {
+            holder.info += &format!(". {advice}");
+        }
+        error
     }
 }
 

@@ -13,6 +13,8 @@ use super::{
     time,
 };
 
+pub const OTHER_LINEAGE: &str = "Its lineage is not the current state's: it may describe other infrastructure.";
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rollback {
@@ -46,6 +48,9 @@ pub struct UploadOptions {
     /// Admin: append these exact bytes whatever their serial and lineage, as an import of history does.
     #[serde(default)]
     pub verbatim: bool,
+    /// Refuse a file that was made from an earlier version, and would undo what was written since (`stale_state`).
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub refuse_stale: bool,
     /// Refuse unless this is still the current version; 0 for none.
     pub expect_version: Option<i64>,
     /// With `verbatim`: when the state was first written.

@@ -13,7 +13,7 @@ pub struct Retention {
     #[arg(long, value_name = "DAYS")]
     #[schema(minimum = 1, maximum = 36500)]
     pub keep_days: Option<i32>,
-    /// Keep this many of each workspace's newest versions.
+    /// Keep this many of each workspace's newest versions, and the last version of as many runs.
     #[arg(long, value_name = "N")]
     #[schema(minimum = 1)]
     pub keep_versions: Option<i32>,

@@ -35,6 +35,14 @@ pub fn excerpt(text: &str, max_chars: usize) -> String {
     }
 }
 
+/// One word for a POSIX shell.
+pub fn shell_word(text: &str) -> String {
+    if !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "/:._-%@".contains(c)) {
+        return text.to_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
 /// RFC 3339, to the second.
 pub fn moment(time: chrono::DateTime<chrono::Utc>) -> String {
     time.to_rfc3339_opts(chrono::SecondsFormat::Secs, true)

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::access::Role;
+use super::role::Role;
 
 pub const TOKEN_PREFIX: &str = "sth_";
 /// No other token starts so, since `x` is not a hex digit.

@@ -8,6 +8,7 @@ use uuid::Uuid;
 use super::{
     Sha256,
     actor::Ci,
+    lock::Lock,
     state::{Format, changes::Action},
     time, word_enum,
 };
@@ -39,6 +40,17 @@ pub struct Head {
     pub lock_id: Option<String>,
 }
 
+impl Head {
+    /// A client may use one lock ID twice, so the version must also be younger than the lock.
+    pub fn was_written_under(&self, lock: &Lock) -> bool {
+        let is_younger = match lock.base_version {
+            Some(base) => self.stored.version > base,
+            None => self.created_at >= lock.acquired_at,
+        };
+        is_younger && self.lock_id.as_ref() == Some(&lock.body.id)
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct VersionInfo {
     pub version: i64,
@@ -58,6 +70,11 @@ pub struct VersionInfo {
     pub lock_who: Option<String>,
     pub created_at: DateTime<Utc>,
     pub origin: Origin,
+    /// With the origin `import`: a file that someone pushed, and no copy of another backend's history.
+    #[serde(default)]
+    pub pushed: bool,
+    /// The version that its writer last read or wrote; 0 for no state. Null where that is not known.
+    pub base_version: Option<i64>,
     /// The version that a rollback copied.
     pub source_version: Option<i64>,
     pub reason: Option<String>,
@@ -73,10 +90,11 @@ impl VersionInfo {
     /// What wrote it, in a few words.
     pub fn activity(&self) -> String {
         match (self.origin, self.source_version, &self.lock_operation) {
+            (Origin::Write, _, Some(operation)) if operation == UNNAMED_OPERATION => "import".into(),
             (Origin::Write, _, Some(operation)) => operation_word(operation),
             (Origin::Write, _, None) => "unlocked write".into(),
             (_, Some(version), _) => format!("rollback to version {version}"),
-            (origin, ..) => origin.to_string(),
+            (origin, ..) => origin_word(origin, self.pushed),
         }
     }
 
@@ -85,9 +103,19 @@ impl VersionInfo {
     }
 }
 
-/// A lock's operation as the command that took it. Clients lock an import as `OperationTypeInvalid`.
+/// Clients lock both `import` and `console` under this name. Only an import goes on to write.
+const UNNAMED_OPERATION: &str = "OperationTypeInvalid";
+
+/// A lock's operation as the command that took it.
 pub fn operation_word(operation: &str) -> String {
-    operation.trim_start_matches("OperationType").to_lowercase().replace("invalid", "import")
+    match operation {
+        UNNAMED_OPERATION => "console or import".into(),
+        _ => operation.trim_start_matches("OperationType").to_lowercase(),
+    }
+}
+
+fn origin_word(origin: Origin, pushed: bool) -> String {
+    if pushed { "push".into() } else { origin.to_string() }
 }
 
 /// Groups consecutive versions by run.
@@ -127,9 +155,18 @@ pub struct Blame {
     pub ci: Option<Ci>,
     pub created_at: DateTime<Utc>,
     pub origin: Origin,
+    /// With the origin `import`: a file that someone pushed.
+    #[serde(default)]
+    pub pushed: bool,
     /// Its state is gone, through a purge or retention.
     pub purged: bool,
     pub changes: Vec<Touch>,
+}
+
+impl Blame {
+    pub fn activity(&self) -> String {
+        origin_word(self.origin, self.pushed)
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -153,6 +190,8 @@ pub struct RefusedWrite {
     pub principal: String,
     pub ci: Option<Ci>,
     pub lock_id: Option<String>,
+    /// The version that its writer last read or wrote; 0 for no state. Null where that is not known.
+    pub base_version: Option<i64>,
     pub created_at: DateTime<Utc>,
     pub last_sent_at: DateTime<Utc>,
     pub expires_at: DateTime<Utc>,
@@ -161,6 +200,12 @@ pub struct RefusedWrite {
 }
 
 impl RefusedWrite {
+    /// Whether someone has written since this write's base, so that pushing it would undo their work.
+    pub fn is_overtaken(&self, current_version: i64, written_at: DateTime<Utc>) -> bool {
+        self.promoted_version.is_some()
+            || self.base_version.map_or(written_at > self.created_at, |base| base < current_version)
+    }
+
     /// Its size and hash. It has no version.
     pub fn stored(&self) -> Stored {
         Stored::new(0, self.size, &hex::decode(&self.sha256).unwrap_or_default())

@@ -12,7 +12,7 @@ use axum::{
 
 use super::{Peer, Shared, backend::Address, operation::Operation};
 use crate::{
-    authn::{Credential, from_authorization},
+    authn::{Credential, from_authorization, is_mark_alone},
     authz::Principal,
     domain::{
         actor::Source,
@@ -33,9 +33,12 @@ struct Presented {
 
 impl Presented {
     async fn authenticate(&self, app: &App) -> Result<Principal> {
+        let certificate = self.peer.as_ref().and_then(|peer| peer.certificate.as_deref());
         let credential = match &self.header {
-            Some(header) => Some(Credential::Secret(from_authorization(header.as_bytes())?)),
-            None => self.peer.as_ref().and_then(|peer| peer.certificate.as_deref()).map(Credential::Certificate),
+            Some(header) if certificate.is_none() || !is_mark_alone(header.as_bytes()) => {
+                Some(Credential::Secret(from_authorization(header.as_bytes())?))
+            }
+            _ => certificate.map(Credential::Certificate),
         };
         app.authenticator.authenticate(credential, self.source).await
     }

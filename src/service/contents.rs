@@ -122,7 +122,7 @@ pub fn rebuild(key: &DataKey, wanted: Place, chain: Vec<SealedLink>) -> Result<A
 }
 
 /// Damage to older versions must not stop a new one from being stored.
-fn unless_damaged<T>(outcome: Result<T>) -> Result<Option<T>> {
+pub fn unless_damaged<T>(outcome: Result<T>) -> Result<Option<T>> {
     match outcome {
         Err(error) if error.code == Code::Damaged => {
             tracing::error!(error = error.report(), "a write found damage, and builds on none of it");
@@ -213,11 +213,7 @@ pub async fn append<A: MayWrite>(
     let (sealed, (summary, index)) = tokio::try_join!(sealing, comparing)?;
     announce_version(workspace, stored.version, document.serial, provenance.origin, &summary).await?;
 
-    let same_run = |head: &&Head| {
-        provenance
-            .lock
-            .is_some_and(|lock| head.lock_id.as_ref() == Some(&lock.body.id) && head.created_at >= lock.acquired_at)
-    };
+    let same_run = |head: &&Head| provenance.lock.is_some_and(|lock| head.was_written_under(lock));
     let run = head.as_ref().filter(same_run).map_or(stored.version, |head| head.run);
     let base = base_link.map(|base| base.version);
     workspace.append(NewVersion { stored, run, document, summary, index, provenance, base, sealed }).await?;

@@ -8,10 +8,10 @@ use super::{App, Known, check_name_is_usable, locks};
 use crate::{
     authz::{Administer, Permit, Write},
     domain::{
-        access::Role,
         audit::Event,
         error::{Code, Error, Result},
         repair::check_reason,
+        role::Role,
     },
     store::{Edit, Workspace},
 };

@@ -10,15 +10,15 @@ use super::{App, check_name_is_usable, queue::Place};
 use crate::{
     authz::{Administer, MayLock, Permit, Plan, Principal},
     domain::{
-        access::Role,
         audit::Event,
         error::{Code, Error, Result},
         lock::{Ending, Lock, LockBody, LockRequest, Waiter},
         repair::check_reason,
+        role::Role,
         text::moment,
         webhook::Topic,
     },
-    store::{Edit, Presence, Workspace},
+    store::{Audited, Edit, Presence, Workspace},
 };
 
 fn describe(lock: &Lock) -> Value {
@@ -33,15 +33,26 @@ fn acquired(body: &LockBody) -> Event {
     Event::new("lock.acquire", json!({ "lock_id": body.id, "operation": body.operation, "who": body.who }))
 }
 
-/// Ends a lock as part of a larger change.
+/// Ends a lock if the caller may end it in this way, and records that.
 pub(super) async fn end<A: MayLock>(
     workspace: &mut Workspace<'_, A, Edit>,
     lock: &Lock,
     ending: Ending,
-    action: &str,
-) -> Result<()> {
-    workspace.end_lock(lock, ending).await?;
-    workspace.audit(Event::new(action, describe(lock))).await
+    reason: Option<&str>,
+) -> Result<Audited> {
+    let action = match ending {
+        Ending::Released | Ending::Waived => "lock.release",
+        Ending::Forced => "lock.force_release",
+        Ending::Expired => "lock.expire",
+        Ending::Displaced => "lock.displace",
+    };
+    let event = Event::new(action, describe(lock)).because(reason);
+    let details = event.details.clone();
+    let audited = workspace.end_lock(lock, ending, event).await?;
+    if ending == Ending::Forced {
+        workspace.announce(Topic::LockForced, details).await?;
+    }
+    Ok(audited)
 }
 
 /// Opens a workspace for a change. A lock past its expiry is ended first, so `status.lock` is really held.
@@ -49,8 +60,8 @@ pub(super) async fn edit<'p, A: MayLock>(app: &App, permit: &'p Permit<A>) -> Re
     loop {
         let mut workspace = app.store.edit(permit).await?;
         let Some(lock) = workspace.status.lock.clone().filter(Lock::has_expired) else { return Ok(workspace) };
-        workspace.end_lock(&lock, Ending::Expired).await?;
-        workspace.commit(Event::new("lock.expire", describe(&lock))).await?;
+        let audited = end(&mut workspace, &lock, Ending::Expired, None).await?;
+        workspace.commit_audited(audited).await?;
     }
 }
 
@@ -102,12 +113,15 @@ async fn try_lock(
     check_name_is_usable(&workspace)?;
     let is_waived = body.is_plan() && !workspace.status.plans_block;
     let obstacle = match workspace.status.lock.clone() {
-        Some(held) if held.body.id != body.id || !held.is_held_by(permit.actor()) => {
-            Some(held.refusal(Code::Locked, "Wait for it, or force-unlock it if its run is dead."))
+        Some(held) if held.body.id != body.id || !held.is_owned_by(permit.actor(), permit.role()) => {
+            Some(held.in_the_way(permit.target()))
         }
         Some(held) if held.body.is_plan() == body.is_plan() => return workspace.confirm().await.map(|()| None),
         // The answer must not leave a caller believing that its plan's lock permits a write.
-        Some(held) => workspace.end_lock(&held, Ending::Released).await.map(|()| None)?,
+        Some(held) => {
+            end(&mut workspace, &held, Ending::Released, None).await?;
+            None
+        }
         None if is_waived => None,
         None => workspace.waiter_ahead(body, can_wait).await?.map(Waiter::refusal),
     };
@@ -117,7 +131,8 @@ async fn try_lock(
         (Some(refusal), None) => workspace.join_queue(body, presence, !is_waived).await.map(|()| Some(refusal)),
         (None, None) => {
             workspace.insert_lock(request, is_waived).await?;
-            workspace.commit(acquired(body)).await.map(|()| None)
+            let event = if is_waived { acquired(body).with("waived", true) } else { acquired(body) };
+            workspace.commit(event).await.map(|()| None)
         }
     }
 }
@@ -185,18 +200,10 @@ async fn try_unlock(
             _ => Err(held.refusal(Code::LockMismatch, "That is not the ID that you sent.")),
         };
     }
-    // Jobs of one CI run can have different roles, and a planner must not free its sibling's apply.
-    let own = held.is_held_by(permit.actor()) && (held.body.is_plan() || permit.has(Role::Writer));
-    if !own && !permit.has(Role::Admin) {
-        return Err(held.refusal(Code::NotLockHolder, "Only its holder or an admin may release it."));
-    }
-    let forced = !own || body.is_none_or(|body| body.is_bare() && !held.body.is_bare());
-    let (ending, action) =
-        if forced { (Ending::Forced, "lock.force_release") } else { (Ending::Released, "lock.release") };
-    workspace.end_lock(&held, ending).await?;
-    let event = Event::new(action, describe(&held)).because(reason);
-    if forced {
-        workspace.announce(Topic::LockForced, event.details.clone()).await?;
-    }
-    workspace.commit(event).await.map(|()| true)
+    let is_usual_release = held.is_owned_by(permit.actor(), permit.role())
+        && body.is_some_and(|body| !body.is_bare() || held.body.is_bare());
+    let ending = if is_usual_release { Ending::Released } else { Ending::Forced };
+    let audited = end(&mut workspace, &held, ending, reason).await?;
+    workspace.commit_audited(audited).await?;
+    Ok(true)
 }

@@ -19,10 +19,12 @@ pub mod oauth;
 pub mod outputs;
 pub mod projects;
 pub mod prune;
+pub mod push;
 pub mod queue;
 pub mod read;
 pub mod repair;
 pub mod sign_in;
+mod staleness;
 pub mod tokens;
 pub mod upload;
 pub mod verify;
@@ -132,7 +134,7 @@ fn check_name_is_usable<A, M>(workspace: &Workspace<'_, A, M>) -> Result<()> {
 /// Only an admin is told the new name: others may have no role on it.
 fn renamed<A, M>(workspace: &Workspace<'_, A, M>) -> Error {
     let (permit, to) = (workspace.permit, workspace.status.renamed_to.as_ref());
-    let advice = match to.filter(|_| permit.has(crate::domain::access::Role::Admin)) {
+    let advice = match to.filter(|_| permit.has(crate::domain::role::Role::Admin)) {
         Some(name) => format!(" to {}/{name}. Change the address", permit.target().project),
         None => ". `statehouse ls` lists the current names".to_owned(),
     };

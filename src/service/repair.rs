@@ -1,32 +1,35 @@
-//! Repairs: rollback, promotion and forced uploads. Each appends a version, and none rewrites history.
+//! Repairs: rollback and promotion. Each appends a version, and none rewrites history.
 
 use std::sync::Arc;
 
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{App, Known, cache::Content, check_name_is_usable, contents, estate, locks, upload::Upload, write};
+use super::{App, Known, cache::Content, check_name_is_usable, contents, estate, locks, staleness, upload::Upload};
 use crate::{
-    authz::{Administer, MayWrite, Permit, Visibility, Write},
+    authz::{Administer, MayWrite, Permit, Visibility},
     domain::{
         audit::Event,
         error::{Code, Error, Result},
         estate::{Affected, Dependency},
         lock::Ending,
-        repair::{Repair, Repaired, Rollback, UploadOptions, check_reason},
+        repair::{OTHER_LINEAGE, Repair, Repaired, Rollback, check_reason},
         state::{
             Format,
             diff::{Diff, ownership_changes},
         },
         version::{Origin, VersionFilter, VersionInfo},
         webhook::Topic,
-        write_rule::{check_serial_leaves_room, check_succession},
+        write_rule::check_serial_leaves_room,
     },
     store::{Edit, Mode, Provenance, Workspace},
 };
 
 /// Checks that the head is the expected one, and that no run is writing. A plan's lock gives way.
-async fn clear_the_way<A: MayWrite>(workspace: &mut Workspace<'_, A, Edit>, expected: Option<i64>) -> Result<()> {
+pub(super) async fn clear_the_way<A: MayWrite>(
+    workspace: &mut Workspace<'_, A, Edit>,
+    expected: Option<i64>,
+) -> Result<()> {
     check_name_is_usable(workspace)?;
     let current = workspace.status.head_version();
     if let Some(expected) = expected.filter(|expected| *expected != current) {
@@ -40,16 +43,23 @@ async fn clear_the_way<A: MayWrite>(workspace: &mut Workspace<'_, A, Edit>, expe
 
 pub(super) async fn displace_plan<A: MayWrite>(workspace: &mut Workspace<'_, A, Edit>) -> Result<()> {
     match workspace.status.lock.clone() {
-        Some(lock) if lock.body.is_plan() => locks::end(workspace, &lock, Ending::Displaced, "lock.displace").await,
-        Some(lock) => Err(lock.refusal(Code::Locked, "Wait for it, or run `statehouse unlock` if its run is dead.")),
+        Some(lock) if lock.body.is_plan() => locks::end(workspace, &lock, Ending::Displaced, None).await.map(drop),
+        Some(lock) => Err(lock.in_the_way(workspace.permit.target())),
         None => Ok(()),
     }
 }
 
 /// The same state under a serial above every earlier one, so that saved plans are stale and the next apply works.
-async fn with_next_serial<A>(app: &App, workspace: &Workspace<'_, A, Edit>, content: Arc<Content>) -> Result<Upload> {
-    let serial =
-        workspace.status.highest_serial.checked_add(1).ok_or_else(|| Error::invalid("No higher serial is left."))?;
+/// Refused writes count, since their `errored.tfstate` may still be lying around.
+pub(super) async fn with_next_serial<A>(
+    app: &App,
+    workspace: &mut Workspace<'_, A, Edit>,
+    content: Arc<Content>,
+) -> Result<Upload> {
+    let refused = workspace.refused_writes().await?.into_iter().map(|it| it.serial);
+    let usable = refused.filter(|serial| check_serial_leaves_room(*serial, workspace.status.head.as_ref()).is_ok());
+    let highest = usable.fold(workspace.status.highest_serial, i64::max);
+    let serial = highest.checked_add(1).ok_or_else(|| Error::invalid("No higher serial is left."))?;
     app.workers.run(content.bytes.len(), move || Ok(Upload::of(content.document()?.with_serial(serial)?))).await
 }
 
@@ -73,7 +83,7 @@ async fn replace_head(
         warnings.push("An encrypted state keeps its own serial, so plans saved earlier may not be detected as stale. Discard them.".into());
     }
     if head.as_ref().is_some_and(|head| head.lineage != document.lineage) {
-        warnings.push("Its lineage is not the current state's: it may describe other infrastructure.".into());
+        warnings.push(OTHER_LINEAGE.into());
     }
 
     // Rolling back past damage is what a repair is for.
@@ -91,6 +101,7 @@ async fn replace_head(
     let (previous_version, source_version) = (workspace.status.head_version(), provenance.source_version);
     let version = workspace.status.last_version + 1;
     if !request.dry_run {
+        let provenance = Provenance { base_version: Some(previous_version), ..provenance };
         contents::append(app, workspace, &upload, provenance).await?;
     }
     let (dry_run, serial, consumers) = (request.dry_run, document.serial, Affected::by(&diff, consumers));
@@ -199,16 +210,13 @@ pub async fn promote(
         ));
     }
     let content = contents::load_refused(app, &mut workspace, &refused).await?;
-    let repaired = replace_head(
-        app,
-        &mut workspace,
-        content,
-        &request,
-        Provenance::repair(Origin::Promote, &request.reason),
-        consumers,
-    )
-    .await?;
-    workspace.mark_promoted(&refused.stored().sha256, repaired.version).await?;
+    let provenance = Provenance::repair(Origin::Promote, &request.reason);
+    let repaired = replace_head(app, &mut workspace, content.clone(), &request, provenance, consumers).await?;
+    if !request.dry_run {
+        // A client sends one state under several serials: in a last snapshot, at the end, and in a push.
+        let repeated = staleness::repeated_refusals(app, &mut workspace, &content).await?;
+        workspace.mark_promoted(&repeated.iter().map(|it| it.id).collect::<Vec<_>>(), repaired.version).await?;
+    }
     finish(workspace, Event::new("refused.promote", json!({ "id": id, "reason": request.reason })), repaired).await
 }
 
@@ -223,56 +231,4 @@ pub async fn discard(app: &App, permit: &Permit<Administer>, id: Uuid, reason: O
                 .because(reason),
         )
         .await
-}
-
-/// Stores a file. Returns its version, and whether that is new. `force` and `verbatim` need `admin`.
-pub async fn upload(
-    app: &App,
-    permit: &Permit<Write>,
-    admin: Option<&Permit<Administer>>,
-    file: Upload,
-    options: &UploadOptions,
-) -> Result<(VersionInfo, bool)> {
-    options.reason.as_deref().map(check_reason).transpose()?;
-    if (options.force && options.verbatim) || (options.written_at.is_some() && !options.verbatim) {
-        return Err(Error::invalid("force and verbatim exclude each other, and written_at needs verbatim."));
-    }
-    let _turn = app.workers.turn_to_store(file.size()).await;
-    let mut workspace = locks::edit(app, permit).await?;
-    let head = workspace.status.head.clone();
-    if let Some(head) = head.as_ref().filter(|head| head.stored.sha256 == file.sha256) {
-        let info = workspace.version(head.stored.version).await?;
-        return workspace.confirm().await.map(|()| (info, false));
-    }
-    let sent = file.sha256;
-    let (force, checked) = (options.force && admin.is_some(), admin.is_none());
-    let file = if force && workspace.status.last_version > 0 {
-        with_next_serial(app, &workspace, file.content).await?
-    } else {
-        file
-    };
-    let document = file.content.document()?;
-    if !force || workspace.status.last_version == 0 || document.format == Format::Encrypted {
-        check_serial_leaves_room(document.serial, head.as_ref())?;
-    }
-    // Only an admin's repair displaces a plan, or passes a freeze.
-    if checked && let Some(lock) = &workspace.status.lock {
-        return Err(lock.refusal(Code::Locked, "Wait for it to end."));
-    }
-    if checked && let Some(freeze) = &workspace.status.freeze {
-        return Err(freeze.refusal());
-    }
-    clear_the_way(&mut workspace, options.expect_version).await?;
-    if checked && let Err(conflict) = check_succession(document.serial, &document.lineage, head.as_ref(), true) {
-        return Err(write::keep_refused(app, workspace, &file, None, "version.upload", conflict).await?);
-    }
-
-    let provenance =
-        Provenance { written_at: options.written_at, ..Provenance::repair(Origin::Import, &options.reason) };
-    let stored = contents::append(app, &mut workspace, &file, provenance).await?;
-    workspace.mark_promoted(&sent, stored.version).await?;
-    let info = workspace.version(stored.version).await?;
-    let details = json!({ "version": info.version, "serial": info.serial, "force": force, "verbatim": options.verbatim, "reason": options.reason });
-    workspace.commit(Event::new("version.upload", details)).await?;
-    Ok((info, true))
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 use sqlx::types::Json;
 use uuid::Uuid;
 
-use super::{Edit, Scope, Store, Workspace, audit::audited};
+use super::{Audited, Edit, Scope, Store, Workspace, audit::audited};
 use crate::{
     authz::{MayLock, Permit, ServerPermit},
     domain::{
@@ -45,12 +45,12 @@ impl Store {
             scope,
             event,
             "workspace AS (
-                 SELECT id FROM workspaces WHERE project = $6 AND name = $7 AND live AND frozen IS NULL
+                 SELECT id, head FROM workspaces WHERE project = $6 AND name = $7 AND live AND frozen IS NULL
                  FOR NO KEY UPDATE SKIP LOCKED
              ), changed AS (
-                 INSERT INTO locks (workspace_id, lock_id, body, principal, ci, credential, session, heartbeat_at, expires_at)
+                 INSERT INTO locks (workspace_id, lock_id, body, principal, ci, credential, session, heartbeat_at, expires_at, base_version)
                  SELECT w.id, $10, $11, $2, $12, $13, $15, CASE WHEN $15::uuid IS NOT NULL THEN clock_timestamp() END,
-                        CASE WHEN $14 THEN clock_timestamp() + make_interval(secs => plan_lock_seconds) END
+                        CASE WHEN $14 THEN clock_timestamp() + make_interval(secs => plan_lock_seconds) END, w.head
                  FROM workspace w, projects p
                  WHERE p.name = $6 AND (p.plans_block OR NOT $14) AND NOT EXISTS (SELECT FROM lock_waiters WHERE workspace_id = w.id)
                    AND NOT EXISTS (SELECT FROM locks WHERE workspace_id = w.id AND lock_id = $10)
@@ -60,7 +60,8 @@ impl Store {
             json!(body),
             actor.ci.as_ref().map(|ci| json!(ci)),
             &actor.credential,
-            body.is_plan(), request.session,
+            body.is_plan(),
+            request.session,
         );
         Ok(insert.execute(&self.pool).await?.rows_affected() > 0)
     }
@@ -112,10 +113,10 @@ impl<A: MayLock> Workspace<'_, A, Edit> {
     pub async fn insert_lock(&mut self, request: &LockRequest, is_waived: bool) -> Result<()> {
         let (actor, body) = (self.permit.actor(), &request.body);
         let insert = sqlx::query!(
-            "INSERT INTO locks (workspace_id, lock_id, body, principal, ci, credential, expires_at, session, heartbeat_at, ending, ended_at)
+            "INSERT INTO locks (workspace_id, lock_id, body, principal, ci, credential, expires_at, session, heartbeat_at, ending, ended_at, base_version)
              SELECT $1, $2, $3, $4, $5, $6, CASE WHEN $7 THEN clock_timestamp() + make_interval(secs => plan_lock_seconds) END,
                     $9, CASE WHEN $9::uuid IS NOT NULL THEN clock_timestamp() END,
-                    $10, CASE WHEN $10::text IS NOT NULL THEN clock_timestamp() END
+                    $10, CASE WHEN $10::text IS NOT NULL THEN clock_timestamp() END, $11
              FROM projects WHERE name = $8",
             self.status.id,
             body.id,
@@ -127,6 +128,7 @@ impl<A: MayLock> Workspace<'_, A, Edit> {
             self.permit.target().project.as_str(),
             request.session,
             is_waived.then_some(Ending::Waived) as _,
+            self.status.head_version(),
         );
         insert.execute(self.db().await?).await?;
         self.leave_queue(body).await
@@ -139,16 +141,24 @@ impl<A: MayLock> Workspace<'_, A, Edit> {
         Ok(update.execute(self.db().await?).await?.rows_affected() > 0)
     }
 
-    pub async fn end_lock(&mut self, lock: &Lock, ending: Ending) -> Result<()> {
-        let update = sqlx::query!(
-            "UPDATE locks SET ended_at = clock_timestamp(), ending = $3 WHERE workspace_id = $1 AND id = $2",
+    /// It makes the check and the audit entry itself, so that no lock can end without them.
+    pub async fn end_lock(&mut self, lock: &Lock, ending: Ending, event: Event) -> Result<Audited> {
+        let (actor, scope) = (self.permit.actor(), Scope::from(self.permit.target()));
+        lock.check_may_end(ending, actor, self.permit.role())?;
+        let update = audited!(
+            actor,
+            scope,
+            event,
+            "changed AS (
+                 UPDATE locks SET ended_at = clock_timestamp(), ending = $12 WHERE workspace_id = $10 AND id = $11 RETURNING id
+             )",
             self.status.id,
             lock.key,
             ending as _,
         );
         update.execute(self.db().await?).await?;
         self.status.lock = None;
-        Ok(())
+        Ok(Audited(()))
     }
 
     /// The latest lock with this ID that has ended.

@@ -2,6 +2,7 @@
 //!
 //! Queries are checked at build time against `.sqlx`; after changing one, run `scripts/prepare-sql`.
 
+mod ancestry;
 mod audit;
 mod catalog;
 mod drift;
@@ -41,4 +42,4 @@ pub use queue::Presence;
 pub use refused::NewRefusedWrite;
 pub use tokens::TokenDraft;
 pub use versions::{NewVersion, Provenance};
-pub use workspace::{Edit, Mode, Status, View, Workspace};
+pub use workspace::{Audited, Edit, Mode, Status, View, Workspace};

@@ -40,27 +40,33 @@ impl<M: Mode> Workspace<'_, Administer, M> {
     }
 
     /// Newest first. The last version is the head, or what a restore would bring back, and is never among them.
-    /// Age counts from when a version was replaced, or one bad write would leave a quiet workspace nothing to go back to.
+    ///
+    /// Age counts from when a version was replaced, or one bad write would leave a quiet workspace nothing to go back
+    /// to. For the same reason a count also keeps where that many runs ended, however many snapshots the newest wrote,
+    /// and a run that still holds its lock is spared, with the version before it.
     pub async fn unretained(&mut self, policy: Retention) -> Result<Vec<i64>> {
         if self.status.freeze.is_some() {
             return Ok(Vec::new());
         }
+        let held = self.status.head.as_ref().zip(self.status.lock.as_ref());
+        let open_run = held.filter(|(head, lock)| head.was_written_under(lock)).map(|(head, _)| head.run);
         let query = sqlx::query_scalar!(
             r#"SELECT version AS "version!" FROM (
-                   SELECT version, lag(created_at) OVER newest AS replaced_at, run, row_number() OVER newest AS rank, lag(run) OVER newest AS next_run,
-                          first_value(run) OVER newest AS last_run
+                   SELECT version, lag(created_at) OVER newest AS replaced_at, row_number() OVER newest AS rank,
+                          dense_rank() OVER (ORDER BY run DESC) AS run_rank, run IS DISTINCT FROM lag(run) OVER newest AS ends_run
                    FROM versions WHERE workspace_id = $1 AND purged_at IS NULL WINDOW newest AS (ORDER BY version DESC)
                ) v
-               WHERE rank > 1 AND (
-                   (coalesce($2::int, $3::int) IS NOT NULL AND rank > coalesce($3, 0)
+               WHERE rank > 1 AND ($5::bigint IS NULL OR version < $5 - 1) AND (
+                   (coalesce($2::int, $3::int) IS NOT NULL
+                    AND ($3 IS NULL OR (rank > $3 AND NOT (ends_run AND run_rank <= $3)))
                     AND ($2 IS NULL OR replaced_at < now() - make_interval(days => $2)))
-                   OR (run = next_run AND replaced_at < now() - make_interval(days => $4) AND NOT (run = last_run AND $5))
+                   OR (NOT ends_run AND replaced_at < now() - make_interval(days => $4))
                ) ORDER BY version DESC"#,
             self.status.id,
             policy.keep_days,
             policy.keep_versions,
             policy.thin_runs_after_days,
-            self.status.lock.is_some(),
+            open_run,
         );
         Ok(query.fetch_all(self.db().await?).await?)
     }

@@ -22,6 +22,7 @@ pub struct NewRefusedWrite<'a> {
     pub sha256: Sha256,
     pub refusal: &'a Error,
     pub lock_id: Option<&'a str>,
+    pub base_version: Option<i64>,
     pub sealed: Vec<u8>,
 }
 
@@ -39,12 +40,13 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
         Ok(update.fetch_optional(self.db().await?).await?)
     }
 
-    /// Notes that the refused write with these bytes, if there is one, has become `version`.
-    pub async fn mark_promoted(&mut self, sha256: &Sha256, version: i64) -> Result<()> {
+    /// Notes that these refused writes have become `version`, unless they became another before.
+    pub async fn mark_promoted(&mut self, ids: &[Uuid], version: i64) -> Result<()> {
         let update = sqlx::query!(
-            "UPDATE refused_writes SET promoted_version = $3 WHERE workspace_id = $1 AND sha256 = $2",
+            "UPDATE refused_writes SET promoted_version = $3
+             WHERE workspace_id = $1 AND id = ANY($2) AND promoted_version IS NULL",
             self.status.id,
-            sha256,
+            ids,
             version
         );
         update.execute(self.db().await?).await?;
@@ -55,8 +57,8 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
         let actor = self.permit.actor();
         let insert = sqlx::query!(
             "INSERT INTO refused_writes (id, workspace_id, serial, size, format, lineage, sha256, code, detail,
-                                         principal, ci, lock_id, sealed, expires_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, now() + make_interval(secs => $14))",
+                                         principal, ci, lock_id, sealed, expires_at, base_version)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, now() + make_interval(secs => $14), $15)",
             new.id,
             self.status.id,
             new.document.serial,
@@ -71,6 +73,7 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
             new.lock_id,
             new.sealed,
             limits.refused_write_lifetime.as_secs_f64(),
+            new.base_version,
         );
         insert.execute(self.db().await?).await?;
 
@@ -95,7 +98,7 @@ impl<A, M: Mode> Workspace<'_, A, M> {
         let query = sqlx::query_scalar!(
             r#"SELECT to_jsonb(r) AS "write!: Json<RefusedWrite>" FROM (
                    SELECT id, code, detail, serial, lineage, format, size, encode(sha256, 'hex') AS sha256, principal, ci,
-                          lock_id, created_at, last_sent_at, expires_at, promoted_version
+                          lock_id, base_version, created_at, last_sent_at, expires_at, promoted_version
                    FROM refused_writes WHERE workspace_id = $1 ORDER BY last_sent_at DESC
                ) r"#,
             self.status.id,

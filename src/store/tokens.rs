@@ -12,12 +12,12 @@ use crate::{
     authz::{Administer, Delegate, ProjectPermit, ServerPermit},
     domain::{
         Sha256,
-        access::Role,
         actor::Actor,
         audit::Event,
         error::{Error, Result},
         names::ProjectName,
         page::{Page, Paging},
+        role::Role,
         token::{NewToken, Revoked, Token},
     },
 };

@@ -30,19 +30,23 @@ pub struct NewVersion<'a> {
 pub struct Provenance<'a> {
     pub origin: Origin,
     pub lock: Option<&'a Lock>,
+    /// The version that its writer last read or wrote, if that is known.
+    pub base_version: Option<i64>,
     pub source_version: Option<i64>,
+    pub pushed: bool,
     pub reason: Option<&'a str>,
     /// For imported history. A time in the future counts as now.
     pub written_at: Option<DateTime<Utc>>,
 }
 
 impl<'a> Provenance<'a> {
-    pub fn write(lock: Option<&'a Lock>) -> Self {
-        Self { origin: Origin::Write, lock, source_version: None, reason: None, written_at: None }
+    pub fn write(lock: Option<&'a Lock>, base_version: Option<i64>) -> Self {
+        let origin = Origin::Write;
+        Self { origin, lock, base_version, source_version: None, pushed: false, reason: None, written_at: None }
     }
 
     pub fn repair(origin: Origin, reason: &'a Option<String>) -> Self {
-        Self { origin, reason: reason.as_deref(), ..Self::write(None) }
+        Self { origin, reason: reason.as_deref(), ..Self::write(None, None) }
     }
 }
 
@@ -54,9 +58,10 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
             "WITH version AS (
                  INSERT INTO versions (workspace_id, version, run, serial, size, resources, added, changed, removed,
                                        moved, is_empty, format, lineage, sha256, client_version, origin, principal,
-                                       ci, lock_id, lock_operation, lock_who, touched, source_version, reason, created_at)
+                                       ci, lock_id, lock_operation, lock_who, touched, source_version, reason, created_at,
+                                       base_version, pushed)
                  VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22,
-                         $25, $26, least($27, clock_timestamp()))
+                         $25, $26, least($27, clock_timestamp()), $28, $29)
              ), object AS (
                  INSERT INTO objects (workspace_id, version, base, sealed) VALUES ($1, $2, $23, $24)
              )
@@ -87,7 +92,12 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
             lock.map(|lock| &lock.who),
             new.summary.touched.map(sqlx::types::Json) as _,
             new.base,
-            new.sealed,new.provenance.source_version, new.provenance.reason, new.provenance.written_at,
+            new.sealed,
+            new.provenance.source_version,
+            new.provenance.reason,
+            new.provenance.written_at,
+            new.provenance.base_version,
+            new.provenance.pushed,
         );
         insert.execute(self.db().await?).await?;
         self.change_index(new.index).await

@@ -66,6 +66,9 @@ pub struct View {
 
 pub struct Edit(pub(super) PgTransaction<'static>);
 
+/// Proof that a change has made its own audit entry.
+pub struct Audited(pub(super) ());
+
 pub trait Mode: Send {
     fn connection(&mut self) -> impl Future<Output = Result<&mut PgConnection>> + Send;
 
@@ -230,6 +233,10 @@ impl<A> Workspace<'_, A, Edit> {
     /// Takes the event, so that no change is committed without its audit entry.
     pub async fn commit(mut self, event: Event) -> Result<()> {
         self.audit(event).await?;
+        Ok(self.mode.0.commit().await?)
+    }
+
+    pub async fn commit_audited(self, _: Audited) -> Result<()> {
         Ok(self.mode.0.commit().await?)
     }
 

@@ -92,7 +92,7 @@ impl<S: Source> Import<'_, S> {
         let current = self.read(&found.current).await?.context("It is no longer in the source.")??;
         let (head, versions) = self.stored(target).await?;
         let head = versions.iter().find(|it| Some(it.version) == head);
-        let was_imported = |it: &VersionInfo| it.origin == Origin::Import;
+        let was_imported = |it: &VersionInfo| it.origin == Origin::Import && !it.pushed;
         let missing = match head {
             Some(head) if head.sha256 == current.sha256 => return Ok(Outcome::Unchanged),
             Some(head) if was_imported(head) => self.missing_after(head, found, &current).await?,

@@ -222,15 +222,16 @@ async fn purge_takes_a_range_whole_or_not_at_all() {
 
 #[tokio::test]
 async fn retention_shows_what_would_go_before_it_is_set() {
-    let (_server, cli) = start().await;
+    let (server, cli) = start().await;
     let preview = run(&cli, "retention set acme --keep-versions 1 --dry-run").await.saying("would be removed");
     assert_eq!(columns(preview, &[0, 1, 2, 3])[1], "app 2 1 2");
     run(&cli, "retention set acme --keep-versions 1").await.failure("pass --yes");
     run(&cli, "retention run acme").await.saying("None.");
     run(&cli, "retention set acme --keep-versions 2 -y").await.saying("keep the newest 2 versions");
+    server.admin.write("app", state_of(14, &["b", "c"])).await.expect(200);
     run(&cli, "retention run acme").await.failure("pass --yes");
     let report = run(&cli, "retention run acme -y --json").await.json();
-    assert_eq!(report["workspaces"], json!([{ "workspace": "app", "versions": [1] }]));
+    assert_eq!(report["workspaces"], json!([{ "workspace": "app", "versions": [2, 1] }]));
     run(&cli, "retention set acme").await.saying("keep everything");
 }
 

@@ -219,3 +219,38 @@ async fn tls_and_client_certificates_work(client: &Client) {
         .await;
     assert_eq!(writers, ["cert", "token"]);
 }
+
+#[tokio::test]
+async fn write_access_is_never_suggested_for_unreviewed_code() {
+    let issuer = Issuer::start().await;
+    let server = issuer.server("").await;
+    let advice = async |claims: serde_json::Value| {
+        let cli = Cli::of(&server.admin.with_token(&issuer.token(claims)));
+        let attempt = format!("STATEHOUSE_TOKEN=$TF_HTTP_PASSWORD '{PROGRAM}' freeze acme/app --reason x");
+        cli.run(&["exec", "--", "/bin/sh", "-c", &attempt]).await.failure("forbidden").stderr
+    };
+    let github = |subject: &str, event: &str, name: &str, is_protected: &str| {
+        json!({
+            "sub": format!("repo:acme/infra:{subject}"), "repository": "acme/infra", "event_name": event, "ref": name,
+            "ref_protected": is_protected,
+        })
+    };
+    for claims in [
+        json!({ "sub": "repo:acme/infra:pull_request" }),
+        json!({ "sub": "repo:acme/infra:environment:prod" }),
+        github("pull_request", "pull_request", "refs/pull/7/merge", "false"),
+        github("environment:prod", "pull_request", "refs/pull/7/merge", "false"),
+        github("ref:refs/heads/main", "pull_request_target", "refs/heads/main", "true"),
+        github("ref:refs/heads/mine", "push", "refs/heads/mine", "false"),
+        json!({
+            "sub": "project_path:acme/infra:ref_type:branch:ref:mine", "project_path": "acme/infra", "ref": "mine",
+            "ref_type": "branch", "pipeline_source": "merge_request_event",
+        }),
+    ] {
+        let said = advice(claims).await;
+        let mut grants = said.lines().filter(|line| line.contains("grant add acme"));
+        assert!(said.contains("no write access") && grants.all(|line| line.ends_with("--role planner")), "{said}");
+    }
+    let said = advice(github("ref:refs/heads/main", "push", "refs/heads/main", "true")).await;
+    assert!(said.contains("--github=acme/infra --branch=main --event=push --workspaces=app --role ROLE"), "{said}");
+}

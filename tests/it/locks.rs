@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Server, states::*};
+use crate::support::{Cli, Server, issuer::Issuer, states::*};
 
 #[tokio::test]
 async fn a_contender_is_shown_the_holder() {
@@ -83,4 +83,33 @@ async fn the_lock_address_takes_ordinary_verbs() {
     }
     server.admin.lock("x/y", "b").await.expect(200);
     server.admin.read("x/y").await.serves(state(1, "x"));
+}
+
+#[tokio::test]
+async fn a_planner_of_the_same_run_cannot_end_an_apply_by_locking_again() {
+    let issuer = Issuer::start().await;
+    let server = issuer.server("").await;
+    server.grant("ci", json!({ "job": "apply" }), "writer").await;
+    server.grant("ci", json!({ "job": "plan" }), "planner").await;
+    let job = |name: &str| server.admin.with_token(&issuer.token(json!({ "job": name, "run_id": "7" })));
+    job("apply").lock("w", "public").await.expect(200);
+    job("plan").lock_for("w", "public", "OperationTypePlan").await.refused(423, "locked");
+    job("plan").call("UNLOCK", "/state/acme/w", lock_body("public", "OperationTypePlan")).await.expect(403);
+    job("apply").write("w?ID=public", state(1, "a")).await.expect(200);
+
+    // Its owner may, and that is on record.
+    job("apply").lock_for("w", "public", "OperationTypePlan").await.expect(200);
+    assert_eq!(server.database.count("locks WHERE ended_at IS NOT NULL").await, 1);
+    assert_eq!(server.database.count("audit WHERE action = 'lock.release' AND refusal IS NULL").await, 1);
+}
+
+#[tokio::test]
+async fn a_contender_is_advised_to_unlock_by_id() {
+    let server = Server::start().await;
+    server.admin.lock_for("w", "it's", "OperationTypeInvalid").await.expect(200);
+    let shown = server.admin.lock("w", "b").await.refused(423, "locked").json();
+    assert!(shown["Info"].as_str().unwrap().contains(r"`statehouse unlock --id='it'\''s' acme/w`"), "{shown}");
+    let cli = Cli::of(&server.admin);
+    cli.run(&["locks"]).await.saying("console or import");
+    cli.run(&["unlock", "--id=it's", "acme/w", "--yes"]).await.saying("Unlocked");
 }

@@ -100,6 +100,8 @@ enum Step {
     },
     /// The caller's previous write, again.
     Resend,
+    /// A forced unlock, a push's lock, and a write under it.
+    Push(Doc),
 }
 
 /// The rules of docs/protocol.md, with nothing shared with the server's code.
@@ -109,11 +111,28 @@ struct Model {
     lock: Option<(usize, u8, usize)>,
     read_the_head: HashSet<usize>,
     refused: HashSet<usize>,
-    versions: i64,
+    stored: Vec<Doc>,
+    kept: Vec<Doc>,
 }
 
 impl Model {
-    fn write(&mut self, who: usize, id: Option<u8>, doc: Doc) -> &'static str {
+    /// Whether a push is an earlier state again. The documents have one object, which is there or not, with an input.
+    fn undoes_a_change(&self, doc: Doc, head: Doc) -> bool {
+        for earlier in self.stored.iter().rev().filter(|it| it.lineage == doc.lineage && head.lineage == doc.lineage) {
+            match (earlier.content, head.content, doc.content) {
+                (earlier, head, _) if earlier == head => {}
+                (0, _, file) => return file == 0,
+                (_, 0, file) => return file != 0,
+                (earlier, _, file) if earlier == file => return true,
+                _ => {}
+            }
+        }
+        false
+    }
+
+    /// A push that repeats a refused write is judged by that write's base, which tests/it/stale.rs covers. For such a
+    /// push, `was_stale` is the server's verdict.
+    fn write(&mut self, who: usize, id: Option<u8>, doc: Doc, was_stale: bool) -> &'static str {
         if self.head == Some((doc, who, id)) && (id.is_some() || !self.read_the_head.contains(&who)) {
             return "retry";
         }
@@ -129,11 +148,20 @@ impl Model {
             (_, Some((head, ..))) if head.lineage == doc.lineage => "serial_conflict",
             _ => "lineage_conflict",
         };
+        let repeats_a_refusal = self.kept.iter().any(|it| (it.lineage, it.content) == (doc.lineage, doc.content));
+        let is_stale = match (self.lock, self.head) {
+            (Some((_, _, 2)), Some((head, ..))) if repeats_a_refusal && head.lineage == doc.lineage => was_stale,
+            (Some((_, _, 2)), Some((head, ..))) => self.undoes_a_change(doc, head),
+            _ => false,
+        };
+        let outcome = if outcome == "stored" && is_stale { "stale_state" } else { outcome };
         if outcome == "stored" {
-            (self.head, self.versions) = (Some((doc, who, id)), self.versions + 1);
+            self.head = Some((doc, who, id));
+            self.stored.push(doc);
             self.read_the_head.clear();
         } else {
             self.refused.insert(who);
+            self.kept.push(doc);
         }
         outcome
     }
@@ -161,15 +189,25 @@ fn the_write_rule_matches_a_small_model() {
         2 => Just(Step::Read),
         2 => (id(), 0..3usize).prop_map(|(id, operation)| Step::Lock { id, operation }),
         2 => Just(Step::ForceUnlock),
+        3 => doc.clone().prop_map(Step::Push),
         6 => (option::of(id()), doc).prop_map(|(id, doc)| Step::Write { id, doc }),
         2 => Just(Step::Resend),
     ];
     let seen = std::sync::Mutex::new(HashSet::new());
     for_all(&runtime, 80, vec((prop_oneof![3 => Just(0usize), 1 => Just(1)], step), 1..30), async |name, steps| {
         let (mut model, mut last_write) = (Model::default(), HashMap::new());
-        for (who, step) in steps {
+        let spelled_out = |(who, step)| match step {
+            Step::Push(doc) => {
+                [Step::ForceUnlock, Step::Lock { id: 0, operation: 2 }, Step::Write { id: Some(0), doc }]
+                    .map(|step| (who, step))
+                    .to_vec()
+            }
+            step => vec![(who, step)],
+        };
+        for (who, step) in steps.into_iter().flat_map(spelled_out) {
             let caller = &callers[who];
             match step {
+                Step::Push(_) => unreachable!("it is spelled out"),
                 Step::Read => {
                     match model.head {
                         Some((doc, ..)) => caller.read(name).await.serves(text(doc)),
@@ -197,7 +235,7 @@ fn the_write_rule_matches_a_small_model() {
                     let Some(&(id, doc)) = last_write.get(&who) else { continue };
                     let reply =
                         caller.write(&id.map_or(name.to_owned(), |id| format!("{name}?ID={id}")), text(doc)).await;
-                    let outcome = model.write(who, id, doc);
+                    let outcome = model.write(who, id, doc, reply.text().contains("stale_state"));
                     seen.lock().unwrap().insert(outcome);
                     match outcome {
                         "stored" | "retry" => reply.expect(200),
@@ -208,7 +246,8 @@ fn the_write_rule_matches_a_small_model() {
             }
         }
         let stored = format!("versions JOIN workspaces w ON w.id = workspace_id WHERE name = '{name}'");
-        assert_eq!(server.database.count(&stored).await, model.versions);
+        assert_eq!(server.database.count(&stored).await, model.stored.len() as i64);
     });
-    assert_eq!(seen.lock().unwrap().len(), 8, "the cases must reach every outcome: {seen:?}");
+    let seen = seen.into_inner().unwrap();
+    assert_eq!(seen.len(), 9, "the cases must reach every outcome: {seen:?}");
 }

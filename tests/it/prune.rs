@@ -70,7 +70,9 @@ async fn retention_keeps_what_its_policy_says() {
     for (policy, expected) in [
         (json!({}), Value::Null),
         (json!({ "keep_versions": 7 }), json!([2, 1])),
-        (json!({ "keep_days": 1 }), json!([8, 7, 6, 5, 4, 3, 2, 1])),
+        (json!({ "keep_days": 1 }), json!([5, 4, 3, 2, 1])),
+        (json!({ "keep_versions": 1 }), json!([5, 4, 3, 2, 1])),
+        (json!({ "keep_versions": 3 }), json!([5, 4, 2, 1])),
         (json!({ "keep_days": 7, "keep_versions": 2 }), json!([3, 2, 1])),
         (json!({ "keep_days": 1, "keep_versions": 8 }), json!([1])),
         (json!({ "thin_runs_after_days": 0 }), json!([5, 4, 2, 1])),
@@ -131,4 +133,25 @@ async fn a_purge_takes_the_refused_write_that_a_forced_push_repeated() {
     server.admin.write("w", version(9)).await.expect(200);
     server.admin.rest("DELETE", "w/versions/2", Value::Null).await.expect(200);
     assert_eq!(server.database.count("refused_writes").await, 0);
+}
+
+#[tokio::test]
+async fn one_run_does_not_push_the_state_before_it_out_of_a_count() {
+    let server = Server::start().await;
+    server.configure(json!({ "retention": { "keep_versions": 2 } })).await;
+    let prune = async || statehouse::jobs::housekeeping(&server.app).await.unwrap();
+    server.admin.write("w", version(1)).await.expect(200);
+    server.admin.lock("w", "run").await.expect(200);
+    for number in 2..=5 {
+        server.admin.write("w?ID=run", version(number)).await.expect(200);
+        prune().await;
+    }
+    assert_eq!(versions(&server).await, [5, 4, 3, 2, 1]);
+    server.admin.unlock("w", "run").await.expect(200);
+    prune().await;
+    assert_eq!(versions(&server).await, [5, 4, 1]);
+    server.admin.write("w", version(6)).await.expect(200);
+    prune().await;
+    assert_eq!(versions(&server).await, [6, 5]);
+    assert_all_read(&server).await;
 }

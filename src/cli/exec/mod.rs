@@ -1,18 +1,30 @@
 //! `exec`: runs Terraform, OpenTofu or Terragrunt with a credential that lasts as long as it does.
 
+mod access_advice;
 mod child;
 mod remedies;
+pub mod saved_backend;
+mod saved_password;
 mod session;
 
-use std::{ffi::OsString, io::ErrorKind, process::ExitCode, time::Duration};
+use std::{
+    ffi::{OsStr, OsString},
+    io::ErrorKind,
+    process::ExitCode,
+    time::Duration,
+};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use child::exit_code;
 pub use child::supervise;
+use saved_backend::{SavedBackend, opens_state};
 pub use session::Session;
 
 use super::{Context, backend_config::Wait};
-use crate::{config::span, domain::names::Target};
+use crate::{
+    config::span,
+    domain::{backend::wrong_workspace, names::Target},
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,13 +41,29 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
+/// The server refuses a lock on another workspace. It cannot refuse a read, nor what comes under another user name.
+fn check_saved_address(target: &Target, program: &OsStr, arguments: &[OsString]) -> Result<()> {
+    let saved = SavedBackend::find(arguments).filter(|_| opens_state(program, arguments));
+    if let Some(http) = saved.and_then(|it| it.http)
+        && let Some(addressed) = http.other_than(target)
+    {
+        let mismatch = wrong_workspace(target, &addressed);
+        ensure!(http.is_guarded_by_server(), mismatch);
+        eprintln!("warning: {mismatch}");
+    }
+    Ok(())
+}
+
 pub async fn run(context: &Context, args: Args) -> Result<ExitCode> {
     let (program, arguments) = args.command.split_first().expect("clap requires a command");
+    if let Some(target) = &args.target {
+        check_saved_address(target, program, arguments)?;
+    }
     let mut session = Session::open(&context.client()?, args.expires_in).await?;
     let code = match supervise(session.command(program, args.target.as_ref(), &args.wait).args(arguments)).await {
         Ok(status) => {
             if !status.success() {
-                session.explain_failure().await;
+                session.explain_failure(arguments).await;
             }
             exit_code(status)
         }

@@ -2,22 +2,33 @@
 
 use std::collections::HashSet;
 
+use anyhow::{Context as _, Result};
+
+use super::access_advice;
 use crate::{
-    cli::{output::shell_word, whoami},
-    domain::{access::Whoami, audit::AuditEntry, text::printable},
+    cli::whoami,
+    client::{Client, workspace_path},
+    domain::{
+        access::Whoami,
+        audit::AuditEntry,
+        text::{printable, shell_word},
+        version::RefusedWrite,
+        workspace::WorkspaceInfo,
+    },
 };
 
 pub const IF_UNSAVED: &str = "If a state was not saved, look for it with `statehouse refused list PROJECT/WORKSPACE`.";
 
 /// Oldest first. Of a refusal that the client repeated, as it does while it waits for a lock, only the last.
-pub fn report(me: &Whoami) -> String {
+pub async fn report(client: &Client, me: &Whoami) -> String {
     let mut seen = HashSet::new();
     let distinct =
         me.refusals.iter().filter(|it| seen.insert((it.place(), &it.refusal, it.details["refused_write"].as_str())));
     let mut lines = vec![format!("\nstatehouse: the server refused {} during this run:", printable(&me.principal))];
     for entry in distinct.collect::<Vec<_>>().into_iter().rev() {
         lines.push(whoami::refusal(entry));
-        lines.extend(remedies(entry, &me.principal).iter().map(|remedy| format!("    {}", printable(remedy))));
+        let all = remedies(entry, me).into_iter().chain(for_kept_write(client, entry).await);
+        lines.extend(all.map(|remedy| format!("    {}", printable(&remedy))));
     }
     if me.refusals.iter().any(|entry| entry.refusal.as_deref() == Some("forbidden")) {
         lines.extend(me.notes.iter().map(|note| format!("  {}", printable(note))));
@@ -25,44 +36,49 @@ pub fn report(me: &Whoami) -> String {
     lines.join("\n")
 }
 
-fn remedies(entry: &AuditEntry, principal: &str) -> Vec<String> {
-    let Some(project) = entry.project.as_deref().map(shell_word) else { return Vec::new() };
+fn remedies(entry: &AuditEntry, me: &Whoami) -> Vec<String> {
+    let Some(project) = &entry.project else { return Vec::new() };
     let target = shell_word(&entry.place());
-    let mut remedies = match entry.refusal.as_deref().unwrap_or_default() {
+    match entry.refusal.as_deref().unwrap_or_default() {
         "locked" | "not_lock_holder" | "lock_mismatch" => vec![
             "See who holds it: statehouse locks".to_owned(),
             format!("If that run is dead: statehouse unlock {target}"),
         ],
         "frozen" => vec![format!("When the incident is over: statehouse unfreeze {target}")],
         "lock_required" => vec!["Run without -lock=false.".to_owned()],
-        "unknown_project" => vec![format!("If the name is right: statehouse project create {project}")],
-        "forbidden" => {
-            let glob = entry
-                .workspace
-                .as_deref()
-                .map(|name| format!(" --workspaces={}", shell_word(name)))
-                .unwrap_or_default();
-            let command = match issuer_and_subject(principal) {
-                Some((issuer, subject)) => {
-                    format!("grant add {project} --issuer {} --subject={}", shell_word(issuer), shell_word(subject))
-                }
-                None => format!("token create {project} --name NAME"),
-            };
-            vec![format!("An admin can allow it: statehouse {command}{glob} --role ROLE")]
-        }
+        "unknown_project" => vec![format!("If the name is right: statehouse project create {}", shell_word(project))],
+        "forbidden" => access_advice::for_forbidden(me, project, entry.workspace.as_deref()),
         _ => Vec::new(),
-    };
-    if let Some(id) = entry.details["refused_write"].as_str().map(shell_word) {
-        remedies.push(format!("Compare it with the current state: statehouse refused diff {target} {id}"));
-        remedies.push(format!("Make it the current state: statehouse refused promote {target} {id}"));
     }
-    remedies
 }
 
-fn issuer_and_subject(principal: &str) -> Option<(&str, &str)> {
-    match principal.split_once(':')? {
-        ("oidc", rest) => rest.split_once(':'),
-        certificate @ ("cert", _) => Some(certificate),
-        _ => None,
+async fn for_kept_write(client: &Client, entry: &AuditEntry) -> Vec<String> {
+    let Some(id) = entry.details["refused_write"].as_str() else { return Vec::new() };
+    let which = format!("{} {}", shell_word(&entry.place()), shell_word(id));
+    let mut advice = vec![format!("Compare it with the current state: statehouse refused diff {which}")];
+    // That refusal names its own way on.
+    if entry.refusal.as_deref() != Some("stale_state") {
+        advice.extend(warning_against_push(client, entry, id).await.unwrap_or_default());
+        advice.push(format!("Make it the current state, after a preview: statehouse refused promote {which}"));
     }
+    advice
+}
+
+/// After a failed write, clients advise `state push errored.tfstate`.
+async fn warning_against_push(client: &Client, entry: &AuditEntry, id: &str) -> Result<Option<String>> {
+    let path = workspace_path(&entry.place().parse()?);
+    let workspace: WorkspaceInfo = client.get(&path).await?;
+    let kept = client.list::<RefusedWrite>(&format!("{path}/refused-writes"), &(), None).await?.items;
+    let refused = kept.iter().find(|it| it.id.to_string() == id).context("it is no longer kept")?;
+    let advice = "Do not follow the client's advice to run `state push errored.tfstate`";
+    if let (Some(version), Some(at), Some(by)) = (workspace.version, workspace.updated_at, &workspace.updated_by)
+        && refused.is_overtaken(version, at)
+    {
+        return Ok(Some(format!(
+            "{advice}: {by} has written version {version} since this run read the state, and the push would undo that."
+        )));
+    }
+    let rival = workspace.lock.filter(|lock| Some(&lock.id) != refused.lock_id.as_ref());
+    Ok(rival
+        .map(|lock| format!("{advice} yet: {} holds the lock, and the push is refused if it writes.", lock.principal)))
 }

@@ -1,21 +1,26 @@
 //! A credential lent to child processes: `open`, then `command` for each child, then `close`.
 
-use std::{ffi::OsStr, io::Write, time::Duration};
+use std::{
+    ffi::{OsStr, OsString},
+    io::Write,
+    time::Duration,
+};
 
 use anyhow::{Context as _, Result};
+use chrono::{DateTime, Utc};
 use reqwest::Method;
 use secrecy::ExposeSecret;
 use tokio::process::Command;
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
-use super::remedies;
+use super::{remedies, saved_backend::SavedBackend, saved_password};
 use crate::{
     cli::backend_config::Wait,
     client::{Client, Credential, Refusal, Source},
     domain::{
         access::Whoami,
-        backend::{self, SESSION_PREFIX},
+        backend::{self, ExecMark},
         lock::HEARTBEAT_INTERVAL,
         names::Target,
         workspace::Heartbeat,
@@ -28,6 +33,7 @@ pub struct Session {
     credential: Credential,
     /// The audit entry of the latest refusal that is not news.
     explained_up_to: i64,
+    opened_at: DateTime<Utc>,
     /// Marks the locks that the children take, since others may hold the same credential.
     id: Uuid,
     _heartbeats: AbortOnDropHandle<()>,
@@ -70,6 +76,7 @@ impl Session {
             client: client.with_credential(credential.clone()),
             credential,
             explained_up_to: 0,
+            opened_at: Utc::now(),
             id,
             _heartbeats,
         };
@@ -87,19 +94,15 @@ impl Session {
         let mut command = Command::new(program);
         command.env("STATEHOUSE_URL", self.client.url());
         if let Some(target) = target {
-            let mut query = wait.query();
-            // With a certificate there is no user name to carry it.
-            query.extend(self.credential.secret.is_none().then(|| format!("session={}", self.id)));
-            let settings = backend::settings(self.client.url(), target, &query);
+            let settings = backend::settings(self.client.url(), target, &wait.query());
             command.envs(settings.map(|(key, value)| (format!("TF_HTTP_{}", key.to_uppercase()), value)));
             command.env("TF_HTTP_UPDATE_METHOD", "POST");
         }
+        command.env("TF_HTTP_USERNAME", ExecMark { session: self.id, target: target.cloned() }.user_name());
         match &self.credential.secret {
-            Some(secret) => command
-                .env("TF_HTTP_USERNAME", format!("{SESSION_PREFIX}{}", self.id))
-                .env("TF_HTTP_PASSWORD", secret.expose_secret()),
+            Some(secret) => command.env("TF_HTTP_PASSWORD", secret.expose_secret()),
             // The server would take a leftover password in place of the certificate.
-            None => command.env_remove("TF_HTTP_USERNAME").env_remove("TF_HTTP_PASSWORD"),
+            None => command.env_remove("TF_HTTP_PASSWORD"),
         };
         if let Some(authorities) = &self.client.tls.authorities {
             command.env("TF_HTTP_CLIENT_CA_CERTIFICATE_PEM", authorities.expose_secret());
@@ -112,19 +115,31 @@ impl Session {
     }
 
     /// Clients print only a status. This prints the refusals since `open` or the last call, and what mends each.
-    pub async fn explain_failure(&mut self) {
-        match briefly(self.client.get::<Whoami>("/whoami")).await {
-            Ok(mut me) => {
-                me.refusals.retain(|entry| entry.id > self.explained_up_to);
-                if let Some(latest) = me.refusals.first() {
-                    self.explained_up_to = latest.id;
-                    tell(&remedies::report(&me));
-                }
-            }
-            Err(error) => {
-                tell(&format!("\nstatehouse: cannot list this run's refusals: {error:#}\n{}", remedies::IF_UNSAVED))
-            }
+    /// `arguments` are the client's, and lead to its saved settings.
+    pub async fn explain_failure(&mut self, arguments: &[OsString]) {
+        if let Err(error) = briefly(self.explain_refusals()).await {
+            tell(&format!("\nstatehouse: cannot list this run's refusals: {error:#}\n{}", remedies::IF_UNSAVED));
         }
+        let own = self.credential.secret.as_ref().map(ExposeSecret::expose_secret);
+        let has_another_password = |saved: &SavedBackend| {
+            saved.http.as_ref().and_then(|it| it.password.as_ref()).map(ExposeSecret::expose_secret) != own
+        };
+        if let Some(saved) = SavedBackend::find(arguments).filter(has_another_password)
+            && let Ok(Some(explanation)) =
+                briefly(async { Ok(saved_password::explain(&self.client, &saved, self.opened_at).await) }).await
+        {
+            tell(&explanation);
+        }
+    }
+
+    async fn explain_refusals(&mut self) -> Result<()> {
+        let mut me: Whoami = self.client.get("/whoami").await?;
+        me.refusals.retain(|entry| entry.id > self.explained_up_to);
+        if let Some(latest) = me.refusals.first() {
+            self.explained_up_to = latest.id;
+            tell(&remedies::report(&self.client, &me).await);
+        }
+        Ok(())
     }
 
     /// Revokes the token, if `open` made it.

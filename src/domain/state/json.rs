@@ -71,6 +71,8 @@ impl<'a> Visitor<'a> for FieldsVisitor {
 }
 
 impl<'a> Json<'a> {
+    pub const NULL: Self = Self("null");
+
     pub fn fields(self) -> Option<Fields<'a>> {
         self.opens_with('{').then(|| serde_json::Deserializer::from_str(self.0).deserialize_map(FieldsVisitor).ok())?
     }

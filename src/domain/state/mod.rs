@@ -1,5 +1,6 @@
 //! State documents: checking them, looking inside, and comparing two.
 
+pub mod ancestry;
 pub mod changes;
 pub mod diff;
 mod document;

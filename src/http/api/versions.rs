@@ -73,7 +73,7 @@ async fn upload(
 ) -> Result<(StatusCode, Json<VersionInfo>)> {
     let admin = (options.force || options.verbatim).then(|| principal.permit(permit.target())).transpose()?;
     let (file, _reservation) = body::read_state(&app, request).await?;
-    let (version, is_new) = service::repair::upload(&app, &permit, admin.as_ref(), file, &options).await?;
+    let (version, is_new) = service::push::upload(&app, &permit, admin.as_ref(), file, &options).await?;
     Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(version)))
 }
 

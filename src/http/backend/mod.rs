@@ -23,13 +23,14 @@ use crate::{
     authn::user_name,
     authz::{OutputsPermit, Permit, Plan, Principal, Read, Write},
     domain::{
-        backend::SESSION_PREFIX,
+        backend::ExecMark,
         error::{Code, Error, Result},
         lock::{LockBody, LockRequest, MAX_WAIT_SECONDS, check_lock_id},
+        names::Target,
         text::moment,
         version::Stored,
     },
-    service::{self, grace},
+    service::{self, grace, write::WriteRequest},
 };
 
 pub fn routes() -> Router<Shared> {
@@ -94,6 +95,15 @@ struct WaitQuery {
     session: Option<Uuid>,
 }
 
+fn exec_mark(request: &Request) -> Option<ExecMark> {
+    ExecMark::of(&user_name(request.headers().get(header::AUTHORIZATION)?.as_bytes())?)
+}
+
+/// Reads are not asked this: `terraform_remote_state` reads other workspaces under the same user name.
+fn wrong_workspace(request: &Request, target: &Target) -> Option<Error> {
+    exec_mark(request)?.check_covers(target).err()
+}
+
 fn accepts_gzip(headers: &HeaderMap) -> bool {
     let offers = headers
         .get_all(header::ACCEPT_ENCODING)
@@ -146,11 +156,12 @@ async fn outputs(app: &Shared, permit: OutputsPermit) -> Result<Response> {
     request_body = Object, responses((status = 200, description = "Durably stored")))]
 async fn write(app: Shared, permit: Permit<Write>, request: Request) -> Result<()> {
     let lock_id = lock_id(&request)?;
+    let objection = wrong_workspace(&request, permit.target());
     let (upload, reservation) = body::read_state(&app, request).await?;
     // A task of its own: a state that arrived whole is stored even if its sender dies waiting for the answer.
     let storing = app.clone().writes.spawn(async move {
         let _reservation = reservation;
-        service::write::write(&app, &permit, &upload, lock_id.as_deref()).await
+        service::write::write(&app, &permit, &WriteRequest { upload, lock_id, objection }).await
     });
     storing.await.map_err(Error::internal)?
 }
@@ -180,10 +191,14 @@ async fn lock(app: &Shared, permit: Permit<Plan>, request: Request) -> Result<()
             "wait must be {MAX_WAIT_SECONDS} seconds at most. Add -lock-timeout to wait longer."
         )));
     }
-    let user = request.headers().get(header::AUTHORIZATION).and_then(|header| user_name(header.as_bytes()));
-    let session = session.or_else(|| user?.strip_prefix(SESSION_PREFIX)?.parse().ok());
+    let session = session.or_else(|| Some(exec_mark(&request)?.session));
+    let objection = wrong_workspace(&request, permit.target());
     let standing = request.extensions().get::<Standing>().cloned();
     let body = LockBody::parse(&body::read_small(request, app).await?)?;
+    if let Some(error) = objection.filter(|_| !body.is_migration_source()) {
+        // A holder without an ID makes clients stop at once, whatever their -lock-timeout.
+        return Err(as_holder(error, String::new()));
+    }
     let request = LockRequest { body, wait: Duration::from_secs(wait), session };
     let recheck = || Standing::confirm_unexpired(standing.clone(), app);
     service::locks::lock(app, &permit, &request, recheck).await.map_err(with_reason_as_holder)
@@ -194,7 +209,12 @@ fn with_reason_as_holder(error: Error) -> Error {
     if error.holder.is_some() || status_of(error.code) != StatusCode::CONFLICT {
         return error;
     }
-    let (id, info) = (error.code.to_string(), error.detail.clone());
+    let id = error.code.to_string();
+    as_holder(error, id)
+}
+
+fn as_holder(error: Error, id: String) -> Error {
+    let info = error.detail.clone();
     error.held_by(LockBody { id, info, created: moment(chrono::Utc::now()), ..LockBody::default() })
 }
 
@@ -205,8 +225,12 @@ fn with_reason_as_holder(error: Error) -> Error {
     params(StatePath, LockQuery), request_body = Option<LockBody>, responses((status = 200, description = "Not held")))]
 async fn unlock(app: &Shared, permit: Permit<Plan>, request: Request) -> Result<()> {
     let named = lock_id(&request)?.map(|id| LockBody { id, ..LockBody::default() });
+    let objection = wrong_workspace(&request, permit.target());
     let bytes = body::read_small(request, app).await?;
     let body = if bytes.is_empty() { named } else { Some(LockBody::parse(&bytes)?) };
+    if let Some(error) = objection.filter(|_| !body.as_ref().is_some_and(LockBody::is_migration_source)) {
+        return Err(error);
+    }
     service::locks::unlock(app, &permit, body.as_ref(), None).await.map(drop)
 }
 

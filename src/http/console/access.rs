@@ -20,11 +20,11 @@ use super::{
 use crate::{
     authz::{Administer, Delegate, ProjectPermit},
     domain::{
-        access::Role,
         claims::{CERTIFICATE_ISSUER, Conditions},
         error::{Error, Result},
         grant::{Grant, NewGrant},
         names::ProjectName,
+        role::Role,
         token::{NewToken, Token},
     },
     http::{

@@ -11,11 +11,11 @@ use super::{
 use crate::{
     authz::{Browse, Permit},
     domain::{
-        access::Role,
         backend,
         error::Result,
         estate::{Dependency, DependencyFilter},
         page::Paging,
+        role::Role,
         version::{Measure, RunTotal, VersionFilter, VersionInfo, runs},
         workspace::WorkspaceInfo,
     },

@@ -7,6 +7,7 @@ mod locking;
 mod migration;
 mod refusals;
 mod repair;
+mod stale_push;
 mod terragrunt;
 
 use serde_json::Value;

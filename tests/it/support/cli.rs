@@ -1,6 +1,13 @@
 //! The real binary as a client, with a home of its own and none of the machine's variables.
 
-use std::{ffi::OsStr, path::Path, process::Stdio, sync::Arc};
+use std::{
+    ffi::OsStr,
+    fs::File,
+    io::{Read, Write},
+    path::Path,
+    process::Stdio,
+    sync::Arc,
+};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -60,6 +67,25 @@ impl Cli {
 
     pub async fn run(&self, args: &[&str]) -> Output {
         self.command(args).output().await.unwrap().into()
+    }
+
+    /// With standard input and standard error on a terminal, at which `typed` is entered.
+    pub async fn run_at_terminal(&self, args: &[&str], typed: &str) -> Output {
+        let terminal = nix::pty::openpty(None, None).unwrap();
+        let mut screen = File::from(terminal.master);
+        screen.write_all(typed.as_bytes()).unwrap();
+        let mut command = self.command(args);
+        command.stdin(terminal.slave.try_clone().unwrap()).stderr(terminal.slave).stdout(Stdio::piped());
+        let child = command.spawn().unwrap();
+        drop(command);
+        let reading = tokio::task::spawn_blocking(move || {
+            let mut shown = Vec::new();
+            // A terminal ends with an error, once its other side is closed.
+            let _ = screen.read_to_end(&mut shown);
+            shown
+        });
+        let output = child.wait_with_output().await.unwrap();
+        std::process::Output { stderr: reading.await.unwrap(), ..output }.into()
     }
 }
 

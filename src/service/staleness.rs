@@ -1,0 +1,166 @@
+//! Finds out whether a pushed file would undo work that its sender never saw.
+//!
+//! A client reads the current state just before it pushes, so neither the request nor the serial tells.
+
+use std::sync::Arc;
+
+use uuid::Uuid;
+
+use super::{
+    App,
+    cache::Content,
+    contents::{self, unless_damaged},
+};
+use crate::{
+    domain::{
+        error::{Code, Error, Result},
+        names::Target,
+        state::{
+            Format,
+            ancestry::{Descent, descent, is_same_state, undoes_all},
+        },
+        text::{excerpt, moment, shell_word},
+        version::{Head, RefusedWrite},
+    },
+    store::{Edit, Workspace},
+};
+
+/// The search through earlier states ends at whichever of these it reaches first.
+const MAX_ANCESTORS: i64 = 100;
+const MAX_ANCESTOR_BYTES: usize = 1 << 30;
+const ADDRESSES_NAMED: usize = 5;
+
+pub enum Freshness {
+    /// With the refused writes that the file repeats, which storing it settles.
+    Fresh(Vec<Uuid>),
+    /// With the version that the file seems to be made from.
+    Stale(Error, Option<i64>),
+}
+
+/// The refused writes that hold the same state as `file`, apart from its serial.
+pub async fn repeated_refusals<A>(
+    app: &App,
+    workspace: &mut Workspace<'_, A, Edit>,
+    file: &Arc<Content>,
+) -> Result<Vec<RefusedWrite>> {
+    let document = file.document()?;
+    let mut repeated = Vec::new();
+    for refused in workspace.refused_writes().await? {
+        if (refused.format, &refused.lineage) != (document.format, &document.lineage) {
+            continue;
+        }
+        let kept = match contents::load_refused(app, workspace, &refused).await {
+            // It has just expired.
+            Err(error) if error.code == Code::NotFound => None,
+            outcome => unless_damaged(outcome)?,
+        };
+        let Some(kept) = kept else { continue };
+        let file = file.clone();
+        let compare = move || Ok(kept.bytes == file.bytes || is_same_state(kept.document()?, file.document()?));
+        if app.workers.run(refused.size as usize, compare).await? {
+            repeated.push(refused);
+        }
+    }
+    Ok(repeated)
+}
+
+pub async fn judge<A>(app: &App, workspace: &mut Workspace<'_, A, Edit>, file: &Arc<Content>) -> Result<Freshness> {
+    let repeated = repeated_refusals(app, workspace, file).await?;
+    let fresh = Freshness::Fresh(repeated.iter().map(|it| it.id).collect());
+    // Another lineage gets this far only over an empty state, of which there is nothing to lose.
+    let lineage = &file.document()?.lineage;
+    let Some(head) = workspace.status.head.clone().filter(|head| head.lineage == *lineage) else { return Ok(fresh) };
+    let target = workspace.permit.target();
+
+    // Only a lock vouches for a base: runs that take none may share a principal.
+    if repeated.iter().any(|it| it.lock_id.is_some() && it.base_version == Some(head.stored.version)) {
+        return Ok(fresh);
+    }
+    if let Some(refused) = repeated.iter().rfind(|it| it.is_overtaken(head.stored.version, head.created_at)) {
+        return Ok(Freshness::Stale(repeats_a_refusal(target, &head, refused), refused.base_version));
+    }
+    Ok(match missed_changes(app, workspace, &head, file).await? {
+        Some((base, missed)) => Freshness::Stale(misses_changes(target, &head, base, &missed), Some(base)),
+        None => fresh,
+    })
+}
+
+/// The earlier version that the file is made from, and the addresses that have changed since.
+async fn missed_changes<A>(
+    app: &App,
+    workspace: &mut Workspace<'_, A, Edit>,
+    head: &Head,
+    file: &Arc<Content>,
+) -> Result<Option<(i64, Vec<String>)>> {
+    if file.document()?.format != Format::V4 || head.resources.is_none() {
+        return Ok(None);
+    }
+    let Some(current) = unless_damaged(contents::load(app, workspace, head.stored).await)? else { return Ok(None) };
+    let size = head.stored.size.max(file.bytes.len());
+
+    if let Some(change) = workspace.orphaned_change().await? {
+        let (file, current) = (file.clone(), current.clone());
+        let compare = move || {
+            let is_undone = undoes_all(file.document()?, current.document()?, &change.touched).unwrap_or(false);
+            Ok(is_undone.then(|| change.touched.0.into_iter().map(|(address, _)| address).collect()))
+        };
+        if let Some(missed) = app.workers.run(size, compare).await? {
+            return Ok(Some((change.version - 1, missed)));
+        }
+    }
+
+    let mut bytes_read = 0;
+    for ancestor in workspace.ancestors(&head.lineage, MAX_ANCESTORS).await? {
+        let Some(earlier) = unless_damaged(contents::load(app, workspace, ancestor.stored).await)? else { continue };
+        let (file, current) = (file.clone(), current.clone());
+        let compare = move || {
+            let found = descent(file.document()?, current.document()?, earlier.document()?, ancestor.was_applied_over);
+            // A file that is too intricate to open is stored like an encrypted one.
+            Ok(found.unwrap_or(Descent::FromLater))
+        };
+        match app.workers.run(size, compare).await? {
+            Descent::FromEarlier(missed) => return Ok(Some((ancestor.stored.version, missed))),
+            Descent::FromLater => break,
+            Descent::Unclear => bytes_read += size.max(ancestor.stored.size),
+        }
+        if bytes_read > MAX_ANCESTOR_BYTES {
+            break;
+        }
+    }
+    Ok(None)
+}
+
+fn refusal(target: &Target, head: &Head, finding: String, safe_way: String) -> Error {
+    let (version, target) = (head.stored.version, shell_word(&target.to_string()));
+    let detail = format!(
+        "{finding} The current version is {version}, written by {} at {}. {safe_way} \
+         To replace it all the same, run `statehouse push {target} FILE --expect-version {version}`.",
+        head.principal,
+        moment(head.created_at),
+    );
+    Error::new(Code::StaleState, detail)
+}
+
+fn repeats_a_refusal(target: &Target, head: &Head, refused: &RefusedWrite) -> Error {
+    let (finding, safe_way) = match refused.promoted_version {
+        Some(version) => (
+            format!("This file is refused write {}, which already became version {version}.", refused.id),
+            "Delete the file.".to_owned(),
+        ),
+        None => (
+            format!("This file is refused write {}, and would undo what was written since its base.", refused.id),
+            format!("`statehouse refused diff {} {}` shows what.", shell_word(&target.to_string()), refused.id),
+        ),
+    };
+    refusal(target, head, finding, safe_way)
+}
+
+fn misses_changes(target: &Target, head: &Head, base: i64, missed: &[String]) -> Error {
+    let mut named: Vec<_> = missed.iter().take(ADDRESSES_NAMED).map(|address| excerpt(address, 120)).collect();
+    if missed.len() > ADDRESSES_NAMED {
+        named.push(format!("{} more", missed.len() - ADDRESSES_NAMED));
+    }
+    let finding =
+        format!("This file knows nothing of the changes since version {base}, and would undo: {}.", named.join(", "));
+    refusal(target, head, finding, "If it is an edit, pull the state and make the edit again.".to_owned())
+}

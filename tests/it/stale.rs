@@ -1,0 +1,161 @@
+//! Pushes that would undo work which their sender never saw, and the bases that writes record.
+
+use serde_json::{Value, json};
+
+use crate::support::{Caller, Cli, Reply, Server, states::*};
+
+/// Each word is `NAME` or `NAME=INPUT`, and the name is the object's ID too.
+fn holding(serial: u64, objects: &str) -> String {
+    let object = |word: &str| {
+        let (name, input) = word.split_once('=').unwrap_or((word, ""));
+        resource("terraform_data", name, json!({ "id": name, "input": input }))
+    };
+    document("main", serial, objects.split_whitespace().map(object).collect())
+}
+
+async fn write_under(caller: &Caller, operation: &str, state: String) -> Reply {
+    let id = uuid::Uuid::new_v4().to_string();
+    caller.lock_for("w", &id, operation).await.expect(200);
+    let reply = caller.write(&format!("w?ID={id}"), state).await;
+    caller.unlock("w", &id).await.expect(200);
+    reply
+}
+
+async fn apply(caller: &Caller, serial: u64, objects: &str) {
+    write_under(caller, "OperationTypeApply", holding(serial, objects)).await.expect(200);
+}
+
+async fn push(caller: &Caller, serial: u64, objects: &str) -> Reply {
+    write_under(caller, "state-push", holding(serial, objects)).await
+}
+
+/// An apply whose lock is forced before it writes `objects`. `meanwhile` runs in between.
+async fn lose_lock(server: &Server, serial: u64, objects: &str, meanwhile: impl Future<Output = ()>) {
+    let loser = server.caller("writer").await;
+    loser.lock("w", "lost").await.expect(200);
+    server.admin.force_unlock("w").await.expect(200);
+    meanwhile.await;
+    loser.write("w?ID=lost", holding(serial, objects)).await.refused(409, "lock_gone");
+}
+
+#[tokio::test]
+async fn versions_and_refused_writes_record_their_base() {
+    let server = Server::start().await;
+    let (runner, unlocked) = (server.caller("writer").await, server.caller("writer").await);
+    apply(&runner, 1, "a").await;
+    unlocked.read("w").await.expect(200);
+    runner.lock("w", "long").await.expect(200);
+    runner.write("w?ID=long", holding(2, "a b")).await.expect(200);
+    server.admin.force_unlock("w").await.expect(200);
+    apply(&server.admin, 3, "a b c").await;
+    // Another run of the same principal reads, which must not count for this one.
+    runner.read("w").await.expect(200);
+    runner.write("w?ID=long", holding(3, "a b d")).await.refused(409, "lock_gone");
+    unlocked.write("w", holding(2, "a e")).await.refused(409, "serial_conflict");
+    push(&runner, 3, "a f").await.refused(409, "serial_conflict");
+    server.admin.rest("POST", "w/rollback", json!({ "version": 1, "reason": "test" })).await.expect(200);
+
+    assert_eq!(server.admin.look("w/versions").await.each("base_version"), json!([3, 2, 1, 0]));
+    assert_eq!(server.admin.look("w/refused-writes").await.each("base_version"), json!([null, 1, 2]));
+}
+
+#[tokio::test]
+async fn a_refused_write_may_be_pushed_only_while_no_one_else_has_written() {
+    let server = Server::start().await;
+    apply(&server.admin, 1, "a").await;
+    apply(&server.admin, 2, "a b").await;
+    // By its content alone, this looks like a file from version 1.
+    lose_lock(&server, 3, "a", async {}).await;
+    push(&server.admin, 4, "a").await.expect(200);
+    assert_eq!(server.admin.look("w").await.json()["refused_writes"], 0);
+
+    // Both runs make the same update, so by its content alone this looks like an edit of the other's.
+    lose_lock(&server, 5, "a=new mine", apply(&server.admin, 5, "a=new theirs")).await;
+    for serial in [6, 6, 7] {
+        let refusal = push(&server.admin, serial, "a=new mine").await.refused(409, "stale_state");
+        refusal.saying("statehouse push acme/w FILE --expect-version 4").saying("kept as refused write");
+    }
+    server.admin.read("w").await.serves(holding(5, "a=new theirs"));
+}
+
+#[tokio::test]
+async fn a_promotion_settles_every_copy_and_outranks_their_serials() {
+    let server = Server::start().await;
+    apply(&server.admin, 1, "a").await;
+    lose_lock(&server, 2, "a mine", apply(&server.admin, 2, "a theirs")).await;
+    push(&server.admin, 9, "a mine").await.refused(409, "stale_state");
+    let first = &server.admin.look("w/refused-writes").await.each("id")[1];
+    let path = format!("w/refused-writes/{}/promote", first.as_str().unwrap());
+    assert_eq!(server.admin.rest("POST", &path, json!({})).await.expect(200).json()["serial"], 10);
+    assert_eq!(server.admin.look("w/refused-writes").await.each("promoted_version"), json!([3, 3]));
+
+    apply(&server.admin, 11, "a=later mine").await;
+    push(&server.admin, 12, "a mine").await.refused(409, "stale_state").saying("already became version 3");
+}
+
+#[tokio::test]
+async fn a_stale_file_is_found_behind_later_runs_and_again_when_it_is_resent() {
+    let server = Server::start().await;
+    for (serial, objects) in (1..).zip(["a", "a b gone", "a b", "a b"]) {
+        apply(&server.admin, serial, objects).await;
+    }
+    for serial in [5, 6] {
+        push(&server.admin, serial, "a=edited").await.refused(409, "stale_state");
+    }
+    let migrated = write_under(&server.admin, "migration destination state", holding(7, "a=elsewhere")).await;
+    migrated.refused(409, "stale_state").saying("since version 1, and would undo: terraform_data.b.");
+    assert_eq!(server.admin.look("w/refused-writes").await.each("base_version"), json!([1, 1, 1]));
+    push(&server.admin, 5, "a=edited b").await.expect(200);
+}
+
+#[tokio::test]
+async fn a_stale_file_is_found_after_its_version_is_purged() {
+    let server = Server::start().await;
+    apply(&server.admin, 1, "a=leaked other").await;
+    apply(&server.admin, 2, "a=rotated other").await;
+    server.admin.rest("DELETE", "w/versions/1", Value::Null).await.expect(200);
+    push(&server.admin, 3, "a=leaked other=edited").await.refused(409, "stale_state");
+    push(&server.admin, 3, "a=rotated other=edited").await.expect(200);
+}
+
+#[tokio::test]
+async fn the_push_command_refuses_a_stale_file_and_its_advice_works() {
+    let server = Server::start().await;
+    let cli = Cli::of(&server.caller("writer").await);
+    let push = async |state: String, flags: &[&str]| {
+        std::fs::write(cli.home().join("file"), state).unwrap();
+        cli.run(&[&["push", "acme/w", "file"], flags].concat()).await
+    };
+    apply(&server.admin, 1, "a").await;
+    apply(&server.admin, 2, "a b").await;
+    push(holding(3, "a=edited"), &["--yes"]).await.failure("--expect-version 2").failure("stale_state");
+    push(holding(3, "a=edited"), &["--expect-version", "1"]).await.failure("head_moved");
+    server.admin.read("w").await.serves(holding(2, "a b"));
+
+    // As the file is after a client's `state push -force`, which adds one to the serial itself.
+    push(holding(2, "a=edited"), &["--expect-version", "2"]).await.saying("rollback acme/w --version 2");
+    server.admin.read("w").await.serves(holding(3, "a=edited"));
+    assert_eq!(server.admin.look("w").await.json()["refused_writes"], 0);
+    push(holding(4, "a=edited c"), &[]).await.saying("Version 4");
+    let history = cli.run(&["history", "acme/w"]).await.saying("push");
+    assert!(!history.stdout.contains("import"), "{history:?}");
+
+    // A plain upload knows only the serial, as before.
+    server.admin.send("POST", "/api/v1/projects/acme/workspaces/w/versions", holding(5, "a")).await.expect(201);
+}
+
+#[tokio::test]
+async fn at_a_terminal_a_push_asks_before_it_forgets() {
+    let server = Server::start().await;
+    let cli = Cli::of(&server.caller("writer").await);
+    apply(&server.admin, 1, "a b").await;
+    let push = async |state: String, typed: &str| {
+        std::fs::write(cli.home().join("file"), state).unwrap();
+        cli.run_at_terminal(&["push", "acme/w", "file"], typed).await
+    };
+    let declined = push(holding(2, "a"), "n\n").await.failure("nothing was changed");
+    assert!(declined.stderr.contains("will forget") && declined.stderr.contains("terraform_data.b"), "{declined:?}");
+    server.admin.read("w").await.serves(holding(1, "a b"));
+    push(holding(2, "a"), "y\n").await.saying("Version 2");
+    assert!(!push(holding(3, "a=edited"), "").await.saying("Version 3").stderr.contains("Go on?"));
+}
