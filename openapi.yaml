@@ -3340,6 +3340,11 @@ components:
           $ref: '#/components/schemas/Action'
         name:
           type: string
+        paths:
+          type: array
+          items:
+            type: string
+          description: '`@sensitive` if its mark changed, and `@type` if nothing but its type did.'
         sensitive:
           type: boolean
         values:
@@ -4950,7 +4955,7 @@ components:
       properties:
         after: {}
         before:
-          description: Null if absent or masked. A number too long for a double is a string.
+          description: Null if absent or masked. A number has all its digits, which may be more than a double holds.
         path:
           type: string
         sensitive:

@@ -12,6 +12,7 @@ pub mod domain {
     pub mod error;
     pub mod lock;
     pub mod names;
+    pub mod own_secrets;
     pub mod role;
     pub mod state;
     pub mod text;

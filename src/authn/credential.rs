@@ -10,7 +10,7 @@ use crate::{
         Sha256,
         backend::ExecMark,
         error::Result,
-        token::{EXCHANGED_PREFIX, TOKEN_PREFIX},
+        own_secrets::{EXCHANGED_PREFIX, TOKEN_PREFIX},
     },
 };
 

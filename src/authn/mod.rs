@@ -26,8 +26,8 @@ use crate::{
         actor::{Actor, Source},
         claims::{CERTIFICATE_ISSUER, Claims},
         error::{Code, Error, Result},
+        own_secrets::{EXCHANGED_PREFIX, TOKEN_PREFIX},
         text::moment,
-        token::{EXCHANGED_PREFIX, TOKEN_PREFIX},
     },
     store::Store,
 };

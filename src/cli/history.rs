@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use reqwest::Method;
+use serde_json::value::RawValue;
 
 use super::{
     Context,
@@ -95,6 +96,17 @@ fn blame_row(it: &Blame, change: &Touch) -> [String; 6] {
     [version, moment(it.created_at), it.principal.clone(), commit(&it.ci), action, change.address.clone()]
 }
 
+/// In two steps, since serde cannot read a flattened field's numbers with all their digits.
+fn version_diff(answer: Box<RawValue>) -> Result<VersionDiff> {
+    #[derive(serde::Deserialize)]
+    struct Span {
+        from: i64,
+        to: i64,
+    }
+    let Span { from, to } = serde_json::from_str(answer.get())?;
+    Ok(VersionDiff { from, to, diff: serde_json::from_str(answer.get())? })
+}
+
 async fn blame(context: &Context, client: &Client, target: &Target, address: &str) -> Result<()> {
     let path = workspace_path(target);
     let page = client.list::<Blame>(&format!("{path}/blame"), &[("address", address)], None).await?;
@@ -133,7 +145,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
         Command::Diff { target, from, to, values } => {
             let request = client.request(Method::GET, &format!("{}/diff", workspace_path(&target)));
             let request = request.query(&[("from", from), ("to", to)]).query(&[("values", values)]);
-            context.print(&client.answer::<VersionDiff>(request).await?, |it| {
+            context.print(&version_diff(client.answer(request).await?)?, |it| {
                 format!("{target}, version {} to {}:\n\n{}", it.from, it.to, plan_view::diff(&it.diff))
             })
         }

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::domain::{
     names::Target,
-    state::json::Json,
+    state::{json::Json, shown::on_one_line},
     text::{excerpt, printable},
 };
 
@@ -54,7 +54,7 @@ impl Output {
     }
 
     fn on_one_line(&self) -> String {
-        String::from_utf8_lossy(&self.json().tokens().collect::<Vec<_>>()).into_owned()
+        on_one_line(self.json())
     }
 }
 

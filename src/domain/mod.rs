@@ -15,6 +15,7 @@ pub mod lock;
 pub mod names;
 pub mod network;
 pub mod oauth;
+pub mod own_secrets;
 pub mod page;
 pub mod project;
 pub mod repair;

@@ -7,10 +7,6 @@ use uuid::Uuid;
 
 use super::role::Role;
 
-pub const TOKEN_PREFIX: &str = "sth_";
-/// No other token starts so, since `x` is not a hex digit.
-pub const EXCHANGED_PREFIX: &str = "sth_x";
-
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewToken {

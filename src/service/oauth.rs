@@ -11,7 +11,7 @@ use crate::{
         claims::CERTIFICATE_ISSUER,
         error::{Code, Error, Result},
         oauth::*,
-        token::EXCHANGED_PREFIX,
+        own_secrets::EXCHANGED_PREFIX,
     },
 };
 

@@ -14,6 +14,7 @@ use crate::{
     domain::{
         error::{Code, Error, Result},
         glob::workspace_pattern,
+        own_secrets::WEBHOOK_SECRET_PREFIX,
         state::changes::Summary,
         text::check_line,
         version::Origin,
@@ -41,7 +42,7 @@ pub async fn create(app: &App, permit: &ProjectPermit<Delegate>, mut new: NewWeb
     let (id, secret) = (Uuid::new_v4(), random::<SECRET_BYTES>());
     let sealed = app.secrets_key.seal(&sealing_context(id), &[&secret, url.as_str().as_bytes()].concat());
     let details = app.store.insert_webhook(permit, id, &new, &url.origin().ascii_serialization(), &sealed).await?;
-    Ok(CreatedWebhook { secret: format!("whsec_{}", BASE64_STANDARD.encode(secret)), details })
+    Ok(CreatedWebhook { secret: format!("{WEBHOOK_SECRET_PREFIX}{}", BASE64_STANDARD.encode(secret)), details })
 }
 
 async fn post(app: &App, outgoing: &Outgoing) -> Result<u16, String> {

@@ -10,7 +10,7 @@ use crate::{
         estate::*,
         names::Target,
         page::{Page, Paging},
-        state::index::provider_source,
+        state::{index::provider_source, keys::as_clients_spell},
     },
 };
 
@@ -55,7 +55,7 @@ impl Store {
             id,
             search.kind,
             search.provider.as_deref().map(provider_source),
-            search.address,
+            search.address.as_deref().map(as_clients_spell),
             search.module_address(),
             last.0,
             last.1,

@@ -6,6 +6,7 @@ use super::{Mode, Workspace};
 use crate::domain::{
     error::{Code, Error, Result},
     page::{Page, Paging},
+    state::keys::{as_clients_spell, from_former_spelling, to_former_spelling},
     version::{Blame, LastTouch, Measure, RunTotal, VersionFilter, VersionInfo},
 };
 
@@ -82,36 +83,60 @@ impl<A, M: Mode> Workspace<'_, A, M> {
     }
 
     pub async fn last_touches(&mut self, addresses: &[String], newest: i64) -> Result<Vec<LastTouch>> {
+        // Objects from each spelling to the address, whose keys are searched in order.
+        let by_spelling = |spell: fn(&str) -> String| -> serde_json::Value {
+            addresses.iter().map(|address| (spell(address), address.as_str())).collect()
+        };
         let query = sqlx::query_as!(
             LastTouch,
-            r#"SELECT DISTINCT ON (1) t->>0 AS "address!", version, principal, created_at FROM versions, jsonb_array_elements(touched) t
-               WHERE workspace_id = $1 AND version <= $3 AND $2::jsonb ? (t->>0) ORDER BY 1, version DESC"#,
+            r#"SELECT DISTINCT ON (1) address AS "address!", version, principal, created_at
+               FROM versions, jsonb_array_elements(touched) t,
+                    LATERAL (SELECT CASE WHEN spelled_as_clients THEN $2::jsonb ELSE $4::jsonb END ->> (t->>0) AS address) wanted
+               WHERE workspace_id = $1 AND version <= $3 AND address IS NOT NULL ORDER BY 1, version DESC"#,
             self.status.id,
-            // An object, whose keys are searched in order.
-            addresses.iter().map(|address| (address.clone(), true)).collect::<serde_json::Value>(),
+            by_spelling(str::to_owned),
             newest,
+            by_spelling(to_former_spelling),
         );
         Ok(query.fetch_all(self.db().await?).await?)
     }
 
     /// `address` also stands for what is inside it: a resource's instances, or a module's resources.
     pub async fn blame(&mut self, address: &str, paging: &Paging) -> Result<Page<Blame>> {
-        let query = sqlx::query_scalar!(
-            r#"SELECT to_jsonb(b) AS "blame!: Json<Blame>" FROM (
-                   SELECT version, serial, principal, ci, created_at, origin, pushed, purged_at IS NOT NULL AS purged, changes
+        let query = sqlx::query!(
+            r#"SELECT to_jsonb(b) AS "blame!: Json<Blame>", spelled_as_clients AS "spelled_as_clients!" FROM (
+                   SELECT version, serial, principal, ci, created_at, origin, pushed, purged_at IS NOT NULL AS purged, changes,
+                          spelled_as_clients
                    FROM versions, LATERAL (
                        SELECT jsonb_agg(jsonb_build_object('address', t->0, 'action', t->1)) AS changes
                        FROM jsonb_array_elements(touched) t
-                       WHERE t->>0 = $2 OR starts_with(t->>0, $2 || '[') OR starts_with(t->>0, $2 || '.')
+                       WHERE t->>0 = CASE WHEN spelled_as_clients THEN $2 ELSE $5 END
+                          OR starts_with(t->>0, $2 || '[') OR starts_with(t->>0, $2 || '.')
                    ) c
                    WHERE workspace_id = $1 AND version < $3 AND changes IS NOT NULL ORDER BY version DESC LIMIT $4
                ) b"#,
             self.status.id,
-            address,
+            as_clients_spell(address),
             paging.after()?.unwrap_or(i64::MAX),
             paging.rows()?,
+            to_former_spelling(address),
         );
-        let found = query.fetch_all(self.db().await?).await?.into_iter().map(|blame| blame.0);
+        let found = query.fetch_all(self.db().await?).await?.into_iter().map(|row| {
+            let mut blame = row.blame.0;
+            if !row.spelled_as_clients {
+                blame.changes.iter_mut().for_each(|change| change.address = from_former_spelling(&change.address));
+            }
+            blame
+        });
         Ok(paging.page(found.collect(), |it| it.version))
+    }
+
+    /// How many versions have no record of what they changed.
+    pub async fn unrecorded_versions(&mut self) -> Result<i64> {
+        let query = sqlx::query_scalar!(
+            r#"SELECT count(*) AS "count!" FROM versions WHERE workspace_id = $1 AND touched IS NULL"#,
+            self.status.id
+        );
+        Ok(query.fetch_one(self.db().await?).await?)
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use statehouse::domain::state::{Document, diff::Diff, encoding::to_utf8};
 
-use crate::support::states::*;
+use crate::support::{Cli, Server, states::*};
 
 fn diff(before: impl AsRef<[u8]>, after: impl AsRef<[u8]>) -> Value {
     let [before, after] = [before.as_ref(), after.as_ref()]
@@ -98,4 +98,81 @@ fn opaque_states_say_so() {
     for (state, why) in [(ENCRYPTED_SAMPLE, "encrypted"), (r#"{"version":3,"serial":1}"#, "format 3")] {
         assert!(diff(state, TERRAFORM_SAMPLE)["unavailable"].as_str().unwrap().contains(why));
     }
+}
+
+fn instance(fields: &str) -> String {
+    let resource = format!(r#"{{"mode":"managed","type":"t","name":"n","instances":[{{{fields}}}]}}"#);
+    format!(r#"{{"version":4,"serial":1,"lineage":"main","resources":[{resource}]}}"#)
+}
+
+fn output(fields: &str) -> String {
+    format!(r#"{{"version":4,"serial":1,"outputs":{{"o":{{{fields}}}}}}}"#)
+}
+
+#[test]
+fn another_spelling_is_no_change() {
+    for (before, after) in [
+        (instance(r#""dependencies":["a.b","a.c"]"#), instance(r#""dependencies":["a.c","a.b"]"#)),
+        (instance(r#""attributes":{"n":[1e-8,100]}"#), instance(r#""attributes":{"n":[0.00000001,1E2]}"#)),
+        (instance(r#""attributes":{"id":"1"}"#), instance(r#""attributes":{"id":"1","new":null}"#)),
+        (output(r#""value":1.0,"sensitive":false"#), output(r#""value":1"#)),
+    ] {
+        assert_eq!(diff(&before, after), json!({ "changes": [], "outputs": [], "unavailable": null }), "{before}");
+    }
+}
+
+#[test]
+fn every_change_says_what_changed() {
+    let typed = |kind: &str| instance(&format!(r#""attributes":{{"v":{{"value":["a"],"type":["{kind}","string"]}}}}"#));
+    let nulls = instance(r#""attributes":{"v":{"a":null}}"#);
+    for (before, after) in [(typed("list"), typed("set")), (instance(r#""attributes":{}"#), nulls)] {
+        assert_eq!(diff(before, after)["changes"][0]["paths"], json!(["v"]));
+    }
+    for (after, path) in [(r#""type":"number","sensitive":true"#, "@sensitive"), (r#""type":"dynamic""#, "@type")] {
+        let change =
+            &diff(output(r#""value":1,"type":"number""#), output(&format!(r#""value":1,{after}"#)))["outputs"][0];
+        assert_eq!((&change["paths"], &change["values"]), (&json!([path]), &Value::Null));
+    }
+}
+
+#[test]
+fn a_remote_state_shows_where_it_reads_and_nothing_else() {
+    let token = format!("sth_{}", filler(1, 64));
+    let outputs = json!({ "password": "s3cr3t-output", "is_open": true, "nested": { "pin": 987_654 } });
+    let mut source = remote_state("acme/net", outputs);
+    let config = &mut source["instances"][0]["attributes"]["config"]["value"];
+    config["secret_key"] = "s3cr3t-key".into();
+    config["lock_address"] = "https://me:s3cr3t@state.example/".into();
+    let copies = json!({ "url": "db://app:s3cr3t-output@host", "env": format!("TOKEN={token}"), "is_on": true });
+    let created = diff(empty_state(1), document("main", 2, vec![source, resource("t", "n", copies)]));
+
+    let values = created["changes"].as_array().unwrap().iter().flat_map(|it| it["values"].as_array().unwrap());
+    let shown: Vec<_> = values.filter(|it| it["sensitive"] == false).map(|it| it["path"].as_str().unwrap()).collect();
+    assert_eq!(shown, ["backend", "config.address", "is_on"]);
+    let text = created.to_string();
+    assert!(text.contains("outputs.password") && !text.contains("s3cr3t") && !text.contains(&token), "{text}");
+}
+
+#[test]
+fn a_secret_is_masked_inside_a_json_document() {
+    let marks = json!([[{ "type": "get_attr", "value": "password" }]]);
+    let attributes = json!({ "password": "a&b\"s3cr3t", "policy": r#"{"key":"a\u0026b\"s3cr3t"}"# });
+    assert!(!diff(empty_state(1), with(attributes, marks)).to_string().contains("s3cr3t"));
+}
+
+#[tokio::test]
+async fn big_numbers_and_the_ends_of_long_values_are_shown() {
+    let server = Server::start().await;
+    for (serial, effect) in [(1, "Deny"), (2, "Allow")] {
+        let policy = json!(json!({ "Sid": "x".repeat(500), "Statement": [{ "Effect": effect }] }).to_string());
+        let state =
+            instance(&format!(r#""attributes":{{"big":10000000000000000000000000000{serial},"policy":{policy}}}"#));
+        server.admin.write("w", state.replace(r#""serial":1"#, &format!(r#""serial":{serial}"#))).await.expect(200);
+    }
+    let cli = Cli::of(&server.admin);
+    let shown = cli.run(&["diff", "acme/w", "--values"]).await;
+    shown
+        .saying("~ big = 100000000000000000000000000001 -> 100000000000000000000000000002\n")
+        .saying(r#"~ jsondecode(policy).Statement[0].Effect = "Deny" -> "Allow""#);
+    cli.run(&["diff", "acme/w", "--values", "--json"]).await.saying(r#""after": 100000000000000000000000000002,"#);
 }

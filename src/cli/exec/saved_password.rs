@@ -9,8 +9,8 @@ use crate::{
     client::{Client, Credential, Refusal, Source},
     domain::{
         access::Whoami,
+        own_secrets::TOKEN_PREFIX,
         text::{moment, printable},
-        token::TOKEN_PREFIX,
     },
     outbound::oidc::unverified_claims,
 };

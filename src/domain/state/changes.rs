@@ -10,6 +10,7 @@ use super::{
     Document,
     instances::{Entry, Instance, entries},
     json::Json,
+    secrets::is_sensitive_output,
 };
 use crate::domain::{error::Result, text::printable, word_enum};
 
@@ -131,9 +132,25 @@ fn same_or_absent(before: Option<Json>, after: Option<Json>) -> bool {
 
 /// The fields beside the attributes that differ. Those that clients rewrite as they please are left out.
 pub fn changed_bookkeeping(before: &Instance, after: &Instance) -> Vec<&'static str> {
-    let differs = |key: &&str| !same_or_absent(before.fields.get(*key).copied(), after.fields.get(*key).copied());
+    let differs = |key: &&str| match *key {
+        "dependencies" => before.dependencies() != after.dependencies(),
+        _ => !same_or_absent(before.fields.get(*key).copied(), after.fields.get(*key).copied()),
+    };
     let fields = ["status", "dependencies", "create_before_destroy", "schema_version"].into_iter().filter(differs);
     fields.chain((before.provider() != after.provider()).then_some("provider")).collect()
+}
+
+/// Which of `value`, `type` and `sensitive` differ. The type is left out when the value differs, as it then often does.
+pub fn changed_output_parts(before: Json, after: Json) -> Vec<&'static str> {
+    let (Some(old), Some(new)) = (before.fields(), after.fields()) else {
+        return if before.same(after) { Vec::new() } else { vec!["value"] };
+    };
+    let differs = |key: &&str| {
+        let [old, new] = [&old, &new].map(|fields| fields.get(*key).copied().unwrap_or(Json::NULL));
+        !old.same(new)
+    };
+    let is_marked_anew = is_sensitive_output(before) != is_sensitive_output(after);
+    ["value", "type"].into_iter().find(differs).into_iter().chain(is_marked_anew.then_some("sensitive")).collect()
 }
 
 pub fn output_changes<'a>(before: Option<&'a Document>, after: &'a Document) -> Vec<OutputChange<'a>> {
@@ -141,7 +158,7 @@ pub fn output_changes<'a>(before: Option<&'a Document>, after: &'a Document) -> 
     let change = |name: &String| {
         let (before, after) = (old.get(name).copied(), new.get(name).copied());
         let action = match (before, after) {
-            (Some(before), Some(after)) if before.same(after) => return None,
+            (Some(before), Some(after)) if changed_output_parts(before, after).is_empty() => return None,
             (Some(_), Some(_)) => Action::Update,
             (Some(_), None) => Action::Delete,
             (None, _) => Action::Create,

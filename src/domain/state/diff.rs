@@ -3,15 +3,19 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::json;
 use utoipa::ToSchema;
 
 use super::{
     Document,
-    changes::{Action, Change, OutputChange, changed_bookkeeping, instance_changes, output_changes},
-    instances::{Instance, quoted},
+    changes::{
+        Action, Change, OutputChange, changed_bookkeeping, changed_output_parts, instance_changes, output_changes,
+    },
+    instances::Instance,
     json::{Json, MAX_DESCENT},
+    keys::quoted,
     secrets::{Secrets, is_sensitive_output, output_value, unwrapped},
+    shown::Shown,
 };
 use crate::domain::error::Result;
 
@@ -47,6 +51,9 @@ pub struct OutputDiff {
     pub name: String,
     pub action: Action,
     pub sensitive: bool,
+    /// `@sensitive` if its mark changed, and `@type` if nothing but its type did.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<String>,
     /// Only with `values=true`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub values: Vec<ValueDiff>,
@@ -55,11 +62,19 @@ pub struct OutputDiff {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ValueDiff {
     pub path: String,
-    /// Null if absent or masked. A number too long for a double is a string.
-    pub before: Value,
-    pub after: Value,
+    /// Null if absent or masked. A number has all its digits, which may be more than a double holds.
+    #[schema(value_type = Value)]
+    pub before: Shown,
+    #[schema(value_type = Value)]
+    pub after: Shown,
     /// Masked.
     pub sensitive: bool,
+}
+
+impl ValueDiff {
+    fn masked(path: String) -> Self {
+        Self { path, before: Shown::default(), after: Shown::default(), sensitive: true }
+    }
 }
 
 /// Walks two values side by side, and collects the leaves that differ.
@@ -69,36 +84,50 @@ struct Walk<'a> {
     path_bytes: usize,
     /// Whether an empty collection counts as null. A member that only one side has is then a leaf, whatever it holds.
     is_lenient: bool,
+    /// Whether both states have the instance or output at hand, whose every difference must then be named.
+    is_update: bool,
 }
 
-pub(super) fn shown(value: Option<Json>) -> Value {
-    let Some(value) = value else { return Value::Null };
-    match serde_json::from_str(value.0) {
-        Ok(Value::Number(number)) if number.to_string() != value.0 => value.0.into(),
-        Ok(parsed) => parsed,
-        Err(_) => value.0.into(),
+/// The path of an object's member.
+pub(super) fn member_path(path: &str, key: &str) -> String {
+    let is_word = key.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
+    match (is_word, path) {
+        (true, "") => key.to_owned(),
+        (true, _) => format!("{path}.{key}"),
+        (false, _) => format!("{path}[{}]", quoted(key)),
     }
 }
 
 impl Walk<'_> {
     fn leaf(&mut self, path: &str, before: Option<Json>, after: Option<Json>, sensitive: bool) {
         self.path_bytes += path.len() + 128;
-        let [before, after] = [before, after].map(|value| shown(value.filter(|_| !sensitive)));
+        let [before, after] = [before, after].map(|value| Shown::of(value.filter(|_| !sensitive)));
         self.leaves.push(ValueDiff { path: path.to_owned(), before, after, sensitive });
     }
 
     fn step(&self, path: &str, key: &str) -> String {
-        let is_word = key.starts_with(|c: char| c.is_alphabetic() || c == '_')
-            && key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
-        match (self.secrets.taints(key), is_word, path) {
-            (true, ..) if !path.is_empty() => format!("{path}[(sensitive)]"),
-            (_, true, "") => key.to_owned(),
-            (_, true, _) => format!("{path}.{key}"),
-            (_, false, _) => format!("{path}[{}]", quoted(key)),
+        if !path.is_empty() && self.secrets.taints(key) {
+            format!("{path}[(sensitive)]")
+        } else {
+            member_path(path, key)
         }
     }
 
     fn compare(&mut self, path: &str, before: Option<Json>, after: Option<Json>, depth: usize) {
+        if before.unwrap_or(Json::NULL).same(after.unwrap_or(Json::NULL)) {
+            return;
+        }
+        let listed = self.leaves.len();
+        self.compare_contents(path, before, after, depth);
+        // No leaf differs when only a type does, or when an object of nulls came or went. Then both are shown whole.
+        if self.leaves.len() == listed && self.is_update && self.path_bytes <= MAX_PATH_BYTES {
+            let holds_secret = [before, after].into_iter().flatten().any(|value| self.secrets.are_within(value));
+            self.leaf(path, before, after, holds_secret);
+        }
+    }
+
+    fn compare_contents(&mut self, path: &str, before: Option<Json>, after: Option<Json>, depth: usize) {
         let [before, after] = [before, after].map(|value| value.map(unwrapped).filter(|value| !value.is_null()));
         let same = before.zip(after).map_or(before == after, |(before, after)| before.same(after))
             || (self.is_lenient && [before, after].into_iter().flatten().all(Json::holds_nothing));
@@ -136,13 +165,21 @@ impl Walk<'_> {
     fn instance(&mut self, change: &Change, with_values: bool) -> InstanceDiff {
         let (before, after) = (change.before.as_ref(), change.after.as_ref());
         let both = before.zip(after);
+        self.is_update = both.is_some();
         if both.is_some() || with_values {
             self.compare("", before.and_then(Instance::attributes), after.and_then(Instance::attributes), 0);
         }
+        if change.instance().resource.reads_remote_state() {
+            // Also the values that are too common to mask wherever they stand.
+            for leaf in self.leaves.iter_mut().filter(|leaf| leaf.path.starts_with("outputs")) {
+                *leaf = ValueDiff::masked(std::mem::take(&mut leaf.path));
+            }
+        }
         for field in both.map(|(before, after)| changed_bookkeeping(before, after)).unwrap_or_default() {
             let value = |instance: Option<&Instance>| match field {
-                "provider" => instance.and_then(Instance::provider).into(),
-                _ => shown(instance.and_then(|it| it.fields.get(field).copied())),
+                "provider" => Shown::from_value(json!(instance.and_then(Instance::provider))),
+                "dependencies" => Shown::from_value(json!(instance.map(Instance::dependencies))),
+                _ => Shown::of(instance.and_then(|it| it.fields.get(field).copied())),
             };
             self.leaves.push(ValueDiff {
                 path: format!("@{field}"),
@@ -165,14 +202,24 @@ impl Walk<'_> {
 
     fn output(&mut self, change: OutputChange, with_values: bool) -> OutputDiff {
         let sensitive = [change.before, change.after].into_iter().flatten().any(is_sensitive_output);
-        match (with_values, sensitive) {
-            (false, _) => {}
-            (true, true) => self.leaf(&change.name, None, None, true),
-            (true, false) => {
-                self.compare(&change.name, change.before.and_then(output_value), change.after.and_then(output_value), 0)
+        let both = change.before.zip(change.after);
+        self.is_update = both.is_some();
+        let parts = both.map_or(vec!["value"], |(before, after)| changed_output_parts(before, after));
+        if with_values && parts.contains(&"value") {
+            if sensitive {
+                self.leaf(&change.name, None, None, true);
+            } else {
+                self.compare(
+                    &change.name,
+                    change.before.and_then(output_value),
+                    change.after.and_then(output_value),
+                    0,
+                );
             }
         }
-        OutputDiff { name: change.name, action: change.action, sensitive, values: std::mem::take(&mut self.leaves) }
+        let paths = parts.iter().filter(|part| **part != "value").map(|part| format!("@{part}")).collect();
+        let values = std::mem::take(&mut self.leaves);
+        OutputDiff { name: change.name, action: change.action, sensitive, paths, values }
     }
 }
 
@@ -182,7 +229,8 @@ impl Diff {
         let compare = || -> Result<Self> {
             let changes = instance_changes(before, after)?;
             let secrets = Secrets::of(before.into_iter().chain([after]))?;
-            let mut walk = Walk { secrets: &secrets, leaves: Vec::new(), path_bytes: 0, is_lenient: false };
+            let mut walk =
+                Walk { secrets: &secrets, leaves: Vec::new(), path_bytes: 0, is_lenient: false, is_update: false };
             Ok(Self {
                 changes: changes.iter().map(|change| walk.instance(change, with_values)).collect(),
                 outputs: output_changes(before, after)
@@ -203,7 +251,7 @@ impl Diff {
 
 /// Where two values differ. An empty collection in place of null is no difference: providers write either.
 pub fn changed_paths(before: Json, after: Json, secrets: &Secrets) -> Vec<String> {
-    let mut walk = Walk { secrets, leaves: Vec::new(), path_bytes: 0, is_lenient: true };
+    let mut walk = Walk { secrets, leaves: Vec::new(), path_bytes: 0, is_lenient: true, is_update: false };
     walk.compare("", Some(before), Some(after), 0);
     walk.leaves.into_iter().map(|leaf| leaf.path).collect()
 }

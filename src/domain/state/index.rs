@@ -87,8 +87,7 @@ impl Indexed {
         let (resource, attributes) =
             (&instance.resource, instance.attributes().and_then(|it| it.fields()).unwrap_or_default());
         let [id, arn] = ["id", "arn"].map(|key| identifier(&attributes, key).map(|text| fingerprint(&[&text])));
-        let reads_state = resource.is_data && resource.kind == "terraform_remote_state";
-        let (producer, outputs) = reads_state.then(|| upstream(&attributes)).flatten().unzip();
+        let (producer, outputs) = resource.reads_remote_state().then(|| upstream(&attributes)).flatten().unzip();
         Self {
             address: instance.address.clone(),
             deposed: instance.deposed.clone(),

@@ -1,10 +1,11 @@
 //! The resource instances of a format 4 state. Entries that make no sense are passed over, never refused.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
     document::too_intricate,
     json::{Fields, Json, MAX_MEMBERS},
+    keys::quoted,
 };
 use crate::domain::{error::Result, text::printable};
 
@@ -22,10 +23,16 @@ pub struct Resource {
     pub provider: Option<String>,
 }
 
+impl Resource {
+    pub fn reads_remote_state(&self) -> bool {
+        self.is_data && self.kind == "terraform_remote_state"
+    }
+}
+
 /// An instance whose own JSON has not been opened yet.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Entry<'a> {
-    resource: Arc<Resource>,
+    pub resource: Arc<Resource>,
     json: Json<'a>,
 }
 
@@ -90,11 +97,6 @@ impl<'a> Entry<'a> {
     }
 }
 
-/// A string as it is written in an address.
-pub fn quoted(key: &str) -> String {
-    format!("\"{}\"", printable(&key.replace('\\', "\\\\").replace('"', "\\\"")))
-}
-
 /// What tells one real object from another, whatever its address.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Identity {
@@ -117,6 +119,12 @@ impl<'a> Instance<'a> {
     /// OpenTofu may name the provider on each instance.
     pub fn provider(&self) -> Option<String> {
         text(&self.fields, "provider").or_else(|| self.resource.provider.clone())
+    }
+
+    /// Their order means nothing.
+    pub fn dependencies(&self) -> BTreeSet<String> {
+        let listed = self.fields.get("dependencies").and_then(|it| it.items());
+        listed.into_iter().flatten().filter_map(Json::string).collect()
     }
 
     pub fn is_tainted(&self) -> bool {

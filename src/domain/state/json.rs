@@ -98,7 +98,7 @@ impl<'a> Json<'a> {
         self.is_null() || (self.0.starts_with(['{', '[']) && self.0[1..].trim_start().len() == 1)
     }
 
-    /// Equal but for white space, key order and the spelling of escapes.
+    /// Equal but for white space, key order, members that are null, and the spelling of escapes and numbers.
     pub fn same(self, other: Self) -> bool {
         self.same_within(other, MAX_DESCENT)
     }
@@ -109,12 +109,32 @@ impl<'a> Json<'a> {
         }
         let Some(depth) = depth.checked_sub(1) else { return self.tokens().eq(other.tokens()) };
         if let (Some(a), Some(b)) = (self.fields(), other.fields()) {
-            return a.keys().eq(b.keys()) && a.values().zip(b.values()).all(|(a, b)| a.same_within(*b, depth));
+            return a.iter().all(|(key, value)| value.same_within(b.get(key).copied().unwrap_or(Self::NULL), depth))
+                && b.iter().all(|(key, value)| value.is_null() || a.contains_key(key));
         }
         if let (Some(a), Some(b)) = (self.items(), other.items()) {
             return a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.same_within(b, depth));
         }
+        if let Some(number) = self.number() {
+            return Some(number) == other.number();
+        }
         self.string().is_some_and(|text| Some(text) == other.string())
+    }
+
+    /// A number's sign, significant digits and power of ten, which are the same however it is spelled.
+    fn number(self) -> Option<(bool, String, i64)> {
+        let unsigned =
+            Some(self.0.trim_start_matches('-')).filter(|it| it.starts_with(|c: char| c.is_ascii_digit()))?;
+        let (decimal, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
+        let (whole, fraction) = decimal.split_once('.').unwrap_or((decimal, ""));
+        let digits = format!("{whole}{fraction}");
+        let significant = digits.trim_matches('0');
+        if significant.is_empty() {
+            return Some((false, String::new(), 0));
+        }
+        let trailing_zeros = digits.len() - digits.trim_end_matches('0').len();
+        let power = exponent.parse::<i64>().ok()?.checked_add(trailing_zeros as i64 - fraction.len() as i64)?;
+        Some((self.opens_with('-'), significant.to_owned(), power))
     }
 
     /// The bytes, less the white space between tokens.
@@ -173,6 +193,12 @@ mod tests {
     fn sameness_ignores_spelling_but_not_digits() {
         assert!(Json(r#"{"a": [1, "\u003c"], "b": null}"#).same(Json(r#"{"b":null,"a":[1,"<"]}"#)));
         assert!(!Json("12345678901234567890123").same(Json("12345678901234567890124")));
+        for (a, b) in [("1e-8", "0.00000001"), ("100", "1.0E+2"), ("-0", "0.0e7"), (r#"{"a":null}"#, "{}")] {
+            assert!(Json(a).same(Json(b)) && Json(b).same(Json(a)), "{a} {b}");
+        }
+        for (a, b) in [("1", "-1"), ("10", "1"), ("0.1", "0.01"), ("1", r#""1""#), ("0", "null")] {
+            assert!(!Json(a).same(Json(b)) && !Json(b).same(Json(a)), "{a} {b}");
+        }
         assert!(!Json(r#""a b""#).same(Json(r#""ab""#)));
         assert!(!Json(r#"{"a":1}"#).same(Json(r#"{"a":1,"b":2}"#)));
     }

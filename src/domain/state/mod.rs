@@ -8,10 +8,13 @@ pub mod encoding;
 pub mod index;
 pub mod instances;
 pub mod json;
+pub mod keys;
 pub mod listing;
+mod long_values;
 pub mod outputs;
 pub mod phrasing;
 pub mod plan;
 pub mod secrets;
+pub mod shown;
 
 pub use document::{Document, Format};

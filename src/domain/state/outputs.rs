@@ -1,14 +1,14 @@
 //! A state's outputs, apart from everything else in it.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 use utoipa::ToSchema;
 
 use super::{
     Document, Format,
-    diff::shown,
     json::{Fields, Json},
     secrets::{Secrets, is_sensitive_output, output_value},
+    shown::Shown,
 };
 use crate::domain::{
     error::{Code, Error, Result},
@@ -21,8 +21,9 @@ pub struct OutputInfo {
     /// Marked so or, with `values=true`, holding a value that is marked elsewhere.
     pub sensitive: bool,
     /// Only with `values=true`, and not if it is sensitive.
-    #[serde(default, skip_serializing_if = "Value::is_null")]
-    pub value: Value,
+    #[serde(default, skip_serializing_if = "Shown::is_null")]
+    #[schema(value_type = Value)]
+    pub value: Shown,
 }
 
 fn root_outputs(document: &Document) -> Result<Fields<'_>> {
@@ -64,7 +65,7 @@ pub fn list(document: &Document, with_values: bool) -> Result<Vec<OutputInfo>> {
         let value = output_value(output);
         let holds_secret = secrets.as_ref().zip(value).is_some_and(|(secrets, value)| secrets.are_within(value));
         let sensitive = is_sensitive_output(output) || holds_secret;
-        OutputInfo { name: printable(&name), sensitive, value: shown(value.filter(|_| with_values && !sensitive)) }
+        OutputInfo { name: printable(&name), sensitive, value: Shown::of(value.filter(|_| with_values && !sensitive)) }
     };
     Ok(outputs.into_iter().map(describe).collect())
 }

@@ -3,8 +3,9 @@
 use super::{
     changes::Action,
     diff::{Diff, InstanceDiff, OutputDiff, ValueDiff},
+    long_values::changed_parts,
 };
-use crate::domain::text::{excerpt, printable};
+use crate::domain::text::printable;
 
 pub const STATE_ONLY: &str = "This changes the state only. No infrastructure changes.";
 pub const FORGETS: &str =
@@ -26,16 +27,14 @@ pub struct Line {
 }
 
 /// A masked value does not tell whether it came or went, so it takes the sign of its `owner`.
-fn value_line(value: &ValueDiff, owner: Action) -> Line {
-    let [before, after] = [&value.before, &value.after].map(|it| excerpt(&it.to_string(), 400));
-    let (action, change) = match (value.sensitive, value.before.is_null(), value.after.is_null()) {
-        (true, ..) if matches!(owner, Action::Create | Action::Delete) => (owner, "(sensitive value)".to_owned()),
-        (true, ..) => (Action::Update, "(sensitive value)".to_owned()),
-        (_, true, _) => (Action::Create, after),
-        (_, _, true) => (Action::Delete, before),
-        _ => (Action::Update, format!("{before} -> {after}")),
-    };
-    Line { action, text: format!("{} = {change}", attribute(&value.path)) }
+fn value_lines(value: &ValueDiff, owner: Action) -> Vec<Line> {
+    let path = attribute(&value.path);
+    if value.sensitive {
+        let action = if matches!(owner, Action::Create | Action::Delete) { owner } else { Action::Update };
+        return vec![Line { action, text: format!("{path} = (sensitive value)") }];
+    }
+    let parts = changed_parts(&path, value.before.json(), value.after.json());
+    parts.into_iter().map(|(action, text)| Line { action, text: printable(&text) }).collect()
 }
 
 fn path_line(path: &str) -> Line {
@@ -61,15 +60,16 @@ impl Block {
         ];
         let lines = match change.values.is_empty() {
             true => change.paths.iter().map(|path| path_line(path)).collect(),
-            false => change.values.iter().map(|value| value_line(value, change.action)).collect(),
+            false => change.values.iter().flat_map(|value| value_lines(value, change.action)).collect(),
         };
         let notes = printable(&notes.into_iter().flatten().collect::<String>());
         Self { action: change.action, address: printable(&change.address), notes, lines }
     }
 
     fn of_output(output: &OutputDiff) -> Self {
-        let lines = output.values.iter().map(|value| value_line(value, output.action)).collect();
-        Self { lines, ..Self::of_paths(output.action, &format!("output.{}", output.name), &[]) }
+        let mut block = Self::of_paths(output.action, &format!("output.{}", output.name), &output.paths);
+        block.lines.extend(output.values.iter().flat_map(|value| value_lines(value, output.action)));
+        block
     }
 }
 

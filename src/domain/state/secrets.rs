@@ -1,4 +1,6 @@
-//! The values that states mark as sensitive. Clients mark only some copies, so masking goes by value, not by place.
+//! The values that states mark as sensitive, and those that are secret without a mark.
+//!
+//! Clients mark only some copies, so masking goes by value, not by place.
 
 use aho_corasick::AhoCorasick;
 use foldhash::HashSet;
@@ -8,10 +10,18 @@ use super::{
     instances::entries,
     json::{Fields, Json, MAX_DESCENT},
 };
-use crate::domain::error::{Error, Result};
+use crate::domain::{
+    error::{Error, Result},
+    own_secrets::holds_own_secret,
+};
 
 /// A shorter secret is masked only where it is the whole value, or it would be found in everything.
 const MIN_EMBEDDED_BYTES: usize = 6;
+
+/// The settings that say where a `terraform_remote_state` reads. Any other may be a credential of some backend.
+const LOCATING_SETTINGS: &str = "address bucket container_name dynamodb_table endpoint hostname key lock_address \
+    lock_method namespace organization path prefix profile region resource_group_name schema_name secret_suffix \
+    storage_account_name unlock_address unlock_method update_method username workspace_key_prefix workspaces";
 
 pub struct Secrets {
     found: Found,
@@ -81,6 +91,23 @@ impl Found {
         fields.chain(items).for_each(|(value, marks)| self.add_masked(value, marks, depth + 1));
     }
 
+    /// The data source keeps its credentials, and the producer's outputs without their marks. Any may be sensitive.
+    fn add_remote_state(&mut self, instance: &Fields) {
+        let attributes = instance.get("attributes").and_then(|it| it.fields()).unwrap_or_default();
+        let members = |name: &str| attributes.get(name).and_then(|it| unwrapped(*it).fields()).unwrap_or_default();
+        let is_locating = |name: &str, value: &Json| {
+            let holds_credential = value.string().is_some_and(|text| text.contains("://") && text.contains(['@', '?']));
+            LOCATING_SETTINGS.split_whitespace().any(|it| it == name) && !holds_credential
+        };
+        let credentials = members("config").into_iter().filter(|(name, value)| !is_locating(name, value));
+        let mut found = Self::default();
+        credentials.chain(members("outputs")).for_each(|(_, value)| found.add(value, 0));
+        // Masking every `true` and `443` of the state would hide most of a diff.
+        let is_common = |text: &str| matches!(text, "true" | "false") || text.parse().is_ok_and(|it: u16| it < 1000);
+        self.scalars.extend(found.scalars.into_iter().filter(|text| !is_common(text)));
+        self.containers.extend(found.containers);
+    }
+
     fn add_marked(&mut self, instance: &Fields) {
         let (Some(attributes), Some(paths)) = (instance.get("attributes"), instance.get("sensitive_attributes")) else {
             return;
@@ -92,6 +119,16 @@ impl Found {
             None => self.add(*attributes, 0),
         }
     }
+}
+
+/// A text as it is, and as it stands inside a JSON document, with and without the escapes that `jsonencode` adds.
+fn spellings(text: &str) -> Vec<String> {
+    let quoted = serde_json::json!(text).to_string();
+    let in_json = quoted[1..quoted.len() - 1].to_owned();
+    let encoded = in_json.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
+    let mut all = vec![text.to_owned(), in_json, encoded];
+    all.dedup();
+    all
 }
 
 pub fn is_sensitive_output(output: Json) -> bool {
@@ -106,7 +143,13 @@ impl Secrets {
     pub fn of<'a>(documents: impl IntoIterator<Item = &'a Document>) -> Result<Self> {
         let mut found = Found::default();
         for document in documents {
-            entries(document.resources()?)?.into_iter().for_each(|entry| found.add_marked(&entry.fields()));
+            for entry in entries(document.resources()?)? {
+                let instance = entry.fields();
+                found.add_marked(&instance);
+                if entry.resource.reads_remote_state() {
+                    found.add_remote_state(&instance);
+                }
+            }
             let marked = document.outputs().into_values().filter(|output| is_sensitive_output(*output));
             marked.filter_map(output_value).for_each(|value| found.add(value, 0));
         }
@@ -123,14 +166,14 @@ impl Secrets {
     fn new(found: Found) -> Result<Self> {
         // The start of a long secret is enough to find it, and keeps the automaton small.
         let long = found.scalars.iter().filter(|text| text.len() >= MIN_EMBEDDED_BYTES);
-        let embedded =
-            AhoCorasick::new(long.map(|text| &text.as_bytes()[..text.len().min(64)])).map_err(Error::internal)?;
+        let starts = long.map(|text| &text[..text.floor_char_boundary(64)]);
+        let embedded = AhoCorasick::new(starts.flat_map(spellings)).map_err(Error::internal)?;
         Ok(Self { found, embedded })
     }
 
     /// Whether the text is a secret, or holds one, as a connection string does.
     pub fn taints(&self, text: &str) -> bool {
-        self.found.scalars.contains(text) || self.embedded.is_match(text)
+        self.found.scalars.contains(text) || self.embedded.is_match(text) || holds_own_secret(text)
     }
 
     /// Whether any part of the value is secret, or any key in it.

@@ -149,7 +149,7 @@ struct Span {
     to: Option<i64>,
 }
 
-#[derive(Serialize, Deserialize, ToSchema)]
+#[derive(Serialize, ToSchema)]
 pub struct VersionDiff {
     pub from: i64,
     pub to: i64,

@@ -1,5 +1,6 @@
 //! Real Terraform, OpenTofu and Terragrunt against the server.
 
+mod addresses;
 mod backend_config;
 mod encryption;
 mod lifecycle;

@@ -1,0 +1,113 @@
+//! How a `for_each` key is spelled in an address: as an HCL string, exactly as `state list` prints it.
+
+use unicode_general_category::{GeneralCategory::*, get_general_category};
+
+use crate::domain::text::printable;
+
+/// As Go's `unicode.IsPrint` decides.
+fn is_printed_as_it_is(c: char) -> bool {
+    let is_unseen = matches!(
+        get_general_category(c),
+        Control | Format | Surrogate | PrivateUse | Unassigned | SpaceSeparator | LineSeparator | ParagraphSeparator
+    );
+    c == ' ' || !is_unseen
+}
+
+pub fn quoted(key: &str) -> String {
+    let mut text = String::from('"');
+    for (at, c) in key.char_indices() {
+        match c {
+            '\n' | '\r' | '\t' | '"' | '\\' => text.extend(c.escape_default()),
+            // Or it would open a template.
+            '$' | '%' if key[at + 1..].starts_with('{') => text.extend([c, c]),
+            _ if is_printed_as_it_is(c) => text.push(c),
+            ..='\u{ffff}' => text += &format!("\\u{:04x}", c as u32),
+            _ => text += &format!("\\U{:08x}", c as u32),
+        }
+    }
+    text + "\""
+}
+
+/// The spelling in history that was recorded before the schema's ninth migration.
+fn quoted_formerly(key: &str) -> String {
+    format!("\"{}\"", printable(&key.replace('\\', "\\\\").replace('"', "\\\"")))
+}
+
+/// The character that an escape stands for, and what follows it. `rest` starts after the backslash.
+fn unescaped(rest: &str) -> Option<(char, &str)> {
+    let (digits, after) = match rest.split_at_checked(1)? {
+        ("n", after) => return Some(('\n', after)),
+        ("r", after) => return Some(('\r', after)),
+        ("t", after) => return Some(('\t', after)),
+        ("\"", after) => return Some(('"', after)),
+        ("\\", after) => return Some(('\\', after)),
+        ("u", after) if after.starts_with('{') => after[1..].split_once('}')?,
+        ("u", after) => after.split_at_checked(4)?,
+        ("U", after) => after.split_at_checked(8)?,
+        _ => return None,
+    };
+    Some((char::from_u32(u32::from_str_radix(digits, 16).ok()?)?, after))
+}
+
+/// The key that `rest` starts with, after its opening quote, and what follows its closing one.
+fn read_key(mut rest: &str, has_doubled_markers: bool) -> Option<(String, &str)> {
+    let mut key = String::new();
+    loop {
+        if has_doubled_markers && (rest.starts_with("$${") || rest.starts_with("%%{")) {
+            rest = &rest[1..];
+        }
+        let c = rest.chars().next()?;
+        let (c, after) = match (c, &rest[c.len_utf8()..]) {
+            ('"', after) => return Some((key, after)),
+            ('\\', after) => unescaped(after)?,
+            plain => plain,
+        };
+        key.push(c);
+        rest = after;
+    }
+}
+
+/// Spells an address's last key anew, if it ends in one. A module's keys stay as the client wrote them into the state.
+fn respelled(address: &str, has_doubled_markers: bool, spell: fn(&str) -> String) -> String {
+    let mut rest = address;
+    while let Some((_, inside)) = rest.split_once("[\"")
+        && let Some((key, after)) = read_key(inside, has_doubled_markers)
+    {
+        if after == "]" {
+            return format!("{}{}]", &address[..address.len() - inside.len() - 1], spell(&key));
+        }
+        rest = after;
+    }
+    address.to_owned()
+}
+
+/// An address as someone gave it, in either spelling or with nothing escaped that need not be.
+pub fn as_clients_spell(address: &str) -> String {
+    respelled(address, true, quoted)
+}
+
+pub fn to_former_spelling(address: &str) -> String {
+    respelled(address, true, quoted_formerly)
+}
+
+pub fn from_former_spelling(address: &str) -> String {
+    respelled(address, false, quoted)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn either_spelling_leads_to_the_other() {
+        for key in ["", "a", "${x}", "$${x}", "%{if}$", "é\u{a0}\u{1b}\n\"]\\u{41}", "\u{e0001}[\"x\"]"] {
+            let [now, formerly] =
+                [quoted, quoted_formerly].map(|spell| format!(r#"module.m["$${{y}}"].a.b[{}]"#, spell(key)));
+            assert_eq!(to_former_spelling(&now), formerly);
+            assert_eq!(from_former_spelling(&formerly), now);
+            assert_eq!(as_clients_spell(&now), now);
+        }
+        assert_eq!(as_clients_spell(r#"a.b["${x}\u{1b}"]"#), r#"a.b["$${x}\u001b"]"#);
+        assert_eq!(as_clients_spell(r#"a.b["cut"#), r#"a.b["cut"#);
+    }
+}
