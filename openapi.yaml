@@ -1,7 +1,7 @@
 openapi: 3.1.0
 info:
   title: Statehouse
-  description: Remote state for the Terraform and OpenTofu `http` backend.
+  description: Remote state for the Terraform and OpenTofu `http` backend. Below `/api/v1`, a query parameter that an operation does not know is ignored, and named in the header `Statehouse-Ignored-Parameters` and in the answer's field `ignored_parameters`.
   version: 0.1.0
 paths:
   /api/v1/audit:
@@ -9,7 +9,7 @@ paths:
       tags:
       - audit
       summary: Read the audit trail
-      description: Shows the projects of which the caller is an admin in whole.
+      description: Shows the projects of which the caller is an admin in whole, and the workspaces of which it is an auditor.
       operationId: audit.list
       parameters:
       - name: project
@@ -20,19 +20,31 @@ paths:
           type: string
       - name: workspace
         in: query
-        description: Only this workspace.
+        description: Only this workspace, also under its former names. With or without its project; also a folder, or a glob.
         required: false
         schema:
           type: string
       - name: principal
         in: query
-        description: Only this principal.
+        description: Only this principal, or this person's email or name. Also a prefix such as `oidc:corp`, or a glob.
         required: false
         schema:
           type: string
+      - name: kind
+        in: query
+        description: '`read` for every way in which values leave, `change`, `access` or `refusal`.'
+        required: false
+        schema:
+          type: string
+          description: '`read` is every way in which a state''s values leave the server.'
+          enum:
+          - read
+          - change
+          - access
+          - refusal
       - name: action
         in: query
-        description: An action such as `state.write`, or a family such as `lock`.
+        description: An action such as `state.write`, a family such as `lock`, or a glob.
         required: false
         schema:
           type: string
@@ -195,6 +207,21 @@ paths:
         required: false
         schema:
           type: string
+      - name: prefix
+        in: query
+        required: false
+        schema:
+          type: string
+      - name: search
+        in: query
+        required: false
+        schema:
+          type: string
+      - name: attention
+        in: query
+        required: false
+        schema:
+          type: boolean
       - name: limit
         in: query
         description: 'Items on a page: 100 unless given, and never more than 1000.'
@@ -381,6 +408,7 @@ paths:
       tags:
       - grant
       summary: Grant a role to whoever has certain claims
+      description: If the same grant exists, the answer is that one.
       operationId: grant.create
       parameters:
       - name: project
@@ -401,7 +429,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Grant'
+                $ref: '#/components/schemas/AddedGrant'
         default:
           $ref: '#/components/responses/Problem'
   /api/v1/projects/{project}/grants/{id}:
@@ -430,7 +458,7 @@ paths:
           content:
             application/json:
               schema:
-                $ref: '#/components/schemas/Grant'
+                $ref: '#/components/schemas/RemovedGrant'
         default:
           $ref: '#/components/responses/Problem'
   /api/v1/projects/{project}/retention:
@@ -761,6 +789,21 @@ paths:
         schema:
           type: string
       - name: deleted
+        in: query
+        required: false
+        schema:
+          type: boolean
+      - name: locked
+        in: query
+        required: false
+        schema:
+          type: boolean
+      - name: search
+        in: query
+        required: false
+        schema:
+          type: string
+      - name: attention
         in: query
         required: false
         schema:
@@ -1707,10 +1750,11 @@ paths:
           type: string
       - name: version
         in: path
+        description: A number, or `latest` for the current version.
         required: true
         schema:
-          type: integer
-          format: int64
+          type: string
+          pattern: ^(-?[0-9]+|latest)$
       responses:
         '200':
           description: The version
@@ -1741,10 +1785,11 @@ paths:
           type: string
       - name: version
         in: path
+        description: A number, or `latest` for the current version.
         required: true
         schema:
-          type: integer
-          format: int64
+          type: string
+          pattern: ^(-?[0-9]+|latest)$
       - name: dry_run
         in: query
         description: Report, and change nothing.
@@ -1781,10 +1826,11 @@ paths:
           type: string
       - name: version
         in: path
+        description: A number, or `latest` for the current version.
         required: true
         schema:
-          type: integer
-          format: int64
+          type: string
+          pattern: ^(-?[0-9]+|latest)$
       - name: search
         in: query
         description: Only addresses that hold this text.
@@ -1842,10 +1888,11 @@ paths:
           type: string
       - name: version
         in: path
+        description: A number, or `latest` for the current version.
         required: true
         schema:
-          type: integer
-          format: int64
+          type: string
+          pattern: ^(-?[0-9]+|latest)$
       responses:
         '200':
           description: The state
@@ -2085,7 +2132,7 @@ paths:
           type: string
       - name: attention
         in: query
-        description: Only workspaces with a stale or silent lock, a refused write, drift or a freeze.
+        description: Only workspaces with a stale or silent lock, a refused write, a freeze, or drift at their last check.
         required: false
         schema:
           type: boolean
@@ -2463,6 +2510,19 @@ components:
       - replace
       - delete
       - move
+    AddedGrant:
+      allOf:
+      - $ref: '#/components/schemas/Grant'
+      - type: object
+        properties:
+          existed:
+            type: boolean
+            description: The same grant was there already, and this is it.
+          warnings:
+            type: array
+            items:
+              type: string
+            description: What may not be as it was meant.
     Affected:
       type: object
       description: A consumer, and what a change to its producer does to it.
@@ -2519,6 +2579,11 @@ components:
           format: int64
         principal:
           type: string
+        principal_name:
+          type:
+          - string
+          - 'null'
+          description: A person's email or name, as the issuer gave it then.
         project:
           type:
           - string
@@ -2562,6 +2627,11 @@ components:
           $ref: '#/components/schemas/Origin'
         principal:
           type: string
+        principal_name:
+          type:
+          - string
+          - 'null'
+          description: A person's email or name, as the issuer gave it then.
         purged:
           type: boolean
           description: Its state is gone, through a purge or retention.
@@ -2623,6 +2693,11 @@ components:
           secret:
             type: string
             description: For verifying signatures. It is shown this once.
+          warnings:
+            type: array
+            items:
+              type: string
+            description: What may not be as it was meant.
     Delivery:
       type: object
       required:
@@ -2743,6 +2818,11 @@ components:
           - integer
           - 'null'
           format: int32
+        last_check:
+          oneOf:
+          - $ref: '#/components/schemas/Finding'
+            description: 'If it is unchecked: what the last check found, which no longer counts.'
+          - type: 'null'
         reason:
           oneOf:
           - $ref: '#/components/schemas/UncheckedReason'
@@ -2889,6 +2969,20 @@ components:
           - string
           - 'null'
           format: date-time
+    Finding:
+      type: object
+      required:
+      - drifted
+      properties:
+        drifted:
+          type: integer
+          format: int32
+          description: Instances; 0 if it was clean.
+        since:
+          type:
+          - string
+          - 'null'
+          format: date-time
     Format:
       type: string
       description: State format 3 or 4, or an OpenTofu encryption envelope.
@@ -2949,6 +3043,8 @@ components:
       - created_by
       - created_at
       properties:
+        auditor:
+          type: boolean
         claims:
           $ref: '#/components/schemas/Conditions'
         created_at:
@@ -3060,6 +3156,11 @@ components:
           items:
             $ref: '#/components/schemas/ClientInUse'
           description: By the client that wrote each current state.
+        notes:
+          type: array
+          items:
+            type: string
+          description: Why a filter can match nothing.
         types:
           type: array
           items:
@@ -3079,6 +3180,11 @@ components:
           token:
             type: string
             description: The secret. It is shown this once.
+          warnings:
+            type: array
+            items:
+              type: string
+            description: What may not be as it was meant.
     Liveness:
       type: string
       description: '`unknown` for a run that sends no heartbeats.'
@@ -3155,6 +3261,11 @@ components:
           type: string
         principal:
           type: string
+        principal_name:
+          type:
+          - string
+          - 'null'
+          description: A person's email or name, as the issuer gave it then.
         project:
           type: string
         stale:
@@ -3233,6 +3344,9 @@ components:
       - claims
       - role
       properties:
+        auditor:
+          type: boolean
+          description: Lets it read the audit trail of its workspaces, whatever its role.
         claims:
           $ref: '#/components/schemas/Conditions'
         issuer:
@@ -3264,6 +3378,9 @@ components:
       - name
       - role
       properties:
+        auditor:
+          type: boolean
+          description: Lets it read the audit trail of its workspaces, whatever its role.
         expires_in:
           type:
           - integer
@@ -3417,6 +3534,11 @@ components:
                 format: int64
               principal:
                 type: string
+              principal_name:
+                type:
+                - string
+                - 'null'
+                description: A person's email or name, as the issuer gave it then.
               project:
                 type:
                 - string
@@ -3438,6 +3560,11 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
     Page_Blame:
       type: object
       required:
@@ -3472,6 +3599,11 @@ components:
                 $ref: '#/components/schemas/Origin'
               principal:
                 type: string
+              principal_name:
+                type:
+                - string
+                - 'null'
+                description: A person's email or name, as the issuer gave it then.
               purged:
                 type: boolean
                 description: Its state is gone, through a purge or retention.
@@ -3489,6 +3621,11 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
     Page_Delivery:
       type: object
       required:
@@ -3533,6 +3670,11 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
     Page_Dependency:
       type: object
       required:
@@ -3571,6 +3713,11 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
     Page_DriftReport:
       type: object
       required:
@@ -3623,6 +3770,11 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
     Page_ExchangedToken:
       type: object
       required:
@@ -3666,6 +3818,11 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
     Page_Found:
       type: object
       required:
@@ -3705,6 +3862,11 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
     Page_Grant:
       type: object
       required:
@@ -3724,6 +3886,8 @@ components:
             - created_by
             - created_at
             properties:
+              auditor:
+                type: boolean
               claims:
                 $ref: '#/components/schemas/Conditions'
               created_at:
@@ -3751,6 +3915,11 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
     Page_InstanceInfo:
       type: object
       required:
@@ -3797,6 +3966,11 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
     Page_LockInfo:
       type: object
       required:
@@ -3848,6 +4022,11 @@ components:
                 type: string
               principal:
                 type: string
+              principal_name:
+                type:
+                - string
+                - 'null'
+                description: A person's email or name, as the issuer gave it then.
               project:
                 type: string
               stale:
@@ -3867,6 +4046,11 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
     Page_LoginIssuer:
       type: object
       required:
@@ -3898,6 +4082,11 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
     Page_OutputInfo:
       type: object
       required:
@@ -3923,6 +4112,11 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
     Page_Project:
       type: object
       required:
@@ -3970,6 +4164,11 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
     Page_RefusedWrite:
       type: object
       required:
@@ -4030,6 +4229,11 @@ components:
                 - 'null'
               principal:
                 type: string
+              principal_name:
+                type:
+                - string
+                - 'null'
+                description: A person's email or name, as the issuer gave it then.
               promoted_version:
                 type:
                 - integer
@@ -4050,6 +4254,11 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
     Page_SharedObject:
       type: object
       required:
@@ -4075,6 +4284,11 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
     Page_Token:
       type: object
       required:
@@ -4095,6 +4309,8 @@ components:
             - created_at
             - expires_at
             properties:
+              auditor:
+                type: boolean
               created_at:
                 type: string
                 format: date-time
@@ -4137,6 +4353,11 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
     Page_VersionInfo:
       type: object
       required:
@@ -4210,6 +4431,11 @@ components:
                 $ref: '#/components/schemas/Origin'
               principal:
                 type: string
+              principal_name:
+                type:
+                - string
+                - 'null'
+                description: A person's email or name, as the issuer gave it then.
               pushed:
                 type: boolean
                 description: 'With the origin `import`: a file that someone pushed, and no copy of another backend''s history.'
@@ -4255,6 +4481,11 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
     Page_Webhook:
       type: object
       required:
@@ -4302,6 +4533,11 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
     Page_WorkspaceInfo:
       type: object
       required:
@@ -4384,6 +4620,11 @@ components:
           - string
           - 'null'
           description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
     PayloadFormat:
       type: string
       enum:
@@ -4593,6 +4834,11 @@ components:
           - 'null'
         principal:
           type: string
+        principal_name:
+          type:
+          - string
+          - 'null'
+          description: A person's email or name, as the issuer gave it then.
         promoted_version:
           type:
           - integer
@@ -4616,6 +4862,17 @@ components:
         instances:
           type: integer
           minimum: 0
+    RemovedGrant:
+      allOf:
+      - $ref: '#/components/schemas/Grant'
+      - type: object
+        properties:
+          twins:
+            type: array
+            items:
+              type: string
+              format: uuid
+            description: Grants that were the same but for their ID, and went with it.
     Rename:
       type: object
       required:
@@ -4771,13 +5028,30 @@ components:
           items:
             type: string
             format: uuid
-          description: 'Grants that the creator, or those tokens, made. They still hold: review them.'
+          description: 'Grants from the same source: the principal or token, or any token that descends from it. They still hold.'
+        remaining_tokens:
+          type: array
+          items:
+            type: string
+            format: uuid
+          description: 'Tokens that still work: those that a revoked token made, or the creator itself if it is a token.'
+        remaining_webhooks:
+          type: array
+          items:
+            type: string
+            format: uuid
+          description: Webhooks from the same source. They are still called.
         revoked:
           type: array
           items:
             type: string
             format: uuid
           description: The tokens that this request revoked.
+        warnings:
+          type: array
+          items:
+            type: string
+          description: What may not be as it was meant.
     Right:
       type: object
       description: A role on a project, or on those of its workspaces that match a glob.
@@ -4786,6 +5060,8 @@ components:
       - role
       - sensitive_outputs
       properties:
+        auditor:
+          type: boolean
         project:
           type: string
         role:
@@ -4861,6 +5137,8 @@ components:
       - created_at
       - expires_at
       properties:
+        auditor:
+          type: boolean
         created_at:
           type: string
           format: date-time
@@ -5041,6 +5319,11 @@ components:
           $ref: '#/components/schemas/Origin'
         principal:
           type: string
+        principal_name:
+          type:
+          - string
+          - 'null'
+          description: A person's email or name, as the issuer gave it then.
         pushed:
           type: boolean
           description: 'With the origin `import`: a file that someone pushed, and no copy of another backend''s history.'

@@ -7,7 +7,7 @@ use statehouse_fuzz::domain::state::{
 };
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    if let Ok(report) = drift_report(data.to_vec().into()) {
+    if let Ok((report, _)) = drift_report(data.to_vec().into()) {
         let _ = report.check();
     }
     let Ok(bytes) = to_utf8(data.to_vec().into()) else { return };

@@ -103,7 +103,7 @@ impl Authenticator {
     pub async fn by_own_token(&self, token: OwnToken, source: Source) -> Result<Principal> {
         match token {
             OwnToken::Admin(credential) if self.is_admin_token(&credential) => {
-                let actor = Actor { principal: "admin".into(), ci: None, credential, source };
+                let actor = Actor { principal: "admin".into(), name: None, ci: None, credential, source };
                 Ok(Principal { server_admin: true, ..Principal::new(actor) })
             }
             OwnToken::Admin(_) => Err(unknown_token()),
@@ -119,12 +119,13 @@ impl Authenticator {
             role: token.role,
             workspaces: token.workspaces,
             sensitive_outputs: token.sensitive_outputs,
+            auditor: token.auditor,
         };
         Ok(Principal {
             rights: vec![right],
             expires_at: Some(token.expires_at),
             lapse: lapse(token.expired, token.expires_at, token.revoked_at),
-            ..Principal::new(Actor { principal: token.principal, ci: None, credential, source })
+            ..Principal::new(Actor { principal: token.principal, name: None, ci: None, credential, source })
         })
     }
 
@@ -156,7 +157,7 @@ impl Authenticator {
             issuer => format!("oidc:{issuer}:{subject}"),
         };
         Ok(Principal {
-            actor: Arc::new(Actor { principal, ci: claims.ci(), credential, source }),
+            actor: Arc::new(Actor { principal, name: claims.person(), ci: claims.ci(), credential, source }),
             server_admin: admin_claims.is_some_and(|conditions| conditions.admit(&claims)),
             rights: grants.into_iter().filter(|grant| grant.claims.admit(&claims)).map(Right::from).collect(),
             claims: Some(Arc::new(claims)),

@@ -42,8 +42,10 @@ pub struct ServerPermit {
 
 /// Leave to read the audit trail.
 pub struct AuditPermit {
-    /// None for all of it.
-    pub(super) projects: Option<Vec<String>>,
+    /// None for a server admin, who may read all of it.
+    pub(super) rights: Option<Vec<Right>>,
+    /// The one project that was asked for.
+    pub(super) project: Option<ProjectName>,
 }
 
 /// What a list across projects may show.
@@ -74,7 +76,8 @@ impl<A> Permit<A> {
     /// This one workspace.
     pub fn visibility(&self) -> Visibility {
         let (project, workspaces) = (self.target.project.to_string(), Some(self.target.workspace.to_string()));
-        Visibility { rights: Some(vec![Right { project, role: self.role, workspaces, sensitive_outputs: false }]) }
+        let right = Right { project, role: self.role, workspaces, sensitive_outputs: false, auditor: false };
+        Visibility { rights: Some(vec![right]) }
     }
 
     pub fn grace_lock(&self) -> Option<i64> {
@@ -154,8 +157,31 @@ impl ServerPermit {
 }
 
 impl AuditPermit {
-    pub fn projects(&self) -> Option<&[String]> {
-        self.projects.as_deref()
+    pub fn is_server_admin(&self) -> bool {
+        self.rights.is_none()
+    }
+
+    /// Those of which it covers any part. None for all of them.
+    pub fn projects(&self) -> Option<Vec<String>> {
+        match &self.project {
+            Some(project) => Some(vec![project.to_string()]),
+            None => Some(self.rights.as_ref()?.iter().map(|right| right.project.clone()).collect()),
+        }
+    }
+
+    /// Those that a caller other than a server admin may audit in whole.
+    pub fn whole_projects(&self) -> Vec<String> {
+        self.rights.iter().flatten().filter(|right| right.workspaces.is_none()).map(|it| it.project.clone()).collect()
+    }
+
+    /// Whether it covers only some workspaces of a project.
+    pub fn is_partial(&self) -> bool {
+        let whole = self.whole_projects();
+        self.rights.iter().flatten().any(|right| !whole.contains(&right.project))
+    }
+
+    pub fn covers(&self, target: &Target) -> bool {
+        self.rights.as_ref().is_none_or(|rights| rights.iter().any(|right| right.covers(target)))
     }
 }
 

@@ -79,8 +79,8 @@ impl Principal {
             );
             Error::new(Code::Forbidden, detail)
         })?;
-        let with_sensitive =
-            role >= Role::Reader || self.rights.iter().any(|right| applies(right) && right.sensitive_outputs);
+        let with_sensitive = self.server_admin
+            || self.rights.iter().any(|right| right.covers(target) && right.shows_sensitive_outputs());
         let permit =
             Permit { actor: self.actor.clone(), target: target.clone(), role, grace_lock: None, action: PhantomData };
         Ok(OutputsPermit { permit, with_sensitive })
@@ -116,19 +116,22 @@ impl Principal {
         Ok(ProjectPermit { actor, project, action: PhantomData })
     }
 
-    /// For one project, or for all of which the principal is an admin in whole.
+    /// For one project, or for all. It covers the projects of which the principal is an admin in whole, and the
+    /// workspaces of which it is an auditor.
     pub fn audit(&self, project: Option<&ProjectName>) -> Result<AuditPermit> {
-        let whole =
-            |right: &Right| right.workspaces.is_none() && project.is_none_or(|project| right.project == **project);
-        let place =
-            || project.map_or("a whole project".to_owned(), |project| format!("the whole of project {project}"));
-        self.require(Role::Admin, self.best_role(whole), place)?;
-        let own = self
-            .rights
-            .iter()
-            .filter(|right| whole(right) && right.role == Role::Admin)
-            .map(|right| right.project.clone());
-        Ok(AuditPermit { projects: (!self.server_admin).then(|| own.collect()) })
+        self.check_current()?;
+        let is_asked_for = |right: &&Right| project.is_none_or(|project| right.project == **project);
+        let may_audit = |right: &&Right| right.auditor || (right.role == Role::Admin && right.workspaces.is_none());
+        let rights: Vec<_> = self.rights.iter().filter(is_asked_for).filter(may_audit).cloned().collect();
+        if rights.is_empty() && !self.server_admin {
+            let place = project.map_or("a whole project".to_owned(), |it| format!("the whole of project {it}"));
+            let detail = format!(
+                "This needs the role admin on {place}, or an auditor's token or grant, and {} has neither.",
+                self.actor.principal
+            );
+            return Err(Error::new(Code::Forbidden, detail));
+        }
+        Ok(AuditPermit { rights: (!self.server_admin).then_some(rights), project: project.cloned() })
     }
 
     pub fn administer_server(&self) -> Result<ServerPermit> {

@@ -5,7 +5,7 @@ use reqwest::Method;
 
 use super::{
     Context,
-    output::{emit, or_dash, table},
+    output::{emit, or_dash, table, warn},
 };
 use crate::domain::{
     audit::{AuditEntry, AuditFilter},
@@ -31,14 +31,16 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
         while let Some(chunk) = lines.chunk().await? {
             emit(&chunk)?;
         }
+        // Lines have no place for them.
+        client.list::<AuditEntry>("/audit", &args.filter, Some(1)).await?.notes.iter().for_each(|note| warn(note));
         return Ok(());
     }
-    context.print(&client.list::<AuditEntry>("/audit", &args.filter, Some(args.limit)).await?, |page| {
+    context.print_page(&client.list::<AuditEntry>("/audit", &args.filter, Some(args.limit)).await?, |page| {
         let row = |it: &AuditEntry| {
             let details = it.details["detail"].as_str().map_or_else(|| it.details.to_string(), str::to_owned);
             [
                 moment(it.at),
-                it.principal.clone(),
+                it.author(),
                 it.action.clone(),
                 it.place(),
                 or_dash(it.refusal.as_ref()),

@@ -70,7 +70,7 @@ pub fn lock_facts(lock: &LockInfo) -> String {
     let (id, operation, age) = (&lock.id, operation_word(&lock.operation), age(lock));
     printable(&format!(
         "{id} ({operation}), held by {} as {}{run}, for {age}; heartbeat: {}",
-        lock.principal,
+        lock.holder(),
         lock.who,
         heartbeat(lock)
     ))
@@ -92,7 +92,7 @@ fn lock_row(it: &LockInfo) -> [String; 8] {
         format!("{}/{}", it.project, it.workspace),
         it.id.clone(),
         operation_word(&it.operation),
-        it.principal.clone(),
+        it.holder(),
         it.who.clone(),
         age(it),
         heartbeat(it),
@@ -151,7 +151,7 @@ async fn show(context: &Context, client: &Client, at: At, values: bool) -> Resul
         ("version", format!("{number}, {standing} ({})", version.activity())),
         ("serial", version.serial.to_string()),
         ("lineage", version.lineage.clone()),
-        ("written", format!("{} by {}", moment(version.created_at), version.principal)),
+        ("written", format!("{} by {}", moment(version.created_at), version.author())),
         ("commit", commit(&version.ci)),
         ("client", or_dash(version.client_version.as_ref())),
         ("size", rough_size(version.size as usize)),
@@ -203,7 +203,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
         Command::Show { at, values } => show(context, &client, at, values).await,
         Command::Locks { project } => {
             let filter = WorkspaceFilter { project: project.map(|it| it.to_string()), ..WorkspaceFilter::default() };
-            context.print(&client.list::<LockInfo>("/locks", &filter, None).await?, |page| {
+            context.print_page(&client.list::<LockInfo>("/locks", &filter, None).await?, |page| {
                 table(
                     ["WORKSPACE", "ID", "OPERATION", "HOLDER", "WHO", "AGE", "HEARTBEAT", "WAITING"],
                     page.items.iter().map(lock_row),

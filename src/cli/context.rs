@@ -5,10 +5,11 @@ use std::io::IsTerminal;
 use anyhow::{Result, anyhow, ensure};
 use serde::Serialize;
 
-use super::output::say;
+use super::output::{NONE, say};
 use crate::{
     client::{Client, TlsFiles},
     config::base_url,
+    domain::{page::Page, text::printable},
 };
 
 #[derive(clap::Args)]
@@ -42,6 +43,19 @@ impl Context {
     /// `render` must pass other people's text through `printable`, as tables do.
     pub fn print<T: Serialize>(&self, value: &T, render: impl FnOnce(&T) -> String) -> Result<()> {
         say(&if self.json { serde_json::to_string_pretty(value)? } else { render(value) })
+    }
+
+    /// A list, with what it leaves out. Where that is why it is empty, it does not say "None."
+    pub fn print_page<T: Serialize>(&self, page: &Page<T>, render: impl FnOnce(&Page<T>) -> String) -> Result<()> {
+        self.print(page, |page| {
+            let mut notes: Vec<_> = page.notes.iter().map(|note| printable(note)).collect();
+            notes.extend(page.next_cursor.is_some().then(|| "There are older ones: raise --limit.".to_owned()));
+            match render(page) {
+                listed if notes.is_empty() => listed,
+                listed if listed == NONE => format!("Nothing matches. {}", notes.join("\n")),
+                listed => format!("{listed}\n\n{}", notes.join("\n")),
+            }
+        })
     }
 
     /// Shows `preview` and asks. Without a terminal to ask on, only `--yes` goes on.

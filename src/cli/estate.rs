@@ -13,6 +13,7 @@ use crate::{
     domain::{
         estate::*,
         names::{ProjectName, Target},
+        text::printable,
         workspace::{WorkspaceFilter, WorkspaceInfo},
     },
 };
@@ -50,11 +51,7 @@ pub async fn live_workspaces(client: &Client, project: Option<ProjectName>) -> R
     Ok(all.into_iter().filter(|it| it.version.is_some()).collect())
 }
 
-fn found_table(found: &[Found], by_id: bool) -> String {
-    if found.is_empty() {
-        let role = if by_id { "read" } else { "browse" };
-        return format!("Nothing matches in the workspaces that you may {role}. Encrypted states are not searched.");
-    }
+fn found_table(found: &[Found]) -> String {
     let row = |it: &Found| {
         let deposed = it.deposed.as_ref().map(|key| format!(" (deposed object {key})")).unwrap_or_default();
         [
@@ -77,7 +74,7 @@ fn inventory_tables(it: &Inventory) -> String {
         Some(table(["CLIENT VERSION", "WORKSPACES"], clients)),
         (it.unsearchable > 0).then(|| format!("Workspaces that cannot be looked into: {}.", it.unsearchable)),
     ];
-    parts.into_iter().flatten().collect::<Vec<_>>().join("\n\n")
+    parts.into_iter().flatten().chain(it.notes.iter().map(|note| printable(note))).collect::<Vec<_>>().join("\n\n")
 }
 
 fn shared_table(objects: &[SharedObject]) -> String {
@@ -120,17 +117,15 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
     match command {
         Command::Search { identifier, search } => {
             let search = Search { id: identifier.or(search.id), ..search };
-            context.print(&client.list("/search", &search, None).await?, |page| {
-                found_table(&page.items, search.id.is_some())
-            })
+            context.print_page(&client.list("/search", &search, None).await?, |page| found_table(&page.items))
         }
         Command::Inventory(filter) => context
             .print(&client.answer(client.request(Method::GET, "/inventory").query(&filter)).await?, inventory_tables),
         Command::SharedObjects(filter) => {
-            context.print(&client.list("/shared-objects", &filter, None).await?, |page| shared_table(&page.items))
+            context.print_page(&client.list("/shared-objects", &filter, None).await?, |page| shared_table(&page.items))
         }
         Command::Dependencies(filter) => {
-            context.print(&client.list::<Dependency>("/dependencies", &filter, None).await?, |page| {
+            context.print_page(&client.list::<Dependency>("/dependencies", &filter, None).await?, |page| {
                 let row = |it: &Dependency| {
                     let producer = format!("{}{}", it.producer, if it.broken { " (gone)" } else { "" });
                     [it.consumer.clone(), producer, it.address.clone(), it.outputs.join(", ")]

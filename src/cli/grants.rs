@@ -7,10 +7,14 @@ use clap::ArgGroup;
 use reqwest::Method;
 use uuid::Uuid;
 
-use super::{Context, output::table, tokens::RightArgs};
+use super::{
+    Context,
+    output::{table, warn},
+    tokens::{RightArgs, role_cell},
+};
 use crate::domain::{
     claims::Conditions,
-    grant::{Grant, NewGrant},
+    grant::{AddedGrant, Grant, NewGrant, RemovedGrant},
     names::ProjectName,
 };
 
@@ -135,7 +139,7 @@ fn describe<'a>(grants: impl IntoIterator<Item = &'a Grant>) -> String {
         let claims: Vec<_> = grant.claims.0.iter().map(|(pointer, pattern)| format!("{pointer}={pattern}")).collect();
         [
             grant.id.to_string(),
-            grant.role.to_string(),
+            role_cell(grant.role, grant.auditor),
             grant.workspaces.clone().unwrap_or("all".into()),
             grant.issuer.clone(),
             claims.join(" "),
@@ -149,23 +153,41 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
     let list =
         async |project: &ProjectName| client.list::<Grant>(&format!("/projects/{project}/grants"), &(), None).await;
     match command {
-        Command::Add { project, issuer, right: RightArgs { role, workspaces, sensitive_outputs }, who } => {
-            let new = NewGrant { issuer, claims: who.conditions()?, role, workspaces, sensitive_outputs };
-            context.print(&client.call(Method::POST, &format!("/projects/{project}/grants"), &new).await?, |grant| {
-                describe([grant])
-            })
+        Command::Add { project, issuer, right: RightArgs { role, workspaces, sensitive_outputs, auditor }, who } => {
+            let new = NewGrant { issuer, claims: who.conditions()?, role, workspaces, sensitive_outputs, auditor };
+            let added: AddedGrant = client.call(Method::POST, &format!("/projects/{project}/grants"), &new).await?;
+            added.warnings.iter().for_each(|warning| warn(warning));
+            context
+                .print(&added, |it| describe([&it.grant]) + if it.existed { "\n\nIt was there already." } else { "" })
         }
-        Command::List { project } => context.print(&list(&project).await?, |page| describe(&page.items)),
+        Command::List { project } => context.print(&list(&project).await?, |page| {
+            for grant in &page.items {
+                grant.warnings().iter().for_each(|warning| warn(&format!("grant {}: {warning}", grant.id)));
+            }
+            describe(&page.items)
+        }),
         Command::Remove { project, id } => {
-            let grant = list(&project).await?.items.into_iter().find(|grant| grant.id == id);
-            let grant = grant.with_context(|| format!("project {project} has no grant {id}"))?;
+            let all = list(&project).await?.items;
+            let grant =
+                all.iter().find(|it| it.id == id).with_context(|| format!("project {project} has no grant {id}"))?;
             context.confirm(&format!(
                 "Runs that rely on this grant will fail at their next request:\n{}",
-                describe([&grant])
+                describe([grant])
             ))?;
-            let removed: Grant =
+            let removed: RemovedGrant =
                 client.answer(client.request(Method::DELETE, &format!("/projects/{project}/grants/{id}"))).await?;
-            context.print(&removed, |_| format!("Removed grant {id}."))
+            let is_gone = |it: &Grant| it.id == id || removed.twins.contains(&it.id);
+            let is_for_the_same = |it: &&Grant| it.issuer == grant.issuer && it.claims == grant.claims && !is_gone(it);
+            let others: Vec<_> = all.iter().filter(is_for_the_same).collect();
+            context.print(&removed, |removed| {
+                let twins: String = removed.twins.iter().map(|twin| format!(", and its twin {twin}")).collect();
+                let rest = if others.is_empty() {
+                    String::new()
+                } else {
+                    format!("\n\nThe same claims still have:\n{}", describe(others))
+                };
+                format!("Removed grant {id}{twins}.{rest}")
+            })
         }
     }
 }

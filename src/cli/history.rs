@@ -76,15 +76,7 @@ fn run_row(run: &[VersionInfo]) -> [String; 7] {
     };
     let reason = last.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
     let (versions, serials) = (span(first.version, last.version), span(first.serial, last.serial));
-    [
-        versions,
-        serials,
-        moment(last.created_at),
-        last.principal.clone(),
-        commit(&last.ci),
-        changes,
-        last.activity() + &reason,
-    ]
+    [versions, serials, moment(last.created_at), last.author(), commit(&last.ci), changes, last.activity() + &reason]
 }
 
 fn blame_row(it: &Blame, change: &Touch) -> [String; 6] {
@@ -93,7 +85,7 @@ fn blame_row(it: &Blame, change: &Touch) -> [String; 6] {
         Origin::Write => change.action.to_string(),
         _ => format!("{} ({})", change.action, it.activity()),
     };
-    [version, moment(it.created_at), it.principal.clone(), commit(&it.ci), action, change.address.clone()]
+    [version, moment(it.created_at), it.author(), commit(&it.ci), action, change.address.clone()]
 }
 
 /// In two steps, since serde cannot read a flattened field's numbers with all their digits.
@@ -116,7 +108,7 @@ async fn blame(context: &Context, client: &Client, target: &Target, address: &st
         ensure!(!page.items.is_empty(), limit);
         eprintln!("Warning: {limit}. Later changes may be missing.");
     }
-    context.print(&page, |page| {
+    context.print_page(&page, |page| {
         if page.items.is_empty() {
             return format!(
                 "No version of {target} touched {}. `statehouse show` lists its addresses.",

@@ -9,6 +9,7 @@ mod drift;
 mod estate;
 mod exec;
 mod export;
+mod failure;
 mod grants;
 mod health;
 mod history;
@@ -138,24 +139,15 @@ pub fn main() -> ExitCode {
         // The reader has seen enough, as with `| head`.
         Err(error) if error.is::<output::Closed>() => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error:#}");
+            failure::report(&error);
             ExitCode::FAILURE
         }
     }
 }
 
-/// A usage error exits with 2, but from `drift` that would mean "drifted".
-fn exit_with_usage(error: clap::Error) -> ! {
-    if error.use_stderr() && std::env::args_os().any(|word| word == "drift") {
-        let _ = error.print();
-        std::process::exit(1);
-    }
-    error.exit()
-}
-
 /// Parses twice if a configuration file is named, the second time with the file's values as defaults.
 fn parse() -> Result<(Cli, ConfigFile)> {
-    let matches = Cli::command().try_get_matches().unwrap_or_else(|error| exit_with_usage(error));
+    let matches = Cli::command().try_get_matches().unwrap_or_else(|error| failure::exit_with_usage(error));
     let (mut names, mut leaf) = (Vec::new(), &matches);
     while let Some((name, inner)) = leaf.subcommand() {
         names.push(name);

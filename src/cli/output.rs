@@ -14,6 +14,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::domain::text::{moment, printable};
 
+/// What a table without rows prints.
+pub const NONE: &str = "None.";
+
 #[derive(Debug, thiserror::Error)]
 #[error("standard output was closed")]
 pub struct Closed;
@@ -40,6 +43,10 @@ pub fn say(text: &str) -> Result<()> {
     emit(format!("{text}\n").as_bytes())
 }
 
+pub fn warn(text: &str) {
+    eprintln!("warning: {}", printable(text));
+}
+
 /// Drawn on standard error, if that is a terminal.
 pub fn progress_bar(total: usize) -> ProgressBar {
     let style = ProgressStyle::with_template("{bar:40} {pos}/{len}, {eta} left").expect("the template is valid");
@@ -64,7 +71,7 @@ fn columns<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> Strin
 
 pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
     let rows: Vec<_> = rows.into_iter().collect();
-    if rows.is_empty() { "None.".to_owned() } else { columns([header.map(str::to_owned)].into_iter().chain(rows)) }
+    if rows.is_empty() { NONE.to_owned() } else { columns([header.map(str::to_owned)].into_iter().chain(rows)) }
 }
 
 /// Labelled values, one to a line.

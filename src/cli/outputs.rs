@@ -8,9 +8,10 @@ use serde_json::value::RawValue;
 
 use super::{
     Context,
-    output::{emit, table},
+    output::{emit, table, warn},
 };
 use crate::domain::{
+    access::Whoami,
     names::Target,
     state::{json::Json, shown::on_one_line},
     text::{excerpt, printable},
@@ -59,7 +60,8 @@ impl Output {
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<()> {
-    let mut state: State = context.client()?.outputs(&args.target).await?;
+    let client = context.client()?;
+    let mut state: State = client.outputs(&args.target).await?;
     let mut outputs = state.modules.pop().unwrap_or(state).outputs;
     if let Some(name) = &args.name {
         let missing = || format!("{} has no output {} that your role may read", args.target, excerpt(name, 80));
@@ -69,6 +71,10 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
         let is_seen = std::io::IsTerminal::is_terminal(&std::io::stdout());
         let text = if is_seen { text.split('\n').map(printable).collect::<Vec<_>>().join("\n") } else { text };
         return emit(format!("{text}\n").as_bytes());
+    }
+    let me: Whoami = client.get("/whoami").await?;
+    if !me.server_admin && !me.roles.iter().any(|right| right.covers(&args.target) && right.shows_sensitive_outputs()) {
+        warn("any sensitive outputs are left out: your role may not read them");
     }
     let is_hidden = |output: &Output| output.sensitive && !args.show_sensitive;
     outputs.values_mut().filter(|output| is_hidden(output)).for_each(|output| output.value = None);

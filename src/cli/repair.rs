@@ -118,7 +118,7 @@ impl Which {
             it.id,
             it.serial,
             moment(it.last_sent_at),
-            it.principal
+            it.author()
         );
         Ok((format!("{}/refused-writes/{}", workspace_path(&self.target), it.id), printable(&about)))
     }
@@ -159,7 +159,7 @@ async fn refused(context: &Context, client: &Client, command: Refused) -> Result
                 [
                     it.id.to_string(),
                     moment(it.last_sent_at),
-                    it.principal.clone(),
+                    it.author(),
                     it.serial.to_string(),
                     it.code.clone(),
                     moment(it.expires_at),

@@ -11,7 +11,7 @@ use uuid::Uuid;
 
 use super::{
     Context,
-    output::{table, time_or_dash},
+    output::{table, time_or_dash, warn},
 };
 use crate::{
     client::Client,
@@ -71,22 +71,28 @@ pub struct RightArgs {
     /// Let the outputs role read sensitive outputs
     #[arg(long)]
     pub sensitive_outputs: bool,
+    /// Let it read the audit trail of its workspaces, whatever its role
+    #[arg(long)]
+    pub auditor: bool,
 }
 
 pub async fn run(context: &Context, command: Command) -> Result<()> {
     let client = context.client()?;
     match command {
-        Command::Create { project, name, right: RightArgs { role, workspaces, sensitive_outputs }, expires_in } => {
+        Command::Create { project, name, right, expires_in } => {
+            let RightArgs { role, workspaces, sensitive_outputs, auditor } = right;
             let request = NewToken {
                 name,
                 role,
                 workspaces,
                 sensitive_outputs,
+                auditor,
                 expires_in: expires_in.map(|span| span.as_secs()),
             };
             let issued: IssuedToken =
                 client.call(Method::POST, &format!("/projects/{project}/tokens"), &request).await?;
             context.print(&issued, |issued| {
+                issued.warnings.iter().for_each(|warning| warn(warning));
                 // Only the secret goes to standard output, for `TOKEN=$(statehouse token create …)`.
                 eprintln!(
                     "Token {} expires at {}. It is shown only now:",
@@ -152,13 +158,22 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
 
 async fn revoke(context: &Context, client: &Client, request: reqwest::RequestBuilder) -> Result<()> {
     context.print(&client.answer::<Revoked>(request).await?, |answer| {
-        let grants: String = answer
-            .remaining_grants
-            .iter()
-            .map(|id| format!("\nGrant {id} came from the same source and still holds. Review it."))
-            .collect();
-        format!("Tokens revoked: {}.{grants}", answer.revoked.len())
+        let mut lines = vec![format!("Tokens revoked: {}.", answer.revoked.len())];
+        for (what, ids, effect) in [
+            ("Token", &answer.remaining_tokens, "still works"),
+            ("Grant", &answer.remaining_grants, "still holds"),
+            ("Webhook", &answer.remaining_webhooks, "is still called"),
+        ] {
+            lines
+                .extend(ids.iter().map(|id| format!("{what} {id} came from the same source and {effect}. Review it.")));
+        }
+        lines.extend(answer.warnings.iter().map(|warning| printable(warning)));
+        lines.join("\n")
     })
+}
+
+pub fn role_cell(role: Role, is_auditor: bool) -> String {
+    if is_auditor { format!("{role}, auditor") } else { role.to_string() }
 }
 
 fn status(expires_at: DateTime<Utc>, revoked_at: Option<DateTime<Utc>>) -> String {
@@ -172,6 +187,6 @@ fn status(expires_at: DateTime<Utc>, revoked_at: Option<DateTime<Utc>>) -> Strin
 fn row(token: &Token) -> [String; 7] {
     let status = status(token.expires_at, token.revoked_at);
     let workspaces = token.workspaces.clone().unwrap_or("all".into());
-    let (id, role) = (token.id.to_string(), token.role.to_string());
+    let (id, role) = (token.id.to_string(), role_cell(token.role, token.auditor));
     [id, token.name.clone(), role, workspaces, status, time_or_dash(token.last_used_at), token.created_by.clone()]
 }

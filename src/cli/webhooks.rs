@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::{
     Context,
-    output::{or_dash, table, time_or_dash},
+    output::{or_dash, table, time_or_dash, warn},
 };
 use crate::domain::{
     names::ProjectName,
@@ -75,10 +75,12 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
     let client = context.client()?;
     let all = |project: &ProjectName| format!("/projects/{project}/webhooks");
     match command {
-        Command::Add { project, new } => context
-            .print(&client.call::<CreatedWebhook>(Method::POST, &all(&project), &new).await?, |it| {
+        Command::Add { project, new } => {
+            context.print(&client.call::<CreatedWebhook>(Method::POST, &all(&project), &new).await?, |it| {
+                it.warnings.iter().for_each(|warning| warn(warning));
                 format!("{}\n\nIts signing secret, shown this once: {}", describe([&it.details]), it.secret)
-            }),
+            })
+        }
         Command::List { project } => {
             context.print(&client.list(&all(&project), &(), None).await?, |page| describe(&page.items))
         }
@@ -90,7 +92,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             Ok(())
         }
         Command::Deliveries { project, id, limit } => context
-            .print(&client.list(&format!("{}/{id}/deliveries", all(&project)), &(), Some(limit)).await?, |page| {
+            .print_page(&client.list(&format!("{}/{id}/deliveries", all(&project)), &(), Some(limit)).await?, |page| {
                 log(&page.items)
             }),
         Command::Remove { project, id } => {

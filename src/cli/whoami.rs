@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::{
     Context,
     output::{facts, table, time_or_dash},
+    tokens::role_cell,
 };
 use crate::domain::{
     access::{Right, Whoami},
@@ -21,7 +22,9 @@ fn describe(me: &Whoami) -> String {
     parts.push(if me.server_admin {
         "You are a server admin.".to_owned()
     } else {
-        let row = |it: &Right| [it.project.clone(), it.workspaces.clone().unwrap_or("all".into()), it.role.to_string()];
+        let row = |it: &Right| {
+            [it.project.clone(), it.workspaces.clone().unwrap_or("all".into()), role_cell(it.role, it.auditor)]
+        };
         table(["PROJECT", "WORKSPACES", "ROLE"], me.roles.iter().map(row))
     });
     parts.extend(me.notes.iter().map(|note| printable(note)));

@@ -89,6 +89,9 @@ impl Client {
         let response = request.send().await.map_err(reqwest::Error::without_url);
         let response = response.with_context(|| format!("cannot reach {} (STATEHOUSE_URL)", self.url))?;
         let status = response.status();
+        if let Some(names) = response.headers().get("statehouse-ignored-parameters").and_then(|it| it.to_str().ok()) {
+            eprintln!("warning: the server is older than this command, and ignored: {}", printable(names));
+        }
         if status.is_success() {
             return Ok(response);
         }
@@ -136,11 +139,14 @@ impl Client {
         filter: &impl Serialize,
         most: Option<usize>,
     ) -> Result<Page<T>> {
-        let (most, mut all) = (most.unwrap_or(usize::MAX), Page { items: Vec::new(), next_cursor: None });
+        let (most, mut all) = (most.unwrap_or(usize::MAX), Page::of(Vec::new()));
         loop {
             let limit = (most - all.items.len()).min(MAX_LIMIT as usize) as u32;
             let paging = Paging { limit: Some(limit), cursor: all.next_cursor };
             let page: Page<T> = self.answer(self.request(Method::GET, path).query(filter).query(&paging)).await?;
+            if all.items.is_empty() {
+                all.notes = page.notes;
+            }
             all.items.extend(page.items);
             all.next_cursor = page.next_cursor;
             if all.next_cursor.is_none() || all.items.len() >= most {

@@ -14,9 +14,15 @@ pub struct Right {
     /// Absent for the whole project.
     pub workspaces: Option<String>,
     pub sensitive_outputs: bool,
+    #[serde(default)]
+    pub auditor: bool,
 }
 
 impl Right {
+    pub fn shows_sensitive_outputs(&self) -> bool {
+        self.role >= Role::Reader || (self.role == Role::Outputs && self.sensitive_outputs)
+    }
+
     pub fn covers(&self, target: &Target) -> bool {
         self.project == *target.project
             && self.workspaces.as_ref().is_none_or(|pattern| matches_workspace(pattern, &target.workspace))

@@ -27,17 +27,29 @@ pub struct Source {
 #[derive(Clone, Debug)]
 pub struct Actor {
     pub principal: String,
+    /// A person's email or name, as the issuer gives it. It is for reading, and decides nothing.
+    pub name: Option<String>,
     pub ci: Option<Ci>,
     /// Names the exact credential without revealing it.
     pub credential: Sha256,
     pub source: Source,
 }
 
+/// A principal as it is printed: `oidc:corp:8f3a (ann@example.com)`.
+pub fn with_name(principal: &str, name: &Option<String>) -> String {
+    name.as_ref().map_or_else(|| principal.to_owned(), |name| format!("{principal} ({name})"))
+}
+
+/// The principal in what [`with_name`] printed.
+pub fn without_name(printed: &str) -> &str {
+    printed.split_once(" (").filter(|_| printed.ends_with(')')).map_or(printed, |(principal, _)| principal)
+}
+
 impl Actor {
     /// The server, acting by itself.
     pub fn system() -> Self {
         let source = Source { request_id: Uuid::new_v4(), address: None };
-        Self { principal: "system".into(), ci: None, credential: [0; 32], source }
+        Self { principal: "system".into(), name: None, ci: None, credential: [0; 32], source }
     }
 
     pub fn ci_run(&self) -> Option<&str> {

@@ -1,12 +1,16 @@
 //! Entries of the audit trail.
 
 use chrono::{DateTime, Utc};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use strum::VariantArray;
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 use super::{
+    actor::with_name,
+    audit_kind::{AuditKind, all_actions},
     error::{Code, Error},
     text::excerpt,
     time,
@@ -22,12 +26,13 @@ pub struct Event {
 
 impl Event {
     pub fn new(action: &str, details: Value) -> Self {
+        debug_assert!(all_actions().any(|known| known == action), "{action} has no kind");
         Self { action: action.to_owned(), refusal: None, details }
     }
 
     pub fn refused(action: &str, error: &Error) -> Self {
         let details = json!({ "detail": excerpt(&error.detail, 2000) });
-        Self { refusal: Some(error.code), ..Self::new(action, details) }
+        Self { action: action.to_owned(), refusal: Some(error.code), details }
     }
 
     pub fn because(self, reason: Option<&str>) -> Self {
@@ -46,6 +51,8 @@ pub struct AuditEntry {
     pub at: DateTime<Utc>,
     pub request_id: Uuid,
     pub principal: String,
+    /// A person's email or name, as the issuer gave it then.
+    pub principal_name: Option<String>,
     pub ci_run: Option<String>,
     /// The peer's IP address: behind a proxy, the proxy's.
     pub address: Option<String>,
@@ -60,6 +67,10 @@ pub struct AuditEntry {
 }
 
 impl AuditEntry {
+    pub fn author(&self) -> String {
+        with_name(&self.principal, &self.principal_name)
+    }
+
     /// `PROJECT/WORKSPACE`, or as much of it as the entry is about.
     pub fn place(&self) -> String {
         [self.project.as_deref(), self.workspace.as_deref()].into_iter().flatten().collect::<Vec<_>>().join("/")
@@ -72,13 +83,17 @@ pub struct AuditFilter {
     /// Only this project.
     #[arg(long)]
     pub project: Option<String>,
-    /// Only this workspace.
+    /// Only this workspace, also under its former names. With or without its project; also a folder, or a glob.
     #[arg(long)]
     pub workspace: Option<String>,
-    /// Only this principal.
+    /// Only this principal, or this person's email or name. Also a prefix such as `oidc:corp`, or a glob.
     #[arg(long)]
     pub principal: Option<String>,
-    /// An action such as `state.write`, or a family such as `lock`.
+    /// `read` for every way in which values leave, `change`, `access` or `refusal`.
+    #[arg(long, value_parser = PossibleValuesParser::new(AuditKind::VARIANTS.iter().map(AuditKind::to_string)).try_map(|word| word.parse::<AuditKind>()))]
+    #[param(inline)]
+    pub kind: Option<AuditKind>,
+    /// An action such as `state.write`, a family such as `lock`, or a glob.
     #[arg(long)]
     pub action: Option<String>,
     /// Only refusals, or none of them.

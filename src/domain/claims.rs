@@ -51,6 +51,11 @@ impl Claims {
         pointers.iter().find_map(|pointer| self.texts(pointer).pop()).map(|text| excerpt(&text, 255))
     }
 
+    pub fn person(&self) -> Option<String> {
+        let name = self.first(&["/email", "/preferred_username", "/name"]);
+        name.filter(|name| !name.is_empty() && self.values["sub"] != **name)
+    }
+
     /// `aud` is one string or an array of them.
     pub fn has_audience(&self, wanted: &str) -> bool {
         match &self.values["aud"] {

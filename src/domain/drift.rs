@@ -99,6 +99,15 @@ pub struct Drift {
     /// If it is drifted: since when, and how many instances.
     pub since: Option<DateTime<Utc>>,
     pub drifted: Option<i32>,
+    /// If it is unchecked: what the last check found, which no longer counts.
+    pub last_check: Option<Finding>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Finding {
+    /// Instances; 0 if it was clean.
+    pub drifted: i32,
+    pub since: Option<DateTime<Utc>>,
 }
 
 /// A workspace's latest report, without its changes.
@@ -114,8 +123,11 @@ pub struct LatestCheck {
 impl Drift {
     pub fn of(latest: Option<LatestCheck>) -> Self {
         let checked_at = latest.as_ref().map(|it| it.checked_at);
-        let clean = Self { status: DriftStatus::Clean, reason: None, checked_at, since: None, drifted: None };
-        let unchecked = |reason| Self { status: DriftStatus::Unchecked, reason: Some(reason), ..clean.clone() };
+        let clean =
+            Self { status: DriftStatus::Clean, reason: None, checked_at, since: None, drifted: None, last_check: None };
+        let last_check = latest.as_ref().map(|it| Finding { drifted: it.drifted, since: it.drifted_since });
+        let unchecked =
+            |reason| Self { status: DriftStatus::Unchecked, reason: Some(reason), last_check, ..clean.clone() };
         match latest {
             None => unchecked(UncheckedReason::Never),
             Some(it) if !it.is_of_head => unchecked(UncheckedReason::WrittenSince),
@@ -127,11 +139,17 @@ impl Drift {
         }
     }
 
+    /// Since when it is drifted, or was at a last check that no longer counts.
+    pub fn last_seen_since(&self) -> Option<DateTime<Utc>> {
+        self.since.or(self.last_check.as_ref().and_then(|it| it.since))
+    }
+
     pub fn describe(&self) -> String {
+        let found = if self.last_seen_since().is_some() { "drifted" } else { "clean" };
         match (self.reason, self.since) {
             (Some(UncheckedReason::Never), _) => "unchecked: never checked".into(),
-            (Some(UncheckedReason::TooLongAgo), _) => "unchecked: the last check is too long ago".into(),
-            (Some(UncheckedReason::WrittenSince), _) => "unchecked: written since the last check".into(),
+            (Some(UncheckedReason::TooLongAgo), _) => format!("unchecked: {found} too long ago, not checked since"),
+            (Some(UncheckedReason::WrittenSince), _) => format!("unchecked: {found} before a write, not checked since"),
             (None, Some(since)) => format!("drifted since {}", moment(since)),
             (None, None) => "clean".into(),
         }

@@ -84,6 +84,9 @@ pub struct Inventory {
     pub clients: Vec<ClientInUse>,
     /// Workspaces that no search covers: encrypted, in format 3, or not indexed yet.
     pub unsearchable: i64,
+    /// Why a filter can match nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -58,6 +58,16 @@ pub fn workspace_pattern(given: &str) -> Result<String> {
     )))
 }
 
+/// Names are printed with their project, so it is easily written into a pattern too, which then matches nothing.
+pub fn pattern_warning(project: &str, pattern: Option<&str>) -> Option<String> {
+    let pattern = pattern?;
+    let meant = if pattern == project { "**" } else { pattern.strip_prefix(project)?.strip_prefix('/')? };
+    Some(format!(
+        "The pattern {pattern} starts with the project's own name, so it matches {project}/{pattern}. \
+         A pattern names workspaces within the project: did you mean {meant}?"
+    ))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -10,7 +10,9 @@ use uuid::Uuid;
 use super::{
     access::Right,
     claims::{Claims, Conditions},
+    glob::pattern_warning,
     role::Role,
+    unreviewed::admits_unreviewed_code,
 };
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -25,6 +27,9 @@ pub struct NewGrant {
     /// Lets the `outputs` role read sensitive outputs.
     #[serde(default)]
     pub sensitive_outputs: bool,
+    /// Lets it read the audit trail of its workspaces, whatever its role.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub auditor: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -36,8 +41,45 @@ pub struct Grant {
     pub role: Role,
     pub workspaces: Option<String>,
     pub sensitive_outputs: bool,
+    #[serde(default)]
+    pub auditor: bool,
     pub created_by: String,
     pub created_at: DateTime<Utc>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct AddedGrant {
+    /// The same grant was there already, and this is it.
+    #[serde(default)]
+    pub existed: bool,
+    /// What may not be as it was meant.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+    #[serde(flatten)]
+    pub grant: Grant,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct RemovedGrant {
+    /// Grants that were the same but for their ID, and went with it.
+    #[serde(default)]
+    pub twins: Vec<Uuid>,
+    #[serde(flatten)]
+    pub grant: Grant,
+}
+
+impl Grant {
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::from_iter(pattern_warning(&self.project, self.workspaces.as_deref()));
+        if self.role >= Role::Writer && admits_unreviewed_code(&self.claims) {
+            warnings.push(format!(
+                "Code that no one has reviewed can meet these conditions, so whoever can open a pull request or push a \
+                 branch gets the role {}. Give such runs planner at most, and apply from a protected branch.",
+                self.role
+            ));
+        }
+        warnings
+    }
 }
 
 impl From<Grant> for Right {
@@ -47,6 +89,7 @@ impl From<Grant> for Right {
             role: grant.role,
             workspaces: grant.workspaces,
             sensitive_outputs: grant.sensitive_outputs,
+            auditor: grant.auditor,
         }
     }
 }
@@ -63,7 +106,10 @@ pub fn explain(claims: &Claims, grants: &[Grant]) -> Vec<String> {
         );
     }
     if let Some(event) = claims.borrowed_event() {
-        notes.push(format!("A {event} token matches only grants with the condition event_name={event}."));
+        notes.push(format!(
+            "A {event} token matches only grants with the condition event_name={event}. \
+             A stranger's pull request can start such a run, so give it no write access."
+        ));
     }
     let matches_none = !grants.iter().any(|grant| grant.claims.admit(claims));
     if matches_none {

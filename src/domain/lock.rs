@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::{
-    actor::{Actor, Ci},
+    actor::{Actor, Ci, with_name},
     error::{Code, Error, Result},
     names::Target,
     role::Role,
@@ -79,6 +79,7 @@ pub struct Lock {
     pub key: i64,
     pub body: LockBody,
     pub principal: String,
+    pub principal_name: Option<String>,
     pub ci: Option<Ci>,
     pub acquired_at: DateTime<Utc>,
     pub expires_at: Option<DateTime<Utc>>,
@@ -215,6 +216,7 @@ impl Lock {
             operation: self.body.operation.clone(),
             who: self.body.who.clone(),
             principal: self.principal.clone(),
+            principal_name: self.principal_name.clone(),
             ci: self.ci.clone(),
             acquired_at: self.acquired_at,
             expires_at: self.expires_at,
@@ -231,7 +233,8 @@ impl Lock {
         let run = self.ci_run().map(|run| format!(" (CI run {run})")).unwrap_or_default();
         let silence = self.heartbeat_at.filter(|_| self.liveness() == Liveness::Silent);
         let silence = silence.map(|at| format!(", with no heartbeat for {}", rough_duration(self.seen_at - at)));
-        format!("held by {}{run} for {}{}", self.principal, rough_duration(self.age()), silence.unwrap_or_default())
+        let holder = with_name(&self.principal, &self.principal_name);
+        format!("held by {holder}{run} for {}{}", rough_duration(self.age()), silence.unwrap_or_default())
     }
 
     /// A refusal that shows this lock to the caller.

@@ -3,6 +3,7 @@
 pub mod access;
 pub mod actor;
 pub mod audit;
+pub mod audit_kind;
 pub mod backend;
 pub mod claims;
 pub mod drift;
@@ -25,6 +26,7 @@ pub mod state;
 pub mod text;
 pub mod time;
 pub mod token;
+pub mod trail;
 pub mod unreviewed;
 pub mod version;
 pub mod webhook;

@@ -16,6 +16,16 @@ pub struct Page<T> {
     pub items: Vec<T>,
     /// Pass it as `cursor` for the next page. Null on the last.
     pub next_cursor: Option<String>,
+    /// What the list leaves out, or why a filter can match nothing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+impl<T> Page<T> {
+    /// The only page of its list.
+    pub fn of(items: Vec<T>) -> Self {
+        Self { items, next_cursor: None, notes: Vec::new() }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
@@ -76,6 +86,6 @@ impl Paging {
         items.truncate(self.size());
         let next_cursor =
             items.last().filter(|_| more).map(|last| BASE64_URL_SAFE_NO_PAD.encode(key(last).to_string()));
-        Page { items, next_cursor }
+        Page { next_cursor, ..Page::of(items) }
     }
 }

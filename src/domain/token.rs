@@ -22,6 +22,9 @@ pub struct NewToken {
     /// Lets the `outputs` role read sensitive outputs.
     #[serde(default)]
     pub sensitive_outputs: bool,
+    /// Lets it read the audit trail of its workspaces, whatever its role.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub auditor: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -34,6 +37,8 @@ pub struct Token {
     pub role: Role,
     pub workspaces: Option<String>,
     pub sensitive_outputs: bool,
+    #[serde(default)]
+    pub auditor: bool,
     pub created_by: String,
     pub created_at: DateTime<Utc>,
     pub expires_at: DateTime<Utc>,
@@ -46,14 +51,26 @@ pub struct Token {
 pub struct IssuedToken {
     /// The secret. It is shown this once.
     pub token: String,
+    /// What may not be as it was meant.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     #[serde(flatten)]
     pub details: Token,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Revoked {
     /// The tokens that this request revoked.
     pub revoked: Vec<Uuid>,
-    /// Grants that the creator, or those tokens, made. They still hold: review them.
+    /// Grants from the same source: the principal or token, or any token that descends from it. They still hold.
     pub remaining_grants: Vec<Uuid>,
+    /// Webhooks from the same source. They are still called.
+    #[serde(default)]
+    pub remaining_webhooks: Vec<Uuid>,
+    /// Tokens that still work: those that a revoked token made, or the creator itself if it is a token.
+    #[serde(default)]
+    pub remaining_tokens: Vec<Uuid>,
+    /// What may not be as it was meant.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
 }

@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::{
     Sha256,
-    actor::Ci,
+    actor::{Ci, with_name},
     lock::Lock,
     state::{Format, changes::Action},
     time, word_enum,
@@ -64,6 +64,8 @@ pub struct VersionInfo {
     pub sha256: String,
     pub client_version: Option<String>,
     pub principal: String,
+    /// A person's email or name, as the issuer gave it then.
+    pub principal_name: Option<String>,
     pub ci: Option<Ci>,
     pub lock_id: Option<String>,
     pub lock_operation: Option<String>,
@@ -87,6 +89,10 @@ pub struct VersionInfo {
 }
 
 impl VersionInfo {
+    pub fn author(&self) -> String {
+        with_name(&self.principal, &self.principal_name)
+    }
+
     /// What wrote it, in a few words.
     pub fn activity(&self) -> String {
         match (self.origin, self.source_version, &self.lock_operation) {
@@ -152,6 +158,8 @@ pub struct Blame {
     pub version: i64,
     pub serial: i64,
     pub principal: String,
+    /// A person's email or name, as the issuer gave it then.
+    pub principal_name: Option<String>,
     pub ci: Option<Ci>,
     pub created_at: DateTime<Utc>,
     pub origin: Origin,
@@ -164,6 +172,10 @@ pub struct Blame {
 }
 
 impl Blame {
+    pub fn author(&self) -> String {
+        with_name(&self.principal, &self.principal_name)
+    }
+
     pub fn activity(&self) -> String {
         origin_word(self.origin, self.pushed)
     }
@@ -188,6 +200,8 @@ pub struct RefusedWrite {
     /// In hex.
     pub sha256: String,
     pub principal: String,
+    /// A person's email or name, as the issuer gave it then.
+    pub principal_name: Option<String>,
     pub ci: Option<Ci>,
     pub lock_id: Option<String>,
     /// The version that its writer last read or wrote; 0 for no state. Null where that is not known.
@@ -200,6 +214,10 @@ pub struct RefusedWrite {
 }
 
 impl RefusedWrite {
+    pub fn author(&self) -> String {
+        with_name(&self.principal, &self.principal_name)
+    }
+
     /// Whether someone has written since this write's base, so that pushing it would undo their work.
     pub fn is_overtaken(&self, current_version: i64, written_at: DateTime<Utc>) -> bool {
         self.promoted_version.is_some()

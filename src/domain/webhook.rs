@@ -98,6 +98,9 @@ impl Webhook {
 pub struct CreatedWebhook {
     /// For verifying signatures. It is shown this once.
     pub secret: String,
+    /// What may not be as it was meant.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
     #[serde(flatten)]
     pub details: Webhook,
 }

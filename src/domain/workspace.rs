@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{
-    actor::Ci,
+    actor::{Ci, with_name},
     drift::{Drift, DriftStatus},
     error::{Code, Error},
     lock::{Liveness, LockBody},
@@ -37,7 +37,10 @@ impl WorkspaceInfo {
     pub fn notes(&self) -> Vec<String> {
         let notes = [
             self.lock.as_ref().map(|lock| lock.word().to_owned()),
-            (self.drift.status == DriftStatus::Drifted).then(|| "drifted".to_owned()),
+            self.drift.last_seen_since().map(|_| match self.drift.status {
+                DriftStatus::Drifted => "drifted".to_owned(),
+                _ => "drifted, not checked since".to_owned(),
+            }),
             self.freeze.as_ref().map(|_| "frozen".to_owned()),
             (self.refused_writes > 0).then(|| format!("{} refused", self.refused_writes)),
             self.deleted_at.map(|_| "deleted".to_owned()),
@@ -58,7 +61,7 @@ pub struct WorkspaceFilter {
     pub locked: Option<bool>,
     /// Only names that hold this text, in any case.
     pub search: Option<String>,
-    /// Only workspaces with a stale or silent lock, a refused write, drift or a freeze.
+    /// Only workspaces with a stale or silent lock, a refused write, a freeze, or drift at their last check.
     pub attention: Option<bool>,
 }
 
@@ -71,6 +74,8 @@ pub struct LockInfo {
     /// As the client named itself. `principal` is what the server verified.
     pub who: String,
     pub principal: String,
+    /// A person's email or name, as the issuer gave it then.
+    pub principal_name: Option<String>,
     pub ci: Option<Ci>,
     pub acquired_at: DateTime<Utc>,
     pub expires_at: Option<DateTime<Utc>>,
@@ -85,6 +90,10 @@ pub struct LockInfo {
 }
 
 impl LockInfo {
+    pub fn holder(&self) -> String {
+        with_name(&self.principal, &self.principal_name)
+    }
+
     pub fn word(&self) -> &'static str {
         match (self.liveness, self.stale) {
             (Liveness::Silent, _) => "silent lock",

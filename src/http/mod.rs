@@ -20,7 +20,7 @@ use axum::{
     Extension, Router,
     extract::Request,
     http::{HeaderValue, header},
-    middleware::from_fn_with_state,
+    middleware::{from_fn, from_fn_with_state},
     response::IntoResponse,
 };
 pub use observe::Peer;
@@ -36,8 +36,8 @@ use crate::{
 type Shared = Arc<App>;
 
 pub fn router(app: Shared) -> Router {
-    let guarded =
-        Router::from(api::routes()).merge(backend::routes()).route_layer(from_fn_with_state(app.clone(), guard::guard));
+    let rest = Router::from(api::routes()).route_layer(from_fn(api::name_ignored));
+    let guarded = rest.merge(backend::routes()).route_layer(from_fn_with_state(app.clone(), guard::guard));
     let always = |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
     guarded
         .merge(status::routes())

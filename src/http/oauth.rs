@@ -50,7 +50,7 @@ fn oauth_error(error: Error) -> Response {
 #[utoipa::path(get, path = "/oauth/issuers", operation_id = "oauth.issuers", security(()),
     responses((status = 200, description = "Those with a `client_id`", body = Page<LoginIssuer>)))]
 async fn issuers(State(app): State<Shared>) -> Json<Page<LoginIssuer>> {
-    Json(Page { items: service::oauth::login_issuers(&app), next_cursor: None })
+    Json(Page::of(service::oauth::login_issuers(&app)))
 }
 
 /// Exchange a JWT for a token that outlasts an apply

@@ -16,7 +16,9 @@ use super::{Problem, api, backend, oauth, status};
 
 #[derive(utoipa::OpenApi)]
 #[openapi(
-    info(title = "Statehouse", description = "Remote state for the Terraform and OpenTofu `http` backend."),
+    info(title = "Statehouse", description = "Remote state for the Terraform and OpenTofu `http` backend. \
+        Below `/api/v1`, a query parameter that an operation does not know is ignored, and named in the header \
+        `Statehouse-Ignored-Parameters` and in the answer's field `ignored_parameters`."),
     components(schemas(Problem)),
     security(("bearer" = []), ("basic" = [])),
 )]

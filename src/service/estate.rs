@@ -2,31 +2,55 @@
 
 use serde_json::json;
 
-use super::{App, Known, contents};
+use super::{App, Known, contents, coverage};
 use crate::{
     authz::{Administer, Browse, Permit, Principal, Read, Visibility},
     domain::{
         audit::Event,
         error::Result,
-        estate::{Dependency, DependencyFilter, Found, Search, SharedObject},
+        estate::{Dependency, DependencyFilter, Found, Inventory, Search, SharedObject},
         names::Target,
         page::{MAX_LIMIT, Page, Paging},
         state::index::IndexChange,
+        workspace::{WorkspaceFilter, WorkspaceInfo},
     },
 };
 
 pub async fn search(app: &App, principal: &Principal, search: &Search, paging: &Paging) -> Result<Page<Found>> {
     search.check()?;
-    let Some(id) = &search.id else {
-        return app.store.search(&principal.visibility::<Browse>()?, search, None, paging).await;
+    let mut page = match &search.id {
+        Some(id) => search_by_id(app, principal, search, id, paging).await?,
+        None => app.store.search(&principal.visibility::<Browse>()?, search, None, paging).await?,
     };
+    if page.items.is_empty() {
+        page.notes.extend(coverage::of_project_filter(app, principal, search.project.as_deref()).await?);
+    }
+    page.notes.push(coverage::OF_INDEX.into());
+    Ok(page)
+}
+
+async fn search_by_id(
+    app: &App,
+    principal: &Principal,
+    search: &Search,
+    id: &str,
+    paging: &Paging,
+) -> Result<Page<Found>> {
     let visibility = principal.visibility::<Read>()?;
-    let page = app.store.search(&visibility, search, Some(app.hash_key.fingerprint(&[id])), paging).await?;
+    let mut page = app.store.search(&visibility, search, Some(app.hash_key.fingerprint(&[id])), paging).await?;
     if !visibility.is_empty() {
         let places = page.items.iter().map(|it| (&*it.project, &*it.workspace)).collect();
         app.store.audit_each(&principal.actor, places, Event::new("estate.search", json!({}))).await?;
     }
+    page.notes.extend(coverage::of_role(principal)?);
+    page.notes.push(coverage::OF_SEARCH_BY_ID.into());
     Ok(page)
+}
+
+pub async fn inventory(app: &App, principal: &Principal, project: Option<&str>) -> Result<Inventory> {
+    let mut inventory = app.store.inventory(&principal.visibility::<Browse>()?, project).await?;
+    inventory.notes.extend(coverage::of_project_filter(app, principal, project).await?);
+    Ok(inventory)
 }
 
 pub async fn shared_objects(
@@ -35,10 +59,44 @@ pub async fn shared_objects(
     project: Option<&str>,
     paging: &Paging,
 ) -> Result<Page<SharedObject>> {
-    let page = app.store.shared_objects(&principal.visibility::<Read>()?, project, paging).await?;
+    let mut page = app.store.shared_objects(&principal.visibility::<Read>()?, project, paging).await?;
     if !page.items.is_empty() {
         let places = page.items.iter().flat_map(|it| &it.owners).map(|it| (&*it.project, &*it.workspace)).collect();
         app.store.audit_each(&principal.actor, places, Event::new("estate.shared_objects", json!({}))).await?;
+    }
+    page.notes.extend(coverage::of_role(principal)?);
+    page.notes.extend(coverage::of_project_filter(app, principal, project).await?);
+    page.notes.push(coverage::OF_INDEX.into());
+    Ok(page)
+}
+
+pub async fn dependencies(
+    app: &App,
+    principal: &Principal,
+    filter: &DependencyFilter,
+    paging: &Paging,
+) -> Result<Page<Dependency>> {
+    let mut page = app.store.dependencies(&principal.visibility::<Browse>()?, filter, paging).await?;
+    if page.items.is_empty() {
+        page.notes.extend(coverage::of_project_filter(app, principal, filter.project.as_deref()).await?);
+        for end in [&filter.producer, &filter.consumer] {
+            page.notes.extend(coverage::of_workspace_filter(app, principal, end.as_deref()).await?);
+        }
+    }
+    page.notes.push(coverage::OF_DEPENDENCIES.into());
+    Ok(page)
+}
+
+/// The workspaces that the caller may browse.
+pub async fn workspaces(
+    app: &App,
+    principal: &Principal,
+    filter: &WorkspaceFilter,
+    paging: &Paging,
+) -> Result<Page<WorkspaceInfo>> {
+    let mut page = app.store.workspaces(&principal.visibility::<Browse>()?, filter, paging).await?;
+    if page.items.is_empty() {
+        page.notes.extend(coverage::of_project_filter(app, principal, filter.project.as_deref()).await?);
     }
     Ok(page)
 }

@@ -7,12 +7,12 @@ use crate::{
         claims::CERTIFICATE_ISSUER,
         error::{Error, Result},
         glob::workspace_pattern,
-        grant::{Grant, NewGrant},
+        grant::{AddedGrant, NewGrant},
         text::excerpt,
     },
 };
 
-pub async fn create(app: &App, permit: &ProjectPermit<Delegate>, mut new: NewGrant) -> Result<Grant> {
+pub async fn create(app: &App, permit: &ProjectPermit<Delegate>, mut new: NewGrant) -> Result<AddedGrant> {
     let configured = app.authenticator.issuers.iter().map(|issuer| issuer.config.name.as_str());
     let known: Vec<_> = configured.chain([CERTIFICATE_ISSUER]).collect();
     if !known.contains(&new.issuer.as_str()) {

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{App, Known, cache::Content, contents};
+use super::{App, Known, cache::Content, contents, read::head_of};
 use crate::{
     authz::{Browse, MayRead, Permit, Read},
     domain::{
@@ -58,6 +58,11 @@ pub async fn version<A>(app: &App, permit: &Permit<A>, version: i64) -> Result<V
     app.store.view(permit).await.known()?.version(version).await
 }
 
+/// The number of the current version.
+pub async fn latest<A>(app: &App, permit: &Permit<A>) -> Result<i64> {
+    Ok(head_of(&app.store.view(permit).await.known()?)?.version)
+}
+
 pub async fn measures<A>(app: &App, permit: &Permit<A>, most: i64) -> Result<Vec<Measure>> {
     app.store.view(permit).await.known()?.measures(most).await
 }
@@ -85,7 +90,15 @@ pub async fn blame(app: &App, permit: &Permit<Browse>, address: &str, paging: &P
     if address.is_empty() {
         return Err(Error::invalid("address is empty. Name a resource, an instance, a module or output.NAME."));
     }
-    app.store.view(permit).await.known()?.blame(address, paging).await
+    let mut workspace = app.store.view(permit).await.known()?;
+    let mut page = workspace.blame(address, paging).await?;
+    match workspace.unrecorded_versions().await? {
+        0 => {}
+        count => page.notes.push(format!(
+            "Versions whose changes are unknown, because they or the one before are encrypted or in format 3: {count}."
+        )),
+    }
+    Ok(page)
 }
 
 pub async fn state<A: MayRead>(app: &App, permit: &Permit<A>, version: i64) -> Result<Bytes> {

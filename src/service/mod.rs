@@ -1,9 +1,11 @@
 //! The use cases: one function each, with one transaction that includes its audit entry.
 
 pub mod allowance;
+pub mod audit;
 pub mod budget;
 mod cache;
 mod contents;
+mod coverage;
 pub mod delete;
 pub mod doctor;
 pub mod drift;

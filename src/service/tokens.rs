@@ -11,7 +11,7 @@ use crate::{
     codec::sha256,
     domain::{
         error::{Code, Error, Result},
-        glob::workspace_pattern,
+        glob::{pattern_warning, workspace_pattern},
         text::check_line,
         token::{IssuedToken, NewToken},
     },
@@ -36,6 +36,7 @@ pub async fn create(app: &App, permit: &ProjectPermit<Delegate>, mut request: Ne
     let (id, token) = (Uuid::new_v4(), new_token());
     // Names may repeat; the end of the ID keeps two tokens from being one principal.
     let principal = format!("token:{}/{}#{}", permit.project(), request.name, hex::encode(&id.as_bytes()[10..]));
+    let warnings = Vec::from_iter(pattern_warning(permit.project(), request.workspaces.as_deref()));
     let draft = TokenDraft { id, sha256: sha256(token.as_bytes()), principal, lifetime, request };
-    Ok(IssuedToken { token, details: app.store.insert_token(permit, draft).await? })
+    Ok(IssuedToken { token, warnings, details: app.store.insert_token(permit, draft).await? })
 }

@@ -13,7 +13,7 @@ use crate::{
     codec::random,
     domain::{
         error::{Code, Error, Result},
-        glob::workspace_pattern,
+        glob::{pattern_warning, workspace_pattern},
         own_secrets::WEBHOOK_SECRET_PREFIX,
         state::changes::Summary,
         text::check_line,
@@ -42,7 +42,12 @@ pub async fn create(app: &App, permit: &ProjectPermit<Delegate>, mut new: NewWeb
     let (id, secret) = (Uuid::new_v4(), random::<SECRET_BYTES>());
     let sealed = app.secrets_key.seal(&sealing_context(id), &[&secret, url.as_str().as_bytes()].concat());
     let details = app.store.insert_webhook(permit, id, &new, &url.origin().ascii_serialization(), &sealed).await?;
-    Ok(CreatedWebhook { secret: format!("{WEBHOOK_SECRET_PREFIX}{}", BASE64_STANDARD.encode(secret)), details })
+    let warnings = Vec::from_iter(pattern_warning(permit.project(), new.workspaces.as_deref()));
+    Ok(CreatedWebhook {
+        warnings,
+        secret: format!("{WEBHOOK_SECRET_PREFIX}{}", BASE64_STANDARD.encode(secret)),
+        details,
+    })
 }
 
 async fn post(app: &App, outgoing: &Outgoing) -> Result<u16, String> {

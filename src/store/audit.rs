@@ -4,13 +4,12 @@ use sqlx::{PgExecutor, PgTransaction};
 
 use super::Store;
 use crate::{
-    authz::{AuditPermit, ProjectPermit},
+    authz::ProjectPermit,
     domain::{
         actor::Actor,
-        audit::{AuditEntry, AuditFilter, Event},
+        audit::{AuditEntry, Event},
         error::Result,
         names::{ProjectName, Target, WorkspaceName},
-        page::{Page, Paging},
     },
 };
 
@@ -28,15 +27,15 @@ impl From<&Target> for Scope {
 }
 
 /// One statement that makes a change and its entry, which saves the busiest requests a round trip. `$change` is a
-/// WITH list, whose parameters start at `$10`. The entry is made for each row of its query `changed`.
+/// WITH list, whose parameters start at `$11`. The entry is made for each row of its query `changed`.
 ///
 /// Every change has an entry, so this is also what makes each commit durable on a database set to commit lazily.
 macro_rules! audited {
     ($actor:expr, $scope:expr, $event:expr, $change:tt $(, $parameter:expr)* $(,)?) => {
         sqlx::query!(
             "WITH " + $change + "
-             INSERT INTO audit (request_id, principal, ci_run, address, action, project, workspace, refusal, details)
-             SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9 FROM changed
+             INSERT INTO audit (request_id, principal, ci_run, address, action, project, workspace, refusal, details, principal_name)
+             SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10 FROM changed
              WHERE current_setting('synchronous_commit') <> 'off' OR set_config('synchronous_commit', 'on', true) = 'on'",
             $actor.source.request_id,
             $actor.principal,
@@ -47,6 +46,7 @@ macro_rules! audited {
             $scope.workspace.as_deref(),
             $event.refusal.map(|code| code.to_string()),
             $event.details,
+            $actor.name,
             $($parameter),*
         )
     };
@@ -81,8 +81,8 @@ impl Store {
         let (projects, workspaces): (Vec<_>, Vec<_>) = places.into_iter().unzip();
         let mut tx = self.begin().await?;
         let insert = sqlx::query!(
-            "INSERT INTO audit (request_id, principal, ci_run, address, action, project, workspace, details)
-             SELECT $1, $2, $3, $4, $5, project, workspace, $6 FROM unnest($7::text[], $8::text[]) place (project, workspace)",
+            "INSERT INTO audit (request_id, principal, ci_run, address, action, project, workspace, details, principal_name)
+             SELECT $1, $2, $3, $4, $5, project, workspace, $6, $9 FROM unnest($7::text[], $8::text[]) place (project, workspace)",
             actor.source.request_id,
             actor.principal,
             actor.ci_run(),
@@ -91,52 +91,17 @@ impl Store {
             event.details,
             &projects as _,
             &workspaces as _,
+            actor.name,
         );
         insert.execute(&mut *tx).await?;
         commit_as(tx, actor, &Scope::default(), event).await
-    }
-
-    /// A project's admin is not shown the entries of an earlier project of the same name.
-    pub async fn audit_trail(
-        &self,
-        permit: &AuditPermit,
-        filter: &AuditFilter,
-        paging: &Paging,
-    ) -> Result<Page<AuditEntry>> {
-        let workspace = filter.workspace.as_deref().map(str::parse::<WorkspaceName>).transpose()?;
-        let query = sqlx::query_as!(
-            AuditEntry,
-            "SELECT id, at, request_id, principal, ci_run, address, action, project, workspace, refusal, details
-             FROM audit a
-             WHERE ($1::text[] IS NULL OR (
-                       project = ANY($1) AND at >= (SELECT created_at FROM projects WHERE name = a.project)
-                   ))
-               AND ($2::text IS NULL OR project = $2) AND ($3::text IS NULL OR workspace = $3)
-               AND ($4::text IS NULL OR principal = $4)
-               AND ($5::text IS NULL OR $5 IN (action, split_part(action, '.', 1)))
-               AND ($6::bool IS NULL OR (refusal IS NOT NULL) = $6)
-               AND ($7::timestamptz IS NULL OR at >= $7) AND ($8::timestamptz IS NULL OR at < $8)
-               AND id < $9
-             ORDER BY id DESC LIMIT $10",
-            permit.projects(),
-            filter.project,
-            workspace.as_deref(),
-            filter.principal,
-            filter.action,
-            filter.refused,
-            filter.since,
-            filter.until,
-            paging.after()?.unwrap_or(i64::MAX),
-            paging.rows()?,
-        );
-        Ok(paging.page(query.fetch_all(&mut *self.begin_search().await?).await?, |entry| entry.id))
     }
 
     /// Other CI runs of the same principal may hold other rights, so their refusals are left out.
     pub async fn own_refusals(&self, actor: &Actor, limit: i64) -> Result<Vec<AuditEntry>> {
         let query = sqlx::query_as!(
             AuditEntry,
-            "SELECT id, at, request_id, principal, ci_run, address, action, project, workspace, refusal, details
+            "SELECT id, at, request_id, principal, principal_name, ci_run, address, action, project, workspace, refusal, details
              FROM audit WHERE principal = $1 AND refusal IS NOT NULL AND ci_run IS NOT DISTINCT FROM $2
              ORDER BY id DESC LIMIT $3",
             actor.principal,

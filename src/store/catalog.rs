@@ -43,7 +43,7 @@ impl Store {
                LEFT JOIN versions v ON v.workspace_id = w.id AND v.version = w.head
                LEFT JOIN locks l ON l.workspace_id = w.id AND l.ended_at IS NULL AND coalesce(l.expires_at > now(), true)
                WHERE may_see($1, $2, w.project, w.name) AND ($10::text IS NULL OR strpos(w.folded_name, $10) > 0)
-                 AND (NOT $11 OR w.frozen IS NOT NULL OR (d.is_of_head AND d.is_recent AND d.drifted > 0)
+                 AND (NOT $11 OR w.frozen IS NOT NULL OR d.drifted > 0
                       OR l.acquired_at <= now() - make_interval(secs => $12) OR l.heartbeat_at < now() - make_interval(secs => $13)
                       OR EXISTS (SELECT FROM refused_writes WHERE workspace_id = w.id AND promoted_version IS NULL))
                  AND ($3::text IS NULL OR w.project = $3) AND ($4::text IS NULL OR starts_with(w.name, $4))

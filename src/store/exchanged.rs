@@ -72,7 +72,7 @@ impl Store {
             &credential,
         );
         let Some(token) = update.fetch_optional(&mut *tx).await? else { return Ok(()) };
-        let actor = Actor { principal: token.principal, ci: None, credential, source };
+        let actor = Actor { principal: token.principal, name: None, ci: None, credential, source };
         audit::commit_as(tx, &actor, &Scope::default(), Event::new("oauth.revoke", json!({ "id": token.id }))).await
     }
 

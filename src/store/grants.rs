@@ -11,7 +11,7 @@ use crate::{
         audit::Event,
         claims::Claims,
         error::{Error, Result},
-        grant::{Grant, NewGrant},
+        grant::{AddedGrant, Grant, NewGrant, RemovedGrant},
         page::{Page, Paging},
     },
 };
@@ -26,24 +26,39 @@ impl Store {
         Ok(query.fetch_all(&self.pool).await?.into_iter().map(|grant| grant.0).collect())
     }
 
-    pub async fn insert_grant(&self, permit: &ProjectPermit<Delegate>, new: &NewGrant) -> Result<Grant> {
-        let mut tx = self.begin().await?;
+    /// Adds nothing if the same grant is there already.
+    pub async fn insert_grant(&self, permit: &ProjectPermit<Delegate>, new: &NewGrant) -> Result<AddedGrant> {
+        let (mut tx, project) = (self.begin().await?, permit.project().as_str());
+        // Makes two requests for the same grant take turns.
+        let lock = sqlx::query!("SELECT name FROM projects WHERE name = $1 FOR NO KEY UPDATE", project);
+        lock.fetch_optional(&mut *tx).await?.ok_or_else(|| permit.not_found())?;
+        let id = Uuid::new_v4();
         let insert = sqlx::query_scalar!(
-            r#"INSERT INTO grants AS g (id, project, issuer, claims, role, workspaces, sensitive_outputs, created_by)
-               SELECT $1, name, $3, $4, $5, $6, $7, $8 FROM projects WHERE name = $2 FOR KEY SHARE
-               RETURNING to_jsonb(g) AS "grant!: Json<Grant>""#,
-            Uuid::new_v4(),
-            permit.project().as_str(),
+            r#"WITH twin AS (
+                   SELECT * FROM grants WHERE project = $2 AND (issuer, claims, role, workspaces, sensitive_outputs, auditor)
+                       IS NOT DISTINCT FROM ($3::text, $4::jsonb, $5::text, $6::text, $7::bool, $8::bool)
+                   ORDER BY created_at LIMIT 1
+               ), added AS (
+                   INSERT INTO grants (id, project, issuer, claims, role, workspaces, sensitive_outputs, auditor, created_by)
+                   SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9 WHERE NOT EXISTS (SELECT FROM twin) RETURNING *
+               )
+               SELECT to_jsonb(g) AS "grant!: Json<Grant>" FROM (TABLE twin UNION ALL TABLE added) g"#,
+            id,
+            project,
             new.issuer,
             json!(new.claims),
             new.role as _,
             new.workspaces,
             new.sensitive_outputs,
+            new.auditor,
             permit.actor().principal,
         );
-        let Json(grant) = insert.fetch_optional(&mut *tx).await?.ok_or_else(|| permit.not_found())?;
-        audit::commit(tx, permit, Event::new("grant.create", json!(grant))).await?;
-        Ok(grant)
+        let Json(grant) = insert.fetch_one(&mut *tx).await?;
+        let existed = grant.id != id;
+        if !existed {
+            audit::commit(tx, permit, Event::new("grant.create", json!(grant))).await?;
+        }
+        Ok(AddedGrant { existed, warnings: grant.warnings(), grant })
     }
 
     pub async fn grants(&self, permit: &ProjectPermit<Administer>, paging: &Paging) -> Result<Page<Grant>> {
@@ -58,16 +73,24 @@ impl Store {
         Ok(paging.page(grants.collect(), |grant| grant.id))
     }
 
-    pub async fn delete_grant(&self, permit: &ProjectPermit<Administer>, id: Uuid) -> Result<Grant> {
+    /// With its twins, which earlier releases stored, and which would go on giving the same role.
+    pub async fn delete_grant(&self, permit: &ProjectPermit<Administer>, id: Uuid) -> Result<RemovedGrant> {
         let mut tx = self.begin().await?;
         let delete = sqlx::query_scalar!(
-            r#"DELETE FROM grants g WHERE project = $1 AND id = $2 RETURNING to_jsonb(g) AS "grant!: Json<Grant>""#,
+            r#"DELETE FROM grants g USING grants named
+               WHERE named.project = $1 AND named.id = $2 AND g.project = $1
+                 AND (g.issuer, g.claims, g.role, g.workspaces, g.sensitive_outputs, g.auditor) IS NOT DISTINCT FROM
+                     (named.issuer, named.claims, named.role, named.workspaces, named.sensitive_outputs, named.auditor)
+               RETURNING to_jsonb(g) AS "grant!: Json<Grant>""#,
             permit.project().as_str(),
             id,
         );
+        let removed = delete.fetch_all(&mut *tx).await?;
+        let twins = removed.iter().map(|grant| grant.id).filter(|it| *it != id).collect();
         let unknown = || Error::not_found(format!("Project {} has no grant {id}.", permit.project()));
-        let Json(grant) = delete.fetch_optional(&mut *tx).await?.ok_or_else(unknown)?;
-        audit::commit(tx, permit, Event::new("grant.delete", json!(grant))).await?;
-        Ok(grant)
+        let Json(grant) = removed.into_iter().find(|grant| grant.id == id).ok_or_else(unknown)?;
+        let removed = RemovedGrant { twins, grant };
+        audit::commit(tx, permit, Event::new("grant.delete", json!(removed))).await?;
+        Ok(removed)
     }
 }

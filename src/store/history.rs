@@ -17,7 +17,7 @@ impl<A, M: Mode> Workspace<'_, A, M> {
             r#"SELECT to_jsonb(v) AS "version!: Json<VersionInfo>" FROM (
                    SELECT version, run, serial, lineage, format, size, encode(sha256, 'hex') AS sha256, client_version,
                           principal, ci, lock_id, lock_operation, lock_who, created_at, origin, source_version, reason,
-                          pushed, base_version,
+                          pushed, base_version, principal_name,
                           resources, added, changed, removed, moved
                    FROM versions
                    WHERE workspace_id = $1 AND version <= $2 AND purged_at IS NULL AND ($3::bigint IS NULL OR serial = $3)
@@ -106,7 +106,7 @@ impl<A, M: Mode> Workspace<'_, A, M> {
         let query = sqlx::query!(
             r#"SELECT to_jsonb(b) AS "blame!: Json<Blame>", spelled_as_clients AS "spelled_as_clients!" FROM (
                    SELECT version, serial, principal, ci, created_at, origin, pushed, purged_at IS NOT NULL AS purged, changes,
-                          spelled_as_clients
+                          principal_name, spelled_as_clients
                    FROM versions, LATERAL (
                        SELECT jsonb_agg(jsonb_build_object('address', t->0, 'action', t->1)) AS changes
                        FROM jsonb_array_elements(touched) t

@@ -48,12 +48,13 @@ impl Store {
                  SELECT id, head FROM workspaces WHERE project = $6 AND name = $7 AND live AND frozen IS NULL
                  FOR NO KEY UPDATE SKIP LOCKED
              ), changed AS (
-                 INSERT INTO locks (workspace_id, lock_id, body, principal, ci, credential, session, heartbeat_at, expires_at, base_version)
-                 SELECT w.id, $10, $11, $2, $12, $13, $15, CASE WHEN $15::uuid IS NOT NULL THEN clock_timestamp() END,
-                        CASE WHEN $14 THEN clock_timestamp() + make_interval(secs => plan_lock_seconds) END, w.head
+                 INSERT INTO locks (workspace_id, lock_id, body, principal, ci, credential, session, heartbeat_at, expires_at,
+                                    base_version, principal_name)
+                 SELECT w.id, $11, $12, $2, $13, $14, $16, CASE WHEN $16::uuid IS NOT NULL THEN clock_timestamp() END,
+                        CASE WHEN $15 THEN clock_timestamp() + make_interval(secs => plan_lock_seconds) END, w.head, $10
                  FROM workspace w, projects p
-                 WHERE p.name = $6 AND (p.plans_block OR NOT $14) AND NOT EXISTS (SELECT FROM lock_waiters WHERE workspace_id = w.id)
-                   AND NOT EXISTS (SELECT FROM locks WHERE workspace_id = w.id AND lock_id = $10)
+                 WHERE p.name = $6 AND (p.plans_block OR NOT $15) AND NOT EXISTS (SELECT FROM lock_waiters WHERE workspace_id = w.id)
+                   AND NOT EXISTS (SELECT FROM locks WHERE workspace_id = w.id AND lock_id = $11)
                  ON CONFLICT (workspace_id) WHERE ended_at IS NULL DO NOTHING RETURNING id
              )",
             body.id,
@@ -76,7 +77,7 @@ impl Store {
             "workspace AS (SELECT id FROM workspaces WHERE project = $6 AND name = $7 FOR NO KEY UPDATE SKIP LOCKED),
              changed AS (
                  UPDATE locks SET ended_at = clock_timestamp(), ending = 'released'
-                 WHERE workspace_id = (SELECT id FROM workspace) AND ended_at IS NULL AND body = $10 AND principal = $2
+                 WHERE workspace_id = (SELECT id FROM workspace) AND ended_at IS NULL AND body = $11 AND principal = $2
                    AND ci->>'run' IS NOT DISTINCT FROM $3 AND coalesce(expires_at > clock_timestamp(), true)
                  RETURNING id
              )",
@@ -113,10 +114,11 @@ impl<A: MayLock> Workspace<'_, A, Edit> {
     pub async fn insert_lock(&mut self, request: &LockRequest, is_waived: bool) -> Result<()> {
         let (actor, body) = (self.permit.actor(), &request.body);
         let insert = sqlx::query!(
-            "INSERT INTO locks (workspace_id, lock_id, body, principal, ci, credential, expires_at, session, heartbeat_at, ending, ended_at, base_version)
+            "INSERT INTO locks (workspace_id, lock_id, body, principal, ci, credential, expires_at, session, heartbeat_at, ending, ended_at,
+                                base_version, principal_name)
              SELECT $1, $2, $3, $4, $5, $6, CASE WHEN $7 THEN clock_timestamp() + make_interval(secs => plan_lock_seconds) END,
                     $9, CASE WHEN $9::uuid IS NOT NULL THEN clock_timestamp() END,
-                    $10, CASE WHEN $10::text IS NOT NULL THEN clock_timestamp() END, $11
+                    $10, CASE WHEN $10::text IS NOT NULL THEN clock_timestamp() END, $11, $12
              FROM projects WHERE name = $8",
             self.status.id,
             body.id,
@@ -129,6 +131,7 @@ impl<A: MayLock> Workspace<'_, A, Edit> {
             request.session,
             is_waived.then_some(Ending::Waived) as _,
             self.status.head_version(),
+            actor.name,
         );
         insert.execute(self.db().await?).await?;
         self.leave_queue(body).await
@@ -150,7 +153,7 @@ impl<A: MayLock> Workspace<'_, A, Edit> {
             scope,
             event,
             "changed AS (
-                 UPDATE locks SET ended_at = clock_timestamp(), ending = $12 WHERE workspace_id = $10 AND id = $11 RETURNING id
+                 UPDATE locks SET ended_at = clock_timestamp(), ending = $13 WHERE workspace_id = $11 AND id = $12 RETURNING id
              )",
             self.status.id,
             lock.key,

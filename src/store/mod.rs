@@ -27,6 +27,7 @@ mod refused;
 mod schema;
 mod sign_ins;
 mod tokens;
+mod trail;
 mod versions;
 mod visits;
 mod webhooks;

@@ -57,8 +57,8 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
         let actor = self.permit.actor();
         let insert = sqlx::query!(
             "INSERT INTO refused_writes (id, workspace_id, serial, size, format, lineage, sha256, code, detail,
-                                         principal, ci, lock_id, sealed, expires_at, base_version)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, now() + make_interval(secs => $14), $15)",
+                                         principal, ci, lock_id, sealed, expires_at, base_version, principal_name)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, now() + make_interval(secs => $14), $15, $16)",
             new.id,
             self.status.id,
             new.document.serial,
@@ -74,6 +74,7 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
             new.sealed,
             limits.refused_write_lifetime.as_secs_f64(),
             new.base_version,
+            actor.name,
         );
         insert.execute(self.db().await?).await?;
 
@@ -98,7 +99,7 @@ impl<A, M: Mode> Workspace<'_, A, M> {
         let query = sqlx::query_scalar!(
             r#"SELECT to_jsonb(r) AS "write!: Json<RefusedWrite>" FROM (
                    SELECT id, code, detail, serial, lineage, format, size, encode(sha256, 'hex') AS sha256, principal, ci,
-                          lock_id, base_version, created_at, last_sent_at, expires_at, promoted_version
+                          principal_name, lock_id, base_version, created_at, last_sent_at, expires_at, promoted_version
                    FROM refused_writes WHERE workspace_id = $1 ORDER BY last_sent_at DESC
                ) r"#,
             self.status.id,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use chrono::{DateTime, Utc};
 use serde_json::json;
-
+use sqlx::PgConnection;
 use uuid::Uuid;
 
 use super::{Scope, Store, audit};
@@ -12,12 +12,13 @@ use crate::{
     authz::{Administer, Delegate, ProjectPermit, ServerPermit},
     domain::{
         Sha256,
-        actor::Actor,
+        actor::{Actor, without_name},
         audit::Event,
         error::{Error, Result},
         names::ProjectName,
         page::{Page, Paging},
         role::Role,
+        text::excerpt,
         token::{NewToken, Revoked, Token},
     },
 };
@@ -37,10 +38,40 @@ pub struct Presented {
     pub role: Role,
     pub workspaces: Option<String>,
     pub sensitive_outputs: bool,
+    pub auditor: bool,
     pub expires_at: DateTime<Utc>,
     pub expired: bool,
     pub revoked_at: Option<DateTime<Utc>>,
     was_idle: bool,
+}
+
+/// What still works of all that `source` made, itself or through tokens that descend from it, revoked or not.
+async fn remaining_from(db: &mut PgConnection, project: Option<&ProjectName>, source: &str) -> Result<Revoked> {
+    let query = sqlx::query!(
+        r#"WITH RECURSIVE sources (principal) AS (
+               SELECT $2::text
+               UNION
+               SELECT t.principal FROM tokens t JOIN sources ON t.created_by = sources.principal WHERE $1::text IS NULL OR t.project = $1
+           ), own_tokens AS (
+               SELECT * FROM tokens WHERE ($1 IS NULL OR project = $1) AND principal IN (TABLE sources)
+           )
+           SELECT ARRAY(SELECT id FROM grants WHERE ($1 IS NULL OR project = $1) AND created_by IN (TABLE sources) ORDER BY created_at) AS "grants!",
+                  ARRAY(SELECT id FROM webhooks WHERE ($1 IS NULL OR project = $1) AND created_by IN (TABLE sources) ORDER BY created_at) AS "webhooks!",
+                  ARRAY(SELECT id FROM own_tokens WHERE revoked_at IS NULL AND expires_at > now() ORDER BY created_at) AS "tokens!",
+                  EXISTS (TABLE own_tokens) OR ($1 IS NULL AND EXISTS (SELECT FROM exchanged_tokens WHERE principal = $2)) AS "has_had_tokens!""#,
+        project.map(|name| name.as_str()),
+        source,
+    );
+    let row = query.fetch_one(db).await?;
+    let mut warnings = Vec::new();
+    if !row.has_had_tokens && row.grants.is_empty() && row.webhooks.is_empty() {
+        warnings.push(format!(
+            "No token, grant or webhook here was created by {}. Check the spelling against `statehouse token list`.",
+            excerpt(source, 255)
+        ));
+    }
+    let (remaining_grants, remaining_webhooks, remaining_tokens) = (row.grants, row.webhooks, row.tokens);
+    Ok(Revoked { revoked: Vec::new(), remaining_grants, remaining_webhooks, remaining_tokens, warnings })
 }
 
 impl Store {
@@ -48,7 +79,7 @@ impl Store {
     pub async fn present_token(&self, sha256: &Sha256) -> Result<Option<Presented>> {
         let query = sqlx::query_as!(
             Presented,
-            r#"SELECT principal, project, role AS "role: Role", workspaces, sensitive_outputs, expires_at,
+            r#"SELECT principal, project, role AS "role: Role", workspaces, sensitive_outputs, auditor, expires_at,
                       expires_at <= now() AS "expired!", revoked_at,
                       coalesce(last_used_at < now() - interval '1 minute', true) AS "was_idle!"
                FROM tokens WHERE sha256 = $1"#,
@@ -67,11 +98,11 @@ impl Store {
         let mut tx = self.begin().await?;
         let insert = sqlx::query_as!(
             Token,
-            r#"INSERT INTO tokens (id, sha256, principal, project, name, role, workspaces, sensitive_outputs, created_by, expires_at)
-               SELECT $1, $2, $3, name, $5, $6, $7, $8, $9, now() + make_interval(secs => $10)
+            r#"INSERT INTO tokens (id, sha256, principal, project, name, role, workspaces, sensitive_outputs, created_by, expires_at, auditor)
+               SELECT $1, $2, $3, name, $5, $6, $7, $8, $9, now() + make_interval(secs => $10), $11
                FROM projects WHERE name = $4 FOR KEY SHARE
                RETURNING id, principal, project, name, role AS "role: Role", workspaces, sensitive_outputs, created_by,
-                         created_at, expires_at, last_used_at, revoked_at"#,
+                         created_at, expires_at, last_used_at, revoked_at, auditor"#,
             draft.id,
             &draft.sha256,
             draft.principal,
@@ -82,6 +113,7 @@ impl Store {
             draft.request.sensitive_outputs,
             permit.actor().principal,
             draft.lifetime.as_secs_f64(),
+            draft.request.auditor,
         );
         let token = insert.fetch_optional(&mut *tx).await?.ok_or_else(|| permit.not_found())?;
         audit::commit(tx, permit, Event::new("token.create", json!(token))).await?;
@@ -93,7 +125,7 @@ impl Store {
         let query = sqlx::query_as!(
             Token,
             r#"SELECT id, principal, project, name, role AS "role: Role", workspaces, sensitive_outputs, created_by,
-                      created_at, expires_at, last_used_at, revoked_at
+                      created_at, expires_at, last_used_at, revoked_at, auditor
                FROM tokens
                WHERE project = $1 AND ($2::uuid IS NULL OR (created_at, id) < (
                    SELECT created_at, id FROM tokens WHERE project = $1 AND id = $2
@@ -106,7 +138,7 @@ impl Store {
         Ok(paging.page(query.fetch_all(&self.pool).await?, |token| token.id))
     }
 
-    pub async fn revoke_token(&self, permit: &ProjectPermit<Administer>, id: Uuid) -> Result<()> {
+    pub async fn revoke_token(&self, permit: &ProjectPermit<Administer>, id: Uuid) -> Result<Revoked> {
         let mut tx = self.begin().await?;
         let update = sqlx::query_scalar!(
             "UPDATE tokens SET revoked_at = coalesce(revoked_at, now()) WHERE project = $1 AND id = $2 RETURNING principal",
@@ -115,7 +147,9 @@ impl Store {
         );
         let unknown = || Error::not_found(format!("Project {} has no token {id}.", permit.project()));
         let principal = update.fetch_optional(&mut *tx).await?.ok_or_else(unknown)?;
-        audit::commit(tx, permit, Event::new("token.revoke", json!({ "id": id, "principal": principal }))).await
+        let remaining = remaining_from(&mut tx, Some(permit.project()), &principal).await?;
+        audit::commit(tx, permit, Event::new("token.revoke", json!({ "id": id, "principal": principal }))).await?;
+        Ok(Revoked { revoked: vec![id], ..remaining })
     }
 
     pub async fn revoke_tokens_by(&self, permit: &ProjectPermit<Administer>, creator: &str) -> Result<Revoked> {
@@ -129,6 +163,7 @@ impl Store {
     /// Follows tokens that made tokens, or a leaked admin token would live on in its grandchildren. An exchanged
     /// token spans projects, so one project's admin ends it for that project alone, and is not told of it.
     async fn revoke_made_by(&self, actor: &Actor, project: Option<&ProjectName>, creator: &str) -> Result<Revoked> {
+        let creator = without_name(creator);
         let mut tx = self.begin().await?;
         let update = sqlx::query_scalar!(
             r#"WITH RECURSIVE made AS (
@@ -147,17 +182,10 @@ impl Store {
             creator,
         );
         let revoked = update.fetch_all(&mut *tx).await?;
-        let suspect = sqlx::query_scalar!(
-            "SELECT id FROM grants WHERE ($1::text IS NULL OR project = $1)
-             AND (created_by = $2 OR created_by IN (SELECT principal FROM tokens WHERE id = ANY($3)))",
-            project.map(|name| name.as_str()),
-            creator,
-            &revoked
-        );
-        let remaining_grants = suspect.fetch_all(&mut *tx).await?;
+        let remaining = remaining_from(&mut tx, project, creator).await?;
         let action = if project.is_some() { "token.revoke_by_creator" } else { "token.revoke_everywhere" };
         let event = Event::new(action, json!({ "created_by": creator, "revoked": revoked }));
         audit::commit_as(tx, actor, &Scope { project: project.cloned(), workspace: None }, event).await?;
-        Ok(Revoked { revoked, remaining_grants })
+        Ok(Revoked { revoked, ..remaining })
     }
 }

@@ -59,9 +59,9 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
                  INSERT INTO versions (workspace_id, version, run, serial, size, resources, added, changed, removed,
                                        moved, is_empty, format, lineage, sha256, client_version, origin, principal,
                                        ci, lock_id, lock_operation, lock_who, touched, source_version, reason, created_at,
-                                       base_version, pushed, spelled_as_clients)
+                                       base_version, pushed, spelled_as_clients, principal_name)
                  VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22,
-                         $25, $26, least($27, clock_timestamp()), $28, $29, true)
+                         $25, $26, least($27, clock_timestamp()), $28, $29, true, $30)
              ), object AS (
                  INSERT INTO objects (workspace_id, version, base, sealed) VALUES ($1, $2, $23, $24)
              )
@@ -98,6 +98,7 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
             new.provenance.written_at,
             new.provenance.base_version,
             new.provenance.pushed,
+            actor.name,
         );
         insert.execute(self.db().await?).await?;
         self.change_index(new.index).await

@@ -17,7 +17,7 @@ impl<A: MayRead> Workspace<'_, A, View> {
             Some(event) if !is_news => return self.audit(event).await,
             None if !is_news => return Ok(()),
             Some(event) => (true, event),
-            None => (false, Event::new("", Value::Null)),
+            None => (false, Event::new("state.read", Value::Null)),
         };
         let scope = Scope::from(permit.target());
         let upsert = audited!(
@@ -26,10 +26,10 @@ impl<A: MayRead> Workspace<'_, A, View> {
             event,
             "visit AS (
                  INSERT INTO visits (workspace_id, principal, read_version, refused_since_read)
-                 SELECT id, $2, $11, false FROM workspaces WHERE id = $10 FOR KEY SHARE
+                 SELECT id, $2, $12, false FROM workspaces WHERE id = $11 FOR KEY SHARE
                  ON CONFLICT (workspace_id, principal) DO UPDATE
-                 SET read_version = greatest(visits.read_version, $11), refused_since_read = false, visited_at = now()
-             ), changed AS (SELECT WHERE $12)",
+                 SET read_version = greatest(visits.read_version, $12), refused_since_read = false, visited_at = now()
+             ), changed AS (SELECT WHERE $13)",
             self.status.id,
             version,
             is_audited,

@@ -55,9 +55,10 @@ async fn all_pages<T>(fetch: impl AsyncFn(&Paging) -> error::Result<Page<T>>) ->
 }
 
 impl Reader<'_> {
-    /// Those that have a current state.
+    /// Also those without a current state, of which nothing is exported.
     pub async fn workspaces(&self, scope: Option<&Scope>) -> Result<Vec<WorkspaceInfo>> {
-        let filter = WorkspaceFilter { project: scope.map(|it| it.project.to_string()), ..WorkspaceFilter::default() };
+        let project = scope.map(|it| it.project.to_string());
+        let filter = WorkspaceFilter { project, deleted: Some(true), ..WorkspaceFilter::default() };
         let mut all: Vec<WorkspaceInfo> = match self {
             Self::Server(client) => client.list("/workspaces", &filter, None).await?.items,
             Self::Database(app) => {
@@ -65,7 +66,7 @@ impl Reader<'_> {
                 all_pages(async |paging| app.store.workspaces(&everything, &filter, paging).await).await?
             }
         };
-        all.retain(|it| it.version.is_some() && scope.is_none_or(|scope| scope.holds(&it.name)));
+        all.retain(|it| scope.is_none_or(|scope| scope.holds(&it.name)));
         Ok(all)
     }
 

@@ -1,8 +1,11 @@
 //! Reading the audit trail.
 
-use serde_json::{Value, json};
+use std::collections::BTreeSet;
 
-use crate::support::{Caller, Server, states::*};
+use serde_json::{Value, json};
+use statehouse::domain::audit_kind::AuditKind;
+
+use crate::support::{Caller, Cli, Server, issuer::Issuer, states::*, visitor::Visitor};
 
 async fn actions(caller: &Caller, query: &str) -> Vec<String> {
     let page = caller.get(&format!("/api/v1/audit?{query}")).await.expect(200).json();
@@ -42,4 +45,136 @@ async fn a_reused_project_name_does_not_inherit_the_trail() {
     server.create_project("acme").await;
     assert_eq!(actions(&server.caller("admin").await, "").await, ["token.create", "project.create"]);
     assert_eq!(actions(&server.admin, "action=project").await.len(), 4);
+}
+
+async fn rename(server: &Server, from: &str, to: &str) {
+    server.admin.rest("POST", &format!("{}/rename", from.replace('/', "%2F")), json!({ "name": to })).await.expect(200);
+}
+
+#[tokio::test]
+async fn the_kind_read_has_every_way_in_which_values_leave() {
+    let server = Server::start().await;
+    let reader = server.caller("reader").await;
+    let owned = |name| resource("box", name, json!({ "id": "twice" }));
+    server.admin.write("w", document("main", 1, vec![owned("a"), owned("b")])).await.expect(200);
+    server.admin.write("w", state(1, "late")).await.expect(409);
+    let refused = format!("w/refused-writes/{}", reader.look("w/refused-writes").await.each("id")[0].as_str().unwrap());
+    reader.write("w", state(2, "x")).await.expect(403);
+    reader.read("w").await.expect(200);
+    Cli::of(&reader).run(&["pull", "acme/w"]).await.success();
+    Visitor::sign_in(&reader).await.get("/ui/projects/acme/workspaces/w/download?version=1").await.expect(200);
+    for path in ["w/diff", "w/versions/1/resources", "w/outputs", &format!("{refused}/diff")] {
+        reader.look(&format!("{path}?values=true")).await.expect(200);
+    }
+    reader.look(&format!("{refused}/state")).await.expect(200);
+    for path in ["/outputs/acme/w", "/api/v1/search?id=twice", "/api/v1/shared-objects"] {
+        reader.get(path).await.expect(200);
+    }
+
+    let found = actions(&server.admin, "workspace=w&kind=read").await;
+    let expected = AuditKind::Read.actions().unwrap().iter().copied();
+    assert_eq!(BTreeSet::from_iter(found.iter().map(String::as_str)), BTreeSet::from_iter(expected));
+    assert_eq!(found.iter().filter(|action| *action == "version.state").count(), 2);
+    assert_eq!(actions(&server.admin, "kind=change").await, ["state.write", "project.create"]);
+    assert_eq!(actions(&server.admin, "kind=access").await, ["console.sign_in", "token.create"]);
+    assert_eq!(actions(&server.admin, "kind=refusal").await, ["state.write", "state.write"]);
+    Cli::of(&server.admin).run(&["audit", "--action", "state.read"]).await.saying("--kind read");
+}
+
+#[test]
+fn the_manual_lists_every_action_under_its_kind() {
+    let page = include_str!("../../docs/audit.md");
+    for kind in [AuditKind::Read, AuditKind::Change, AuditKind::Access] {
+        let section = page.split("\n### ").find(|it| it.starts_with(&format!("`{kind}`"))).unwrap();
+        let first_cells = section.lines().filter_map(|line| line.strip_prefix("| `")?.split(" |").next());
+        let listed: Vec<_> = first_cells.flat_map(|cell| cell.split(", ")).map(|it| it.trim_matches('`')).collect();
+        assert_eq!(listed, kind.actions().unwrap());
+    }
+}
+
+#[tokio::test]
+async fn the_trail_follows_a_workspace_through_renames() {
+    let server = Server::start().await;
+    server.admin.write("first", state(1, "x")).await.expect(200);
+    rename(&server, "first", "second").await;
+    server.admin.read("second").await.expect(200);
+    rename(&server, "second", "prod/third").await;
+    server.admin.rest("DELETE", "first?purge=true", Value::Null).await.expect(200);
+    server.admin.lock("first", "of another workspace").await.expect(200);
+
+    let whole = ["workspace.rename", "state.read", "workspace.rename", "state.write"];
+    for name in ["prod/third", "acme/prod/third", "prod", "acme/prod/", "prod/*"] {
+        assert_eq!(actions(&server.admin, &format!("workspace={name}")).await, whole, "{name}");
+    }
+    let cli = Cli::of(&server.admin);
+    cli.run(&["audit", "--workspace", "second"]).await.saying("goes on under acme/prod/third");
+}
+
+#[tokio::test]
+async fn an_auditor_reads_the_trail_of_its_workspaces_alone() {
+    let server = Server::start().await;
+    server.create_project("other").await;
+    for name in ["old", "prod/db", "secret"] {
+        server.admin.write(name, state(1, "x")).await.expect(200);
+    }
+    server.admin.send("POST", "/state/other/prod/db", state(1, "x")).await.expect(200);
+    rename(&server, "old", "prod/moved").await;
+    let token = json!({ "name": "audit", "role": "outputs", "workspaces": "prod/**", "auditor": true });
+    let auditor = server.caller_with("acme", token).await;
+
+    for query in ["", "?project=acme", "?workspace=**", "?principal=admin"] {
+        let page = auditor.get(&format!("/api/v1/audit{query}")).await;
+        assert_eq!(page.each("workspace"), json!(["old", "prod/db", "old"]), "{query}");
+    }
+    let notes =
+        async |name: &str| auditor.get(&format!("/api/v1/audit?workspace={name}")).await.text().replace(name, "");
+    assert_eq!(notes("secret").await, notes("absent").await);
+    auditor.get("/api/v1/audit?project=other").await.expect(403);
+    auditor.read("prod/db").await.expect(403);
+    server.caller("writer").await.get("/api/v1/audit").await.expect(403);
+
+    let cli = Cli::of(&server.admin);
+    let whole = cli.run(&["token", "create", "acme", "--name", "all", "--role", "viewer", "--auditor"]).await.success();
+    let whole = server.admin.with_token(whole.stdout.trim());
+    assert_eq!(actions(&whole, "action=project").await, ["project.create"]);
+    assert!(Visitor::sign_in(&whole).await.get("/ui/audit?kind=change").await.expect(200).text().contains("secret"));
+}
+
+#[tokio::test]
+async fn a_filter_that_can_match_nothing_says_so() {
+    let server = Server::start().await;
+    server.admin.write("w", state(1, "x")).await.expect(200);
+    let cli = Cli::of(&server.admin);
+    for (flag, value, words) in [
+        ("--action", "read", "use --kind read"),
+        ("--action", "state.wrote", "There is no action state.wrote"),
+        ("--workspace", "nope", "was ever named nope"),
+        ("--project", "nope", "No project was ever named nope"),
+        ("--principal", "adm%", "No principal or person adm%"),
+    ] {
+        assert!(!cli.run(&["audit", flag, value]).await.saying(words).stdout.contains("None."));
+    }
+    assert_eq!(cli.run(&["audit", "--action", "lock", "--workspace", "w"]).await.success().stdout, "None.\n");
+    cli.run(&["audit", "-n", "1"]).await.saying("raise --limit");
+}
+
+#[tokio::test]
+async fn a_person_is_named_beside_their_subject() {
+    let issuer = Issuer::start().await;
+    let server = issuer.server("").await;
+    let grant = json!({ "issuer": "ci", "claims": { "sub": "8f3a" }, "role": "writer", "auditor": true });
+    server.admin.call("POST", "/api/v1/projects/acme/grants", grant).await.expect(201);
+    let person = server.admin.with_token(&issuer.token(json!({ "sub": "8f3a", "email": "ops@example.com" })));
+    person.write("w", state(1, "x")).await.expect(200);
+    person.write("w", state(1, "y")).await.expect(409);
+    person.lock("w", "l").await.expect(200);
+
+    let (cli, printed) = (Cli::of(&person), "oidc:ci:8f3a (ops@example.com)");
+    for command in ["audit", "history acme/w", "blame acme/w terraform_data.it", "refused list acme/w", "locks"] {
+        cli.run(&command.split(' ').collect::<Vec<_>>()).await.saying(printed);
+    }
+    for filter in [printed, "oidc:ci", "oidc:*", "OPS@example.com", "*@example.com"] {
+        let found = cli.run(&["audit", "--json", "--principal", filter]).await.json();
+        assert_eq!(found["items"].as_array().unwrap().len(), 3, "{filter}");
+    }
 }

@@ -200,7 +200,7 @@ async fn rename_delete_restore_and_purge_all() {
     assert!(run(&cli, "delete acme/web -y --json").await.json()["purge_at"].is_string());
     run(&cli, "purge acme/web --all").await.failure("pass --yes");
     run(&cli, "purge acme/web --all -y").await.saying("Purged acme/web.");
-    run(&cli, "restore acme/web --json").await.failure("error: ");
+    run(&cli, "restore acme/web --json").await.failure(r#""code":"not_found""#);
     assert_eq!(server.database.count("objects").await, 0);
 }
 

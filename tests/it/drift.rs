@@ -9,10 +9,16 @@ use crate::support::{
     receiver::{ALLOW_LOOPBACK, Receiver},
     stack::{Outcome, data},
     states::*,
+    visitor::Visitor,
     with_each_client,
 };
 
-with_each_client!(an_edited_file_is_drift_until_it_is_applied_again, a_check_is_of_the_named_workspace_or_fails);
+with_each_client!(
+    an_edited_file_is_drift_until_it_is_applied_again,
+    a_check_is_of_the_named_workspace_or_fails,
+    only_a_whole_plan_of_this_workspace_is_clean,
+    a_check_takes_variables_and_names_a_noisy_wrapper,
+);
 
 const MANAGED_FILE: &str = r#"
 terraform {
@@ -103,6 +109,104 @@ async fn a_check_is_of_the_named_workspace_or_fails(client: &Client) {
     }
     assert_eq!(drift(&server).await["reason"], "never");
     check(&Stack::new(client), "").await.succeeds();
+}
+
+async fn only_a_whole_plan_of_this_workspace_is_clean(client: &Client) {
+    let plugins = std::env::var("TEST_PLUGIN_DIR").unwrap();
+    if !std::path::Path::new(&plugins).exists() {
+        return programs::skip("the local provider is not installed");
+    }
+    let server = Server::start().await;
+    let planner = server.caller("planner").await;
+    let code = format!("{MANAGED_FILE}{}output \"o\" {{ value = local_file.motd.id }}\n", data("a", "one"));
+    let applied = async |workspace: &str| {
+        let stack =
+            Stack::new(client).address(&format!("{}/state/acme/{workspace}", server.url)).token(&server.admin.token);
+        stack.configure(&code).run(&format!("init -plugin-dir={plugins}")).await.succeeds();
+        stack.apply().await;
+        stack
+    };
+    let (stack, twin) = (applied("w").await, applied("twin").await);
+    let submit = async |stack: &Stack, flags: &str| {
+        stack
+            .shell(&format!("{0} plan {flags} -out=plan && {0} show -json plan > plan.json", client.name))
+            .await
+            .succeeds();
+        statehouse(stack, &planner, "drift submit acme/w plan.json").await
+    };
+    submit(&stack, "").await.succeeds().saying("is clean").saying("-refresh=false");
+
+    std::fs::remove_file(stack.path("motd.txt")).unwrap();
+    assert_eq!(submit(&stack, "-refresh-only").await.status.code(), Some(2));
+    for (stack, flags, words) in [
+        (&stack, "-destroy", "destroy plan"),
+        (&stack, "-refresh=false", "does not show that it refreshed"),
+        (&stack, "-target=terraform_data.a", "partial"),
+        (&stack, "-refresh-only -target=terraform_data.a", "partial"),
+        (&twin, "-refresh-only", "another state"),
+    ] {
+        assert_eq!(submit(stack, flags).await.saying(words).status.code(), Some(1), "{flags}");
+        assert_eq!(drift(&server).await["status"], "drifted", "{flags}");
+    }
+
+    stack.write("motd.txt", "file-secret");
+    submit(&stack, "-refresh-only").await.succeeds();
+    assert_eq!(drift(&server).await["status"], "clean");
+}
+
+const ENCRYPTED_BY_VARIABLE: &str = r#"
+terraform {
+  encryption {
+    key_provider "pbkdf2" "a" { passphrase = "${var.first}${var.second}" }
+    method "aes_gcm" "a" { keys = key_provider.pbkdf2.a }
+    state { method = method.aes_gcm.a }
+    plan { method = method.aes_gcm.a }
+  }
+}
+"#;
+
+async fn a_check_takes_variables_and_names_a_noisy_wrapper(client: &Client) {
+    let server = Server::start().await;
+    let encryption = if client.name == "tofu" { ENCRYPTED_BY_VARIABLE } else { "" };
+    let new_stack = || {
+        let stack = Stack::new(client).address(&format!("{}/state/acme/w", server.url)).token(&server.admin.token);
+        stack
+            .configure(&format!("variable \"first\" {{}}\nvariable \"second\" {{}}\n{encryption}{}", data("a", "one")));
+        stack.write("second.tfvars", r#"second = "of-the-passphrase""#);
+        stack
+    };
+    let variables = "-var first=the-start- -var-file=second.tfvars";
+    new_stack()
+        .shell(&format!("{0} init {variables} && {0} apply -auto-approve {variables}", client.name))
+        .await
+        .succeeds();
+
+    let stack = new_stack();
+    let check = async |program: &str| {
+        statehouse(&stack, &server.admin, &format!("drift check acme/w -- {program} {variables}")).await
+    };
+    check(client.name).await.succeeds().saying("is clean");
+    stack.write("wrap", format!("#!/bin/sh\necho \"[command] $*\"\nexec {} \"$@\"\n", client.name));
+    stack.shell("chmod +x wrap").await.succeeds();
+    check("./wrap").await.fails().saying("`./wrap state pull` printed something beside its JSON");
+}
+
+#[tokio::test]
+async fn drift_stays_in_sight_after_a_write() {
+    let server = Server::start().await;
+    server.admin.write("w", state(1, "a")).await.expect(200);
+    let report = json!({ "changes": [{ "address": "box.a", "action": "update", "paths": ["size"] }] });
+    server.admin.rest("POST", "w/drift-reports", report).await.expect(201);
+    server.admin.write("w", state(2, "b")).await.expect(200);
+
+    let drift = drift(&server).await;
+    assert_eq!((&drift["status"], &drift["last_check"]["drifted"]), (&json!("unchecked"), &json!(1)));
+    assert_eq!(server.admin.get("/api/v1/workspaces?attention=true").await.each("name"), json!(["w"]));
+    let cli = Cli::of(&server.admin);
+    cli.run(&["drift", "show", "acme/w"]).await.saying("drifted before a write, not checked since").saying("~ size");
+    cli.run(&["ls"]).await.saying("drifted, not checked since");
+    let page = Visitor::sign_in(&server.admin).await.get("/ui/projects/acme/workspaces/w/drift").await.text();
+    assert!(page.contains("not checked since") && page.contains("box.a"), "{page}");
 }
 
 #[tokio::test]

@@ -7,7 +7,7 @@ use crate::support::{
     with_each_client,
 };
 
-with_each_client!(a_killed_apply, a_wrong_state_was_pushed, a_refused_write, a_leaked_secret);
+with_each_client!(a_killed_apply, a_wrong_state_was_pushed, a_refused_write, a_stale_push, a_leaked_secret);
 
 const PAGE: &str = include_str!("../../docs/incidents.md");
 
@@ -81,12 +81,28 @@ async fn a_refused_write(client: &Client) {
     stack.configure(&(data("a", "two") + GATE)).apply().await.saying("0 added, 1 changed");
 }
 
+async fn a_stale_push(client: &Client) {
+    let (server, stack) = production(client).await;
+    let mut edited = server.admin.read("prod").await.json();
+    stack.configure(&(data("a", "one") + &data("later", "two"))).apply().await;
+    edited["serial"] = 3.into();
+    edited["resources"][0]["name"] = "renamed".into();
+    stack.write("edited.tfstate", edited.to_string());
+    stack.run("state push edited.tfstate").await.fails().saying("HTTP error: 409");
+
+    let [history, diff, push] = follow("A push was refused as stale", &server, &stack).await;
+    history.saying("+1 ~0 -0 apply");
+    diff.saying("- terraform_data.later").saying("terraform_data.renamed (moved from terraform_data.a)");
+    push.saying("Version 3 of acme/prod is current");
+    stack.configure(&data("renamed", "one")).expect_clean_plan().await;
+}
+
 async fn a_leaked_secret(client: &Client) {
     let (server, stack) = production(client).await;
     for (a, database) in [("one", "hunter2"), ("two", "hunter2"), ("two", "from-the-vault")] {
         stack.configure(&(data("a", a) + &data("database", database))).apply().await;
     }
-    server.caller("reader").await.read("prod").await.expect(200);
+    server.caller("reader").await.look("prod/versions/2/state").await.expect(200);
 
     let [blame, purge, audit] = follow("A leaked secret", &server, &stack).await;
     let touched: Vec<_> = blame.stdout.lines().filter_map(|line| line.split(' ').next()).collect();

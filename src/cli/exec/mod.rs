@@ -14,13 +14,13 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use child::exit_code;
 pub use child::supervise;
 use saved_backend::{SavedBackend, opens_state};
 pub use session::Session;
 
-use super::{Context, backend_config::Wait};
+use super::{Context, backend_config::Wait, failure, output::warn};
 use crate::{
     config::span,
     domain::{backend::wrong_workspace, names::Target},
@@ -49,7 +49,7 @@ fn check_saved_address(target: &Target, program: &OsStr, arguments: &[OsString])
     {
         let mismatch = wrong_workspace(target, &addressed);
         ensure!(http.is_guarded_by_server(), mismatch);
-        eprintln!("warning: {mismatch}");
+        warn(&mismatch.detail);
     }
     Ok(())
 }
@@ -68,7 +68,7 @@ pub async fn run(context: &Context, args: Args) -> Result<ExitCode> {
             exit_code(status)
         }
         Err(error) => {
-            eprintln!("error: cannot run {program:?}: {error}");
+            failure::report(&anyhow!("cannot run {program:?}: {error}"));
             if error.kind() == ErrorKind::NotFound { 127 } else { 126 }
         }
     };

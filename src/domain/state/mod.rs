@@ -14,6 +14,7 @@ mod long_values;
 pub mod outputs;
 pub mod phrasing;
 pub mod plan;
+pub mod plan_scope;
 pub mod secrets;
 pub mod shown;
 

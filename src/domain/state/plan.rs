@@ -1,11 +1,20 @@
 //! Reads the drift out of a JSON plan. A plan is as full of secrets as a state, so errors never quote it.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
-use super::{changes::Action, diff::changed_paths, encoding::to_utf8, json::Json, secrets::Secrets};
+use super::{
+    changes::Action,
+    diff::changed_paths,
+    encoding::to_utf8,
+    json::Json,
+    plan_scope::{Mode, Scope, object_key},
+    secrets::Secrets,
+};
 use crate::domain::{
     drift::{DriftChange, NewDriftReport},
     error::{Error, Result},
@@ -20,7 +29,10 @@ const MAX_REPORT_BYTES: usize = 900_000;
 struct Plan<'a> {
     format_version: Option<IgnoredAny>,
     planned_values: Option<IgnoredAny>,
-    resource_changes: Option<IgnoredAny>,
+    resource_changes: Option<Vec<Planned>>,
+    output_changes: Option<BTreeMap<String, IgnoredAny>>,
+    #[serde(borrow)]
+    prior_state: Option<PriorState<'a>>,
     timestamp: Option<DateTime<Utc>>,
     errored: Option<bool>,
     complete: Option<bool>,
@@ -29,8 +41,53 @@ struct Plan<'a> {
 }
 
 #[derive(Deserialize)]
+struct Planned {
+    address: String,
+    change: Intent,
+}
+
+#[derive(Deserialize)]
+struct Intent {
+    actions: Vec<String>,
+    importing: Option<IgnoredAny>,
+}
+
+/// The state after the refresh.
+#[derive(Deserialize)]
+struct PriorState<'a> {
+    #[serde(borrow)]
+    values: Option<PriorValues<'a>>,
+}
+
+#[derive(Deserialize)]
+struct PriorValues<'a> {
+    #[serde(borrow)]
+    root_module: Module<'a>,
+}
+
+#[derive(Deserialize)]
+struct Module<'a> {
+    #[serde(borrow, default)]
+    resources: Vec<Refreshed<'a>>,
+    #[serde(borrow, default)]
+    child_modules: Vec<Module<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Refreshed<'a> {
+    address: String,
+    mode: String,
+    #[serde(rename = "type")]
+    kind: String,
+    #[serde(borrow)]
+    values: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
 struct Drifted<'a> {
     address: String,
+    #[serde(rename = "type", default)]
+    kind: String,
     mode: Option<String>,
     #[serde(borrow)]
     change: Sides<'a>,
@@ -93,9 +150,45 @@ fn change(it: &Drifted, secrets: &Secrets) -> Option<DriftChange> {
     Some(DriftChange { address: excerpt(&it.address, 800), action, paths })
 }
 
-pub fn drift_report(bytes: Bytes) -> Result<NewDriftReport> {
+impl<'a> Module<'a> {
+    fn managed(&self) -> Vec<&Refreshed<'a>> {
+        let own = self.resources.iter().filter(|it| it.mode == "managed");
+        own.chain(self.child_modules.iter().flat_map(Self::managed)).collect()
+    }
+}
+
+fn scope(plan: &Plan) -> Scope {
+    let planned = plan.resource_changes.as_deref().unwrap_or_default();
+    let addresses = |applies: fn(&&Planned) -> bool| -> BTreeSet<&str> {
+        planned.iter().filter(applies).map(|it| it.address.as_str()).collect()
+    };
+    let (all, imported) = (addresses(|_| true), addresses(|it| it.change.importing.is_some()));
+    let prior = plan.prior_state.as_ref().and_then(|it| it.values.as_ref());
+    let mut refreshed = prior.map(|it| it.root_module.managed()).unwrap_or_default();
+    refreshed.retain(|it| !imported.contains(&*it.address));
+    let drifted = plan.resource_drift.iter().flatten().filter(|it| it.mode.as_deref() != Some("data"));
+
+    let mode = if planned.is_empty() {
+        Mode::RefreshOnly
+    } else if planned.iter().all(|it| it.change.actions == ["delete"]) {
+        Mode::Destroy
+    } else {
+        Mode::Ordinary { skips_instances: refreshed.iter().any(|it| !all.contains(&*it.address)) }
+    };
+    Scope {
+        mode,
+        marks_targeting: plan.complete.is_some(),
+        objects: refreshed.iter().map(|it| object_key(&it.kind, json(it.values))).collect(),
+        drifted_objects: drifted.map(|it| object_key(&it.kind, json(it.change.before))).collect(),
+        outputs: plan.output_changes.iter().flat_map(BTreeMap::keys).cloned().collect(),
+    }
+}
+
+/// What the plan found, and what it looked at.
+pub fn drift_report(bytes: Bytes) -> Result<(NewDriftReport, Scope)> {
     let bytes = to_utf8(bytes)?;
     let plan = parse(&bytes)?;
+    let scope = scope(&plan);
     let drifted = plan.resource_drift.unwrap_or_default();
     let sides = drifted
         .iter()
@@ -107,7 +200,7 @@ pub fn drift_report(bytes: Bytes) -> Result<NewDriftReport> {
         size += serde_json::json!(change).to_string().len() + 1;
         if size <= MAX_REPORT_BYTES { report.changes.push(change) } else { report.omitted += 1 }
     }
-    Ok(report)
+    Ok((report, scope))
 }
 
 #[cfg(test)]
@@ -117,7 +210,7 @@ mod tests {
     use super::*;
 
     fn report(drift: Vec<Value>) -> NewDriftReport {
-        drift_report(json!({ "format_version": "1.2", "resource_drift": drift }).to_string().into()).unwrap()
+        drift_report(json!({ "format_version": "1.2", "resource_drift": drift }).to_string().into()).unwrap().0
     }
 
     fn update(address: &str, before: Value, after: Value, marks: Value) -> Value {

@@ -22,6 +22,7 @@ use crate::{
         page::{MAX_LIMIT, Page, Paging},
     },
     http::{Shared, extract::Query},
+    service::audit::Trail,
 };
 
 pub fn routes() -> OpenApiRouter<Shared> {
@@ -45,7 +46,7 @@ struct Output {
 
 /// Read the audit trail
 ///
-/// Shows the projects of which the caller is an admin in whole.
+/// Shows the projects of which the caller is an admin in whole, and the workspaces of which it is an auditor.
 #[utoipa::path(get, path = "/audit", operation_id = "audit.list", params(AuditFilter, Paging, Output),
     responses((status = 200, description = "Newest first",
         content((Page<AuditEntry> = "application/json"), (String = "application/x-ndjson")))))]
@@ -56,23 +57,21 @@ async fn list(
     Query(paging): Query<Paging>,
     Query(output): Query<Output>,
 ) -> Result<Response> {
-    let permit = principal.audit(filter.project.as_deref().map(str::parse).transpose()?.as_ref())?;
-    let first = app.store.audit_trail(&permit, &filter, &paging).await?;
+    let trail = Trail::open(&app, &principal, filter).await?;
+    let first = trail.page(&app, &paging).await?;
     if output.format != Some(Format::Jsonl) {
         return Ok(Json(first).into_response());
     }
-    let query = Arc::new((app, permit, filter));
+    let query = Arc::new((app, trail));
     let lines = stream::try_unfold(Some(first), move |page: Option<Page<AuditEntry>>| {
         let query = query.clone();
         async move {
             let Some(page) = page else { return Ok::<_, Error>(None) };
-            let (app, permit, filter) = &*query;
+            let (app, trail) = &*query;
             let text: String = page.items.iter().map(|entry| format!("{}\n", serde_json::json!(entry))).collect();
             let next = match page.next_cursor {
                 None => None,
-                cursor => {
-                    Some(app.store.audit_trail(permit, filter, &Paging { limit: Some(MAX_LIMIT), cursor }).await?)
-                }
+                cursor => Some(trail.page(app, &Paging { limit: Some(MAX_LIMIT), cursor }).await?),
             };
             Ok(Some((text, next)))
         }

@@ -4,7 +4,7 @@ use axum::{Json, extract::State};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::{
-    authz::{Administer, Browse, Permit, Principal},
+    authz::{Administer, Permit, Principal},
     domain::{
         error::Result,
         estate::*,
@@ -46,7 +46,7 @@ async fn inventory(
     principal: Principal,
     Query(filter): Query<InProject>,
 ) -> Result<Json<Inventory>> {
-    app.store.inventory(&principal.visibility::<Browse>()?, filter.project.as_deref()).await.map(Json)
+    estate::inventory(&app, &principal, filter.project.as_deref()).await.map(Json)
 }
 
 /// List the real objects that are managed more than once
@@ -72,7 +72,7 @@ async fn dependencies(
     Query(filter): Query<DependencyFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Dependency>>> {
-    app.store.dependencies(&principal.visibility::<Browse>()?, &filter, &paging).await.map(Json)
+    estate::dependencies(&app, &principal, &filter, &paging).await.map(Json)
 }
 
 /// Rebuild a workspace's part of the search index

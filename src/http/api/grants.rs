@@ -7,7 +7,7 @@ use crate::{
     authz::{Administer, Delegate, ProjectPermit},
     domain::{
         error::Result,
-        grant::{Grant, NewGrant},
+        grant::{AddedGrant, Grant, NewGrant, RemovedGrant},
         page::{Page, Paging},
     },
     http::{
@@ -22,13 +22,15 @@ pub fn routes() -> OpenApiRouter<Shared> {
 }
 
 /// Grant a role to whoever has certain claims
+///
+/// If the same grant exists, the answer is that one.
 #[utoipa::path(post, path = "/projects/{project}/grants", operation_id = "grant.create", params(ProjectPath),
-    request_body = NewGrant, responses((status = 201, description = "The grant", body = Grant)))]
+    request_body = NewGrant, responses((status = 201, description = "The grant", body = AddedGrant)))]
 async fn create(
     State(app): State<Shared>,
     permit: ProjectPermit<Delegate>,
     Payload(new): Payload<NewGrant>,
-) -> Result<(StatusCode, Json<Grant>)> {
+) -> Result<(StatusCode, Json<AddedGrant>)> {
     Ok((StatusCode::CREATED, Json(service::grants::create(&app, &permit, new).await?)))
 }
 
@@ -47,11 +49,11 @@ async fn list(
 ///
 /// It holds from the next request on every replica, for exchanged tokens and lock grace too.
 #[utoipa::path(delete, path = "/projects/{project}/grants/{id}", operation_id = "grant.delete", params(ProjectPath, IdPath),
-    responses((status = 200, description = "The grant that was removed", body = Grant)))]
+    responses((status = 200, description = "The grant that was removed", body = RemovedGrant)))]
 async fn delete(
     State(app): State<Shared>,
     permit: ProjectPermit<Administer>,
     Path(path): Path<IdPath>,
-) -> Result<Json<Grant>> {
+) -> Result<Json<RemovedGrant>> {
     app.store.delete_grant(&permit, path.id).await.map(Json)
 }

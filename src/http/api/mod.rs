@@ -5,6 +5,7 @@ mod drift;
 mod estate;
 mod grants;
 mod identity;
+mod ignored;
 mod projects;
 mod refused;
 mod tokens;
@@ -13,9 +14,11 @@ mod webhooks;
 mod workspaces;
 
 use axum::{
+    Extension,
     http::header,
     response::{IntoResponse, Response},
 };
+pub use ignored::name_ignored;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
@@ -56,6 +59,6 @@ struct StateFile(bytes::Bytes);
 
 impl IntoResponse for StateFile {
     fn into_response(self) -> Response {
-        ([(header::CONTENT_TYPE, "application/json")], self.0).into_response()
+        ([(header::CONTENT_TYPE, "application/json")], Extension(ignored::Verbatim), self.0).into_response()
     }
 }

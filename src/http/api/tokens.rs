@@ -65,8 +65,7 @@ async fn revoke(
     permit: ProjectPermit<Administer>,
     Path(path): Path<IdPath>,
 ) -> Result<Json<Revoked>> {
-    app.store.revoke_token(&permit, path.id).await?;
-    Ok(Json(Revoked { revoked: vec![path.id], remaining_grants: Vec::new() }))
+    app.store.revoke_token(&permit, path.id).await.map(Json)
 }
 
 /// Revoke every token that a principal created, and every token that those created
@@ -104,7 +103,7 @@ async fn revoke_exchanged(
     app.store
         .revoke_exchanged(&permit, path.id)
         .await
-        .map(|()| Json(Revoked { revoked: vec![path.id], remaining_grants: Vec::new() }))
+        .map(|()| Json(Revoked { revoked: vec![path.id], ..Revoked::default() }))
 }
 
 /// Revoke every token that a principal created or exchanged, in all projects

@@ -13,7 +13,7 @@ use super::StateFile;
 use crate::{
     authz::{Administer, Browse, Permit, Principal, Read, Write},
     domain::{
-        error::Result,
+        error::{Error, Result},
         page::{Page, Paging},
         repair::{Purged, Repaired, Rollback, UploadOptions},
         state::{diff::Diff, listing::InstanceInfo},
@@ -24,7 +24,7 @@ use crate::{
         extract::{Path, Payload, Query, ValuesQuery, WorkspacePath},
     },
     service::{
-        self,
+        self, App,
         history::{self, Sight},
     },
 };
@@ -43,7 +43,18 @@ pub fn routes() -> OpenApiRouter<Shared> {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Path)]
 struct VersionPath {
-    version: i64,
+    /// A number, or `latest` for the current version.
+    #[param(pattern = "^(-?[0-9]+|latest)$")]
+    version: String,
+}
+
+impl VersionPath {
+    async fn number<A>(&self, app: &App, permit: &Permit<A>) -> Result<i64> {
+        match &*self.version {
+            "latest" => history::latest(app, permit).await,
+            number => number.parse().map_err(|_| Error::invalid("A version is a number, or `latest`.")),
+        }
+    }
 }
 
 /// List versions
@@ -85,7 +96,7 @@ async fn read(
     permit: Permit<Browse>,
     Path(path): Path<VersionPath>,
 ) -> Result<Json<VersionInfo>> {
-    history::version(&app, &permit, path.version).await.map(Json)
+    history::version(&app, &permit, path.number(&app, &permit).await?).await.map(Json)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -107,7 +118,7 @@ async fn purge(
     Path(path): Path<VersionPath>,
     Query(query): Query<Rehearsal>,
 ) -> Result<Json<Purged>> {
-    service::prune::purge_version(&app, &permit, path.version, query.dry_run).await.map(Json)
+    service::prune::purge_version(&app, &permit, path.number(&app, &permit).await?, query.dry_run).await.map(Json)
 }
 
 /// Read a version's exact bytes
@@ -116,7 +127,7 @@ async fn purge(
 #[utoipa::path(get, path = "/projects/{project}/workspaces/{workspace}/versions/{version}/state", operation_id = "version.state",
     params(WorkspacePath, VersionPath), responses((status = 200, description = "The state", body = Object)))]
 async fn state(State(app): State<Shared>, permit: Permit<Read>, Path(path): Path<VersionPath>) -> Result<StateFile> {
-    history::state(&app, &permit, path.version).await.map(StateFile)
+    history::state(&app, &permit, path.number(&app, &permit).await?).await.map(StateFile)
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -137,7 +148,8 @@ async fn resources(
     Query(query): Query<Search>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<InstanceInfo>>> {
-    history::resources(&app, &sight, path.version, query.search, &paging).await.map(Json)
+    let version = path.number(&app, &sight.browse()).await?;
+    history::resources(&app, &sight, version, query.search, &paging).await.map(Json)
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -46,12 +46,13 @@ async fn list_all(
     Query(filter): Query<WorkspaceFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<WorkspaceInfo>>> {
-    app.store.workspaces(&principal.visibility::<Browse>()?, &filter, &paging).await.map(Json)
+    service::estate::workspaces(&app, &principal, &filter, &paging).await.map(Json)
 }
 
 /// List a project's workspaces
 #[utoipa::path(get, path = "/projects/{project}/workspaces", operation_id = "workspace.list",
-    params(ProjectPath, ("prefix" = Option<String>, Query), ("deleted" = Option<bool>, Query), Paging),
+    params(ProjectPath, ("prefix" = Option<String>, Query), ("deleted" = Option<bool>, Query), ("locked" = Option<bool>, Query),
+        ("search" = Option<String>, Query), ("attention" = Option<bool>, Query), Paging),
     responses((status = 200, description = "By name", body = Page<WorkspaceInfo>)))]
 async fn list(
     State(app): State<Shared>,
@@ -154,7 +155,9 @@ async fn unfreeze(State(app): State<Shared>, permit: Permit<Administer>, Query(w
 }
 
 /// List the locks that the caller may see
-#[utoipa::path(get, path = "/locks", operation_id = "lock.list", params(("project" = Option<String>, Query), Paging),
+#[utoipa::path(get, path = "/locks", operation_id = "lock.list",
+    params(("project" = Option<String>, Query), ("prefix" = Option<String>, Query), ("search" = Option<String>, Query),
+        ("attention" = Option<bool>, Query), Paging),
     responses((status = 200, description = "By project and workspace", body = Page<LockInfo>)))]
 async fn list_locks(
     app: State<Shared>,
@@ -166,6 +169,7 @@ async fn list_locks(
     Ok(Json(Page {
         items: page.items.into_iter().filter_map(|workspace| workspace.lock).collect(),
         next_cursor: page.next_cursor,
+        notes: page.notes,
     }))
 }
 

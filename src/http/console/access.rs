@@ -25,7 +25,7 @@ use crate::{
         grant::{Grant, NewGrant},
         names::ProjectName,
         role::Role,
-        token::{NewToken, Token},
+        token::{IssuedToken, NewToken, Token},
     },
     http::{
         Shared,
@@ -54,6 +54,7 @@ pub struct Secret {
     pub title: &'static str,
     pub advice: &'static str,
     pub secret: String,
+    pub warnings: Vec<String>,
     pub tab: &'static str,
 }
 
@@ -82,10 +83,10 @@ async fn create_token(
     permit: ProjectPermit<Delegate>,
     Input(new): Input<NewToken>,
 ) -> View {
-    let (secret, header) =
-        (tokens::create(&app, &permit, new).await?.token, ProjectHeader::new(&frame, permit.project()));
+    let IssuedToken { token: secret, warnings, .. } = tokens::create(&app, &permit, new).await?;
+    let header = ProjectHeader::new(&frame, permit.project());
     let advice = "Give it to runs as TF_HTTP_PASSWORD, and to the command line as STATEHOUSE_TOKEN.";
-    frame.page("New token", Secret { header, title: "The new token", advice, secret, tab: "tokens" })
+    frame.page("New token", Secret { header, title: "The new token", advice, secret, warnings, tab: "tokens" })
 }
 
 async fn revoke_token(
@@ -124,6 +125,8 @@ struct GrantForm {
     workspaces: Option<String>,
     #[serde(default)]
     sensitive_outputs: bool,
+    #[serde(default)]
+    auditor: bool,
 }
 
 async fn create_grant(
@@ -140,11 +143,11 @@ async fn create_grant(
             return Err(Error::invalid("There are two conditions on one claim. Add two grants to allow either."));
         }
     }
-    let GrantForm { issuer, role, workspaces, sensitive_outputs, .. } = form;
+    let GrantForm { issuer, role, workspaces, sensitive_outputs, auditor, .. } = form;
     grants::create(
         &app,
         &permit,
-        NewGrant { issuer, claims: Conditions(conditions), role, workspaces, sensitive_outputs },
+        NewGrant { issuer, claims: Conditions(conditions), role, workspaces, sensitive_outputs, auditor },
     )
     .await?;
     back_to(permit.project(), "grants", "save")

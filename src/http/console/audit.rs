@@ -2,6 +2,7 @@
 
 use askama::Template;
 use axum::extract::State;
+use strum::VariantArray;
 
 use super::{
     frame::{Frame, Pager, View},
@@ -11,15 +12,18 @@ use super::{
 use crate::{
     domain::{
         audit::{AuditEntry, AuditFilter},
+        audit_kind::AuditKind,
         text::excerpt,
     },
     http::Shared,
+    service::audit::Trail,
 };
 
 #[derive(Template)]
 #[template(path = "audit.html")]
 struct AuditPage<'a> {
     frame: &'a Frame,
+    kinds: Vec<(AuditKind, bool)>,
     pager: Pager,
     entries: Vec<AuditEntry>,
 }
@@ -32,7 +36,7 @@ fn details(entry: &AuditEntry) -> Vec<(String, String)> {
 }
 
 pub async fn page(State(app): State<Shared>, frame: Frame, Input(filter): Input<AuditFilter>) -> View {
-    let permit = frame.principal.audit(filter.project.as_deref().map(str::parse).transpose()?.as_ref())?;
-    let page = app.store.audit_trail(&permit, &filter, &frame.paging(50)).await?;
-    frame.page("Audit trail", AuditPage { frame: &frame, pager: frame.pager(&page), entries: page.items })
+    let kinds = AuditKind::VARIANTS.iter().map(|kind| (*kind, filter.kind == Some(*kind))).collect();
+    let page = Trail::open(&app, &frame.principal, filter).await?.page(&app, &frame.paging(50)).await?;
+    frame.page("Audit trail", AuditPage { frame: &frame, kinds, pager: frame.pager(&page), entries: page.items })
 }

@@ -57,7 +57,7 @@ impl Reveal {
 fn or_why_not<T>(outcome: Result<Page<T>>) -> Result<(Page<T>, Option<String>)> {
     match outcome {
         Err(error) if matches!(error.code, Code::OpaqueState | Code::NoState) => {
-            Ok((Page { items: Vec::new(), next_cursor: None }, Some(error.detail)))
+            Ok((Page::of(Vec::new()), Some(error.detail)))
         }
         outcome => outcome.map(|page| (page, None)),
     }
@@ -88,7 +88,7 @@ async fn resources(State(app): State<Shared>, frame: Frame, sight: Sight, Input(
         Some(version) => {
             or_why_not(history::resources(&app, &sight, version, search.to_owned(), &frame.paging(100)).await)?
         }
-        None => (Page { items: Vec::new(), next_cursor: None }, Some("It holds no state.".to_owned())),
+        None => (Page::of(Vec::new()), Some("It holds no state.".to_owned())),
     };
     let addresses: Vec<_> = page.items.iter().map(|it| it.address.clone()).collect();
     let touches = history::last_touches(&app, &permit, &addresses, version.unwrap_or(0)).await?;
@@ -148,7 +148,7 @@ struct DriftPage<'a> {
 async fn drift(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> View {
     let header = Header::load(&app, &frame, &permit).await?;
     let reports = service::drift::reports(&app, &permit, &Paging::first(10)).await?.items;
-    let latest = reports.first().filter(|_| header.info.drift.since.is_some());
+    let latest = reports.first().filter(|_| header.info.drift.last_seen_since().is_some());
     let plan = latest
         .map(|it| Plan::new(&frame, &header, it.blocks(), format!("Instances that differ: {}.", it.drifted)))
         .transpose()?;

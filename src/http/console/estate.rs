@@ -10,7 +10,7 @@ use super::{
     show::{Text, workspace_page},
 };
 use crate::{
-    authz::{Browse, Read},
+    authz::Read,
     domain::{estate::*, page::Page},
     http::Shared,
     service::estate,
@@ -40,8 +40,7 @@ async fn search(State(app): State<Shared>, frame: Frame, Input(search): Input<Se
         let found = estate::search(&app, &frame.principal, &search, &frame.paging(100)).await?;
         page.found = Some((frame.pager(&found), found.items));
     } else {
-        page.inventory =
-            Some(app.store.inventory(&frame.principal.visibility::<Browse>()?, search.project.as_deref()).await?);
+        page.inventory = Some(estate::inventory(&app, &frame.principal, search.project.as_deref()).await?);
     }
     frame.page("Search", page)
 }
@@ -74,7 +73,7 @@ struct Dependencies<'a> {
 }
 
 async fn dependencies(State(app): State<Shared>, frame: Frame, Input(filter): Input<DependencyFilter>) -> View {
-    let page = app.store.dependencies(&frame.principal.visibility::<Browse>()?, &filter, &frame.paging(300)).await?;
+    let page = estate::dependencies(&app, &frame.principal, &filter, &frame.paging(300)).await?;
     frame.page(
         "Dependencies",
         Dependencies { frame: &frame, graph: Graph::new(&page.items), edges: &page.items, pager: frame.pager(&page) },

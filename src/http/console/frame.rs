@@ -38,10 +38,11 @@ struct Framed<'a> {
     body: String,
 }
 
-/// Links to the first page and the next.
+/// What a list leaves out, and links to its first page and the next.
 #[derive(Template)]
 #[template(path = "parts/pager.html")]
 pub struct Pager {
+    notes: Vec<String>,
     first: Option<String>,
     next: Option<String>,
 }
@@ -84,7 +85,11 @@ impl Frame {
 
     pub fn pager<T>(&self, page: &Page<T>) -> Pager {
         let first = self.fields.all("cursor").next().map(|_| self.with("cursor", ""));
-        Pager { first, next: page.next_cursor.as_ref().map(|cursor| self.with("cursor", cursor)) }
+        Pager {
+            notes: page.notes.clone(),
+            first,
+            next: page.next_cursor.as_ref().map(|cursor| self.with("cursor", cursor)),
+        }
     }
 
     /// What the action that led here did. The address picks among fixed sentences, so no link can put words here.

@@ -89,7 +89,7 @@ impl Badges for WorkspaceInfo {
         let tone = |note: &str| match note {
             "locked" | "frozen" => "info",
             "deleted" => "plain",
-            "drifted" => "warn",
+            _ if note.starts_with("drifted") => "warn",
             _ => "bad",
         };
         self.notes().into_iter().map(|note| (note.clone(), tone(&note))).collect()

@@ -19,7 +19,7 @@ use crate::{
     authz::{Administer, Delegate, ProjectPermit},
     domain::{
         error::{Error, Result},
-        webhook::{Delivery, NewWebhook, Topic, Webhook},
+        webhook::{CreatedWebhook, Delivery, NewWebhook, Topic, Webhook},
     },
     http::{
         Shared,
@@ -61,12 +61,12 @@ async fn create(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<D
         .collect::<Result<_, _>>()
         .map_err(|_| Error::invalid("There is no such event."))?;
     let new = NewWebhook { events, ..frame.fields.clone().with("events", "").read()? };
-    let (secret, header) =
-        (webhooks::create(&app, &permit, new).await?.secret, ProjectHeader::new(&frame, permit.project()));
+    let CreatedWebhook { secret, warnings, .. } = webhooks::create(&app, &permit, new).await?;
+    let header = ProjectHeader::new(&frame, permit.project());
     let advice = "The receiver verifies each event with it, through any Standard Webhooks library.";
     frame.page(
         "New webhook",
-        Secret { header, title: "The new webhook's signing secret", advice, secret, tab: "webhooks" },
+        Secret { header, title: "The new webhook's signing secret", advice, secret, warnings, tab: "webhooks" },
     )
 }
 

@@ -52,7 +52,7 @@ impl Header {
         ];
         let mut tabs: Vec<_> =
             tabs.into_iter().map(|(path, label)| frame.link(format!("{href}{path}"), label)).collect();
-        if frame.principal.audit(Some(&permit.target().project)).is_ok() {
+        if frame.principal.audit(None).is_ok_and(|audit| audit.covers(permit.target())) {
             tabs.push(
                 frame.link(format!("/ui/audit?project={}&workspace={}", info.project, info.name.encoded()), "Audit"),
             );

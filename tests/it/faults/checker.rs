@@ -110,7 +110,13 @@ impl<'a> Checker<'a> {
                 }
                 Call::Rollback { source, outcome, .. } if *outcome != Outcome::Refused => {
                     let field = |serial| format!("\"serial\":{serial},");
-                    let next = self.state_before(version).map_or(0, serial) + 1;
+                    let before = self.state_before(version).map_or(0, serial);
+                    // A refused write may have raised it further.
+                    let given = serial(&self.history.versions[version - 1].state);
+                    let follows_refusal = self.history.operations.iter().any(
+                        |it| matches!(&it.call, Call::Write { state, stored: false, .. } if serial(state) + 1 == given),
+                    );
+                    let next = if given > before && follows_refusal { given } else { before + 1 };
                     let copy = source.replacen(&field(serial(source)), &field(next), 1);
                     self.require(Rule::NothingInvented, self.history.versions[version - 1].state == copy, operation);
                 }

@@ -1,0 +1,53 @@
+//! What an answer across workspaces leaves out. An empty answer must not pass for "there is none".
+
+use super::{App, workspaces::describe};
+use crate::{
+    authz::{Browse, Principal, Read},
+    domain::{
+        error::{Code, Result},
+        names::Target,
+        role::Role,
+        text::excerpt,
+    },
+};
+
+pub const OF_SEARCH_BY_ID: &str = "Only the `id` and `arn` of instances are searched, and only for an exact match. \
+    A password or any other value is not found, even where a state holds it.";
+pub const OF_INDEX: &str = "This covers current states only: no earlier version, refused write or deleted workspace, \
+    and no state that is encrypted or in format 3.";
+pub const OF_DEPENDENCIES: &str = "This covers the terraform_remote_state entries of current states, where you may see \
+    both ends. Encrypted states and Terragrunt's dependency blocks are not seen.";
+
+/// For an answer that confirms values, and so passes over the workspaces that the caller may only browse.
+pub fn of_role(principal: &Principal) -> Result<Option<String>> {
+    Ok(if principal.visibility::<Read>()?.is_empty() {
+        Some("Nothing was searched: this needs the role reader, which you have nowhere.".into())
+    } else if !principal.server_admin && principal.rights.iter().any(|right| right.role == Role::Viewer) {
+        Some("Workspaces on which you are only a viewer were not searched: this needs the role reader.".into())
+    } else {
+        None
+    })
+}
+
+/// Whether a lookup found nothing that the caller may see. It does not tell the two reasons apart.
+fn is_unseen<T>(lookup: Result<T>) -> Result<bool> {
+    match lookup {
+        Ok(_) => Ok(false),
+        Err(error) if matches!(error.code, Code::InvalidName | Code::Forbidden | Code::NotFound | Code::Renamed) => {
+            Ok(true)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+pub async fn of_project_filter(app: &App, principal: &Principal, project: Option<&str>) -> Result<Option<String>> {
+    let Some(name) = project else { return Ok(None) };
+    let lookup = async { app.store.project(&principal.browse_project(&name.parse()?)?).await };
+    Ok(is_unseen(lookup.await)?.then(|| format!("There is no project {} that you may see.", excerpt(name, 80))))
+}
+
+pub async fn of_workspace_filter(app: &App, principal: &Principal, target: Option<&str>) -> Result<Option<String>> {
+    let Some(name) = target else { return Ok(None) };
+    let lookup = async { describe(app, &principal.permit::<Browse>(&name.parse::<Target>()?)?).await };
+    Ok(is_unseen(lookup.await)?.then(|| format!("There is no workspace {} that you may see.", excerpt(name, 320))))
+}
