@@ -4867,6 +4867,11 @@ components:
       - $ref: '#/components/schemas/Grant'
       - type: object
         properties:
+          creators_to_review:
+            type: array
+            items:
+              type: string
+            description: Who may have used this grant's admin role to create tokens, grants or webhooks, which outlive it.
           twins:
             type: array
             items:

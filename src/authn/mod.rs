@@ -24,7 +24,7 @@ use crate::{
         Sha256,
         access::Right,
         actor::{Actor, Source},
-        claims::{CERTIFICATE_ISSUER, Claims},
+        claims::{Claims, principal_prefix},
         error::{Code, Error, Result},
         own_secrets::{EXCHANGED_PREFIX, TOKEN_PREFIX},
         text::moment,
@@ -152,10 +152,7 @@ impl Authenticator {
         let grants = self.store.patiently(|| self.store.grants_of_issuer(&claims)).await?;
         let admin_claims = self.issuer(&claims.issuer).and_then(|issuer| issuer.config.admin_claims.as_ref());
         let subject = claims.values["sub"].as_str().unwrap_or_default();
-        let principal = match claims.issuer.as_str() {
-            CERTIFICATE_ISSUER => format!("cert:{subject}"),
-            issuer => format!("oidc:{issuer}:{subject}"),
-        };
+        let principal = principal_prefix(&claims.issuer) + subject;
         Ok(Principal {
             actor: Arc::new(Actor { principal, name: claims.person(), ci: claims.ci(), credential, source }),
             server_admin: admin_claims.is_some_and(|conditions| conditions.admit(&claims)),

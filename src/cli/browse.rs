@@ -193,7 +193,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
                 deleted: Some(deleted),
                 ..WorkspaceFilter::default()
             };
-            context.print(&client.list(&path, &filter, None).await?, |page| {
+            context.print_page(&client.list(&path, &filter, None).await?, |page| {
                 table(
                     ["WORKSPACE", "VERSION", "SERIAL", "RESOURCES", "SIZE", "UPDATED", "NOTES"],
                     page.items.iter().map(workspace_row),

@@ -16,6 +16,7 @@ use crate::domain::{
     claims::Conditions,
     grant::{AddedGrant, Grant, NewGrant, RemovedGrant},
     names::ProjectName,
+    text::shell_word,
 };
 
 #[derive(clap::Subcommand)]
@@ -176,6 +177,13 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             ))?;
             let removed: RemovedGrant =
                 client.answer(client.request(Method::DELETE, &format!("/projects/{project}/grants/{id}"))).await?;
+            for creator in &removed.creators_to_review {
+                warn(&format!(
+                    "{creator} may have used this grant to create tokens, grants or webhooks, and those stay. \
+                     To end the tokens and list the rest: statehouse token revoke {project} --created-by {}",
+                    shell_word(creator)
+                ));
+            }
             let is_gone = |it: &Grant| it.id == id || removed.twins.contains(&it.id);
             let is_for_the_same = |it: &&Grant| it.issuer == grant.issuer && it.claims == grant.claims && !is_gone(it);
             let others: Vec<_> = all.iter().filter(is_for_the_same).collect();

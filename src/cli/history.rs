@@ -79,6 +79,15 @@ fn run_row(run: &[VersionInfo]) -> [String; 7] {
     [versions, serials, moment(last.created_at), last.author(), commit(&last.ci), changes, last.activity() + &reason]
 }
 
+/// Retention, a filter or the limit may have left out some of the run's snapshots, and their changes with them.
+fn whole_run_row(run: &[VersionInfo]) -> [String; 7] {
+    let mut row = run_row(run);
+    if run[0].version - run[0].run + 1 > run.len() as i64 {
+        row[5] += " (in part)";
+    }
+    row
+}
+
 fn blame_row(it: &Blame, change: &Touch) -> [String; 6] {
     let version = format!("{}{}", it.version, if it.purged { " (purged)" } else { "" });
     let action = match it.origin {
@@ -89,7 +98,7 @@ fn blame_row(it: &Blame, change: &Touch) -> [String; 6] {
 }
 
 /// In two steps, since serde cannot read a flattened field's numbers with all their digits.
-fn version_diff(answer: Box<RawValue>) -> Result<VersionDiff> {
+fn version_diff(answer: &RawValue) -> Result<VersionDiff> {
     #[derive(serde::Deserialize)]
     struct Span {
         from: i64,
@@ -125,19 +134,19 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
     match command {
         Command::History { target, filter, limit, snapshots } => {
             let path = format!("{}/versions", workspace_path(&target));
-            context.print(&client.list(&path, &filter, Some(limit as usize)).await?, |page| {
-                let rows: Vec<_> = match snapshots {
-                    true => page.items.chunks(1).map(run_row).collect(),
-                    false => runs(&page.items).map(run_row).collect(),
+            context.print_page(&client.list(&path, &filter, Some(limit as usize)).await?, |page| {
+                let rows: Vec<_> = if snapshots {
+                    page.items.chunks(1).map(run_row).collect()
+                } else {
+                    runs(&page.items).map(whole_run_row).collect()
                 };
-                let more = if page.next_cursor.is_some() { "\nThere are older versions: raise --limit." } else { "" };
-                table(["VERSION", "SERIAL", "TIME", "BY", "COMMIT", "CHANGES", "WHAT"], rows) + more
+                table(["VERSION", "SERIAL", "TIME", "BY", "COMMIT", "CHANGES", "WHAT"], rows)
             })
         }
         Command::Diff { target, from, to, values } => {
             let request = client.request(Method::GET, &format!("{}/diff", workspace_path(&target)));
             let request = request.query(&[("from", from), ("to", to)]).query(&[("values", values)]);
-            context.print(&version_diff(client.answer(request).await?)?, |it| {
+            context.print(&version_diff(&client.answer::<Box<RawValue>>(request).await?)?, |it| {
                 format!("{target}, version {} to {}:\n\n{}", it.from, it.to, plan_view::diff(&it.diff))
             })
         }

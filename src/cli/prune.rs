@@ -11,8 +11,9 @@ use super::{
     output::{or_dash, table},
 };
 use crate::{
-    client::{Client, workspace_path},
+    client::{Client, Refusal, workspace_path},
     domain::{
+        error::Code,
         names::{ProjectName, Target},
         project::{Project, ProjectSettings},
         repair::Purged,
@@ -142,17 +143,31 @@ async fn purge_versions(context: &Context, client: &Client, target: &Target, ran
     })
 }
 
+async fn purge_workspace(context: &Context, client: &Client, target: &Target) -> Result<()> {
+    let path = workspace_path(target);
+    let is_renamed =
+        |error: anyhow::Error| error.downcast_ref::<Refusal>().is_some_and(|it| it.0.code == Code::Renamed.to_string());
+    let (effect, outcome) = if client.get::<Value>(&path).await.is_err_and(is_renamed) {
+        (
+            format!("{target} was renamed. This frees the old name, which will read as having no state."),
+            format!("The name {target} is free. Nothing was purged: the history stays under the new name."),
+        )
+    } else {
+        (
+            format!("This removes all history under {target} for good, and the name will read as having no state."),
+            format!("Purged {target}."),
+        )
+    };
+    context.confirm(&effect)?;
+    let request = client.request(Method::DELETE, &format!("{path}?purge=true"));
+    context.print(&client.answer::<Value>(request).await?, |_| outcome)
+}
+
 pub async fn run(context: &Context, command: Command) -> Result<()> {
     let client = context.client()?;
     match command {
         Command::Purge { target, version: Some(range), .. } => purge_versions(context, &client, &target, range).await,
-        Command::Purge { target, .. } => {
-            context.confirm(&format!(
-                "This removes all history under {target} for good, and the name will read as having no state."
-            ))?;
-            let request = client.request(Method::DELETE, &format!("{}?purge=true", workspace_path(&target)));
-            context.print(&client.answer::<Value>(request).await?, |_| format!("Purged {target}."))
-        }
+        Command::Purge { target, .. } => purge_workspace(context, &client, &target).await,
         Command::Retention(command) => retention(context, &client, command).await,
     }
 }

@@ -19,7 +19,7 @@ use crate::{
         names::Target,
         repair::{OTHER_LINEAGE, UploadOptions, check_reason},
         state::{
-            Document,
+            Document, Format,
             changes::Action,
             diff::{Diff, ownership_changes},
             encoding::to_utf8,
@@ -87,8 +87,12 @@ pub async fn run(context: &Context, client: &Client, args: Args) -> Result<()> {
         let (version, serial) = current.and_then(|it| it.version.zip(it.serial)).unwrap_or((0, -1));
         // Even 0: a state that appears meanwhile was not previewed.
         let expected = *options.expect_version.get_or_insert(version);
-        // A client's `state push` adds one to the serial, so the file that it was refused for may need that too.
-        if expect_version.is_some() && document.serial == serial && !force {
+        // Naming the version says more than a serial can. An encrypted state's serial cannot be changed.
+        if expect_version == Some(version)
+            && document.serial <= serial
+            && document.format != Format::Encrypted
+            && !force
+        {
             document = document.with_serial(serial.saturating_add(1))?;
         }
         if version > 0 && expected == version && (force || is_watched) {
@@ -103,6 +107,9 @@ pub async fn run(context: &Context, client: &Client, args: Args) -> Result<()> {
     let answer = client.send(request).await?;
     let is_new = answer.status() == reqwest::StatusCode::CREATED;
     context.print(&client.read::<VersionInfo>(answer).await?, |it| {
-        outcome(&target, it.version, it.serial, it.base_version.filter(|_| is_new).unwrap_or(0))
+        let removed = it.removed.filter(|count| is_new && *count > 0);
+        let forgotten = removed.map(|count| format!("Instances that the state no longer holds: {count}.\n"));
+        forgotten.unwrap_or_default()
+            + &outcome(&target, it.version, it.serial, it.base_version.filter(|_| is_new).unwrap_or(0))
     })
 }

@@ -1,6 +1,6 @@
 //! `token`.
 
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
@@ -17,6 +17,7 @@ use crate::{
     client::Client,
     config::span,
     domain::{
+        actor::without_name,
         names::ProjectName,
         oauth::ExchangedToken,
         role::Role,
@@ -137,13 +138,15 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
         }
         Command::Revoke { project, id, created_by } => {
             let tokens = client.list::<Token>(&format!("/projects/{project}/tokens"), &(), None).await?.items;
-            let chosen =
-                tokens.iter().filter(|token| Some(token.id) == id || Some(&token.created_by) == created_by.as_ref());
+            let chosen = match &created_by {
+                Some(creator) => descendants(&tokens, creator),
+                None => tokens.iter().filter(|token| Some(token.id) == id).collect(),
+            };
             let names = table(
                 ["ID", "NAME", "LAST USED"],
-                chosen.map(|it| [it.id.to_string(), it.name.clone(), time_or_dash(it.last_used_at)]),
+                chosen.iter().map(|it| [it.id.to_string(), it.name.clone(), time_or_dash(it.last_used_at)]),
             );
-            let also = if id.is_some() { "" } else { ", and any that they created" };
+            let also = if id.is_some() { "" } else { ", or one that this principal exchanged," };
             context.confirm(&format!("Runs that use these tokens{also} will fail at their next request:\n{names}"))?;
             let request = match id {
                 Some(id) => client.request(Method::DELETE, &format!("/projects/{project}/tokens/{id}")),
@@ -154,6 +157,21 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             revoke(context, &client, request).await
         }
     }
+}
+
+/// The tokens that `creator` made, and those that they made in turn.
+fn descendants<'a>(tokens: &'a [Token], creator: &str) -> Vec<&'a Token> {
+    let is_exact = tokens.iter().any(|token| token.created_by == creator);
+    let mut creators = HashSet::from([if is_exact { creator } else { without_name(creator) }]);
+    let mut found = Vec::new();
+    // They are listed newest first, and a token is younger than the one that made it.
+    for token in tokens.iter().rev() {
+        if creators.contains(&*token.created_by) {
+            creators.insert(&token.principal);
+            found.push(token);
+        }
+    }
+    found
 }
 
 async fn revoke(context: &Context, client: &Client, request: reqwest::RequestBuilder) -> Result<()> {

@@ -16,6 +16,11 @@ use super::{
 /// The issuer name under which grants match client certificates.
 pub const CERTIFICATE_ISSUER: &str = "cert";
 
+/// What stands before the subject in a principal of this issuer.
+pub fn principal_prefix(issuer: &str) -> String {
+    if issuer == CERTIFICATE_ISSUER { "cert:".to_owned() } else { format!("oidc:{issuer}:") }
+}
+
 const EVENT: &str = "/event_name";
 /// GitHub runs these with the base repository's identity, although a stranger's pull request can start them.
 const BORROWED_EVENTS: [&str; 2] = ["pull_request_target", "workflow_run"];

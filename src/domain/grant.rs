@@ -64,13 +64,30 @@ pub struct RemovedGrant {
     /// Grants that were the same but for their ID, and went with it.
     #[serde(default)]
     pub twins: Vec<Uuid>,
+    /// Who may have used this grant's admin role to create tokens, grants or webhooks, which outlive it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub creators_to_review: Vec<String>,
     #[serde(flatten)]
     pub grant: Grant,
+}
+
+/// Conditions that come of pasting a longer form of the value, and that no token meets.
+fn likely_slip(claim: &str, pattern: &str) -> Option<String> {
+    let advice = match claim {
+        "/ref" if pattern.starts_with("refs/heads/refs/") => "Give the branch's name without refs/heads/.",
+        "/repository" | "/project_path" if pattern.contains("://") || pattern.starts_with("git@") => {
+            "Give the repository as OWNER/NAME, not as a URL."
+        }
+        "/sub" if pattern.starts_with("oidc:") => "Give the subject without oidc:ISSUER: in front.",
+        _ => return None,
+    };
+    Some(format!("The condition on {claim} is unlikely to match anyone. {advice}"))
 }
 
 impl Grant {
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::from_iter(pattern_warning(&self.project, self.workspaces.as_deref()));
+        warnings.extend(self.claims.0.iter().filter_map(|(claim, pattern)| likely_slip(claim, pattern)));
         if self.role >= Role::Writer && admits_unreviewed_code(&self.claims) {
             warnings.push(format!(
                 "Code that no one has reviewed can meet these conditions, so whoever can open a pull request or push a \

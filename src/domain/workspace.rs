@@ -65,6 +65,13 @@ pub struct WorkspaceFilter {
     pub attention: Option<bool>,
 }
 
+impl WorkspaceFilter {
+    /// Whether it asks for more than a project and a prefix.
+    pub fn is_narrowed(&self) -> bool {
+        self.locked == Some(true) || self.attention == Some(true) || self.search.is_some()
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct LockInfo {
     pub project: String,

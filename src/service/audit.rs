@@ -1,6 +1,6 @@
 //! Reading the audit trail.
 
-use super::App;
+use super::{App, coverage};
 use crate::{
     authz::{AuditPermit, Principal},
     domain::{
@@ -23,12 +23,19 @@ pub struct Trail {
     notes: Vec<String>,
 }
 
+fn principal_globs(given: &str) -> Vec<String> {
+    let mut globs = itself_or_longer(without_name(given), &[':', '/', '#']);
+    // The brackets may be the principal's own.
+    globs.push(given.to_owned());
+    globs
+}
+
 impl Trail {
     pub async fn open(app: &App, principal: &Principal, filter: AuditFilter) -> Result<Self> {
         let permit = principal.audit(filter.project.as_deref().map(str::parse).transpose()?.as_ref())?;
         let selection = Selection {
             places: None,
-            principals: filter.principal.as_deref().map(|it| itself_or_longer(without_name(it), &[':', '/', '#'])),
+            principals: filter.principal.as_deref().map(principal_globs),
             actions: filter.action.as_deref().map(|it| itself_or_longer(it, &['.'])),
             kind: filter.kind,
             refused: filter.refused,
@@ -63,8 +70,12 @@ impl Trail {
             }
             let goes_on_elsewhere = |it: &&FormerName| names.contains(&it.name) && !names.contains(&it.current);
             for it in former.iter().filter(goes_on_elsewhere) {
-                let to = if self.permit.covers(&it.current) { it.current.to_string() } else { "another name".into() };
-                self.notes.push(format!("{} was renamed, and its trail goes on under {to}.", it.name));
+                let whither = if self.permit.covers(&it.current) {
+                    format!("under {}", it.current)
+                } else {
+                    "where you may not audit".to_owned()
+                };
+                self.notes.push(format!("{} was renamed, and its trail goes on {whither}.", it.name));
             }
         }
         former.retain(|it| names.binary_search(&it.current).is_ok());
@@ -77,6 +88,7 @@ impl Trail {
     }
 
     fn note_limits(&mut self) {
+        self.notes.extend(coverage::of_time_range(self.filter.since, self.filter.until));
         if self.permit.is_partial() && self.filter.workspace.is_none() {
             self.notes.push("This covers only the workspaces that you may audit.".into());
         }

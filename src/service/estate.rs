@@ -23,6 +23,7 @@ pub async fn search(app: &App, principal: &Principal, search: &Search, paging: &
         None => app.store.search(&principal.visibility::<Browse>()?, search, None, paging).await?,
     };
     if page.items.is_empty() {
+        page.notes.extend(coverage::of_browsing(principal)?);
         page.notes.extend(coverage::of_project_filter(app, principal, search.project.as_deref()).await?);
     }
     page.notes.push(coverage::OF_INDEX.into());
@@ -49,6 +50,7 @@ async fn search_by_id(
 
 pub async fn inventory(app: &App, principal: &Principal, project: Option<&str>) -> Result<Inventory> {
     let mut inventory = app.store.inventory(&principal.visibility::<Browse>()?, project).await?;
+    inventory.notes.extend(coverage::of_browsing(principal)?);
     inventory.notes.extend(coverage::of_project_filter(app, principal, project).await?);
     Ok(inventory)
 }
@@ -97,6 +99,7 @@ pub async fn workspaces(
     let mut page = app.store.workspaces(&principal.visibility::<Browse>()?, filter, paging).await?;
     if page.items.is_empty() {
         page.notes.extend(coverage::of_project_filter(app, principal, filter.project.as_deref()).await?);
+        page.notes.extend(coverage::of_browsing(principal)?.or_else(|| coverage::of_prefix(filter)));
     }
     Ok(page)
 }

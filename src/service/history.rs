@@ -51,7 +51,9 @@ pub async fn versions<A>(
     filter: &VersionFilter,
     paging: &Paging,
 ) -> Result<Page<VersionInfo>> {
-    app.store.view(permit).await.known()?.versions(filter, paging).await
+    let mut page = app.store.view(permit).await.known()?.versions(filter, paging).await?;
+    page.notes.extend(super::coverage::of_time_range(filter.since, filter.until));
+    Ok(page)
 }
 
 pub async fn version<A>(app: &App, permit: &Permit<A>, version: i64) -> Result<VersionInfo> {

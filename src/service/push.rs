@@ -68,7 +68,15 @@ pub async fn upload(
     clear_the_way(&mut workspace, options.expect_version).await?;
 
     let freshness = match check_succession(document.serial, &document.lineage, head.as_ref(), true) {
-        Err(conflict) if admin.is_none() => Freshness::Stale(conflict, None),
+        Err(mut conflict) if admin.is_none() => {
+            if let Some(head) = head.as_ref().filter(|_| conflict.code == Code::SerialConflict) {
+                conflict.detail += &format!(
+                    " `statehouse refused diff` shows what the file would change, and {} stores it all the same.",
+                    staleness::way_to_replace(permit.target(), head)
+                );
+            }
+            Freshness::Stale(conflict, None)
+        }
         _ if options.refuse_stale => staleness::judge(app, &mut workspace, &content).await?,
         _ => {
             let repeated = staleness::repeated_refusals(app, &mut workspace, &content).await?;

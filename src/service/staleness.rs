@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use tokio::time::Instant;
 use uuid::Uuid;
 
 use super::{
@@ -25,9 +26,7 @@ use crate::{
     store::{Edit, Workspace},
 };
 
-/// The search through earlier states ends at whichever of these it reaches first.
 const MAX_ANCESTORS: i64 = 100;
-const MAX_ANCESTOR_BYTES: usize = 1 << 30;
 const ADDRESSES_NAMED: usize = 5;
 
 pub enum Freshness {
@@ -37,6 +36,12 @@ pub enum Freshness {
     Stale(Error, Option<i64>),
 }
 
+/// When a search that starts now stops looking further back. A push makes two, and must be answered before the
+/// request takes the database to be away.
+fn end_of_search(app: &App) -> Instant {
+    Instant::now() + app.limits().database_wait / 3
+}
+
 /// The refused writes that hold the same state as `file`, apart from its serial.
 pub async fn repeated_refusals<A>(
     app: &App,
@@ -44,6 +49,7 @@ pub async fn repeated_refusals<A>(
     file: &Arc<Content>,
 ) -> Result<Vec<RefusedWrite>> {
     let document = file.document()?;
+    let end = end_of_search(app);
     let mut repeated = Vec::new();
     for refused in workspace.refused_writes().await? {
         if (refused.format, &refused.lineage) != (document.format, &document.lineage) {
@@ -59,6 +65,9 @@ pub async fn repeated_refusals<A>(
         let compare = move || Ok(kept.bytes == file.bytes || is_same_state(kept.document()?, file.document()?));
         if app.workers.run(refused.size as usize, compare).await? {
             repeated.push(refused);
+        }
+        if Instant::now() > end {
+            break;
         }
     }
     Ok(repeated)
@@ -76,13 +85,20 @@ pub async fn judge<A>(app: &App, workspace: &mut Workspace<'_, A, Edit>, file: &
     if repeated.iter().any(|it| it.lock_id.is_some() && it.base_version == Some(head.stored.version)) {
         return Ok(fresh);
     }
-    if let Some(refused) = repeated.iter().rfind(|it| it.is_overtaken(head.stored.version, head.created_at)) {
-        return Ok(Freshness::Stale(repeats_a_refusal(target, &head, refused), refused.base_version));
+    let overtaken: Vec<_> =
+        repeated.iter().filter(|it| it.is_overtaken(head.stored.version, head.created_at)).collect();
+    let repeats =
+        |refused: &RefusedWrite| Freshness::Stale(repeats_a_refusal(target, &head, refused), refused.base_version);
+    // A file that was refused as stale before is better explained by what it would undo.
+    if let Some(refused) =
+        overtaken.iter().rfind(|it| it.code != Code::StaleState.to_string() || it.promoted_version.is_some())
+    {
+        return Ok(repeats(refused));
     }
-    Ok(match missed_changes(app, workspace, &head, file).await? {
-        Some((base, missed)) => Freshness::Stale(misses_changes(target, &head, base, &missed), Some(base)),
-        None => fresh,
-    })
+    if let Some((base, missed)) = missed_changes(app, workspace, &head, file).await? {
+        return Ok(Freshness::Stale(misses_changes(target, &head, base, &missed), Some(base)));
+    }
+    Ok(overtaken.last().map_or(fresh, |refused| repeats(refused)))
 }
 
 /// The earlier version that the file is made from, and the addresses that have changed since.
@@ -102,39 +118,41 @@ async fn missed_changes<A>(
         let (file, current) = (file.clone(), current.clone());
         let compare = move || {
             let is_undone = undoes_all(file.document()?, current.document()?, &change.touched).unwrap_or(false);
-            Ok(is_undone.then(|| change.touched.0.into_iter().map(|(address, _)| address).collect()))
+            Ok(is_undone.then(|| change.touched.into_iter().map(|(address, _)| address).collect()))
         };
         if let Some(missed) = app.workers.run(size, compare).await? {
             return Ok(Some((change.version - 1, missed)));
         }
     }
 
-    let mut bytes_read = 0;
+    let end = end_of_search(app);
     for ancestor in workspace.ancestors(&head.lineage, MAX_ANCESTORS).await? {
         let Some(earlier) = unless_damaged(contents::load(app, workspace, ancestor.stored).await)? else { continue };
         let (file, current) = (file.clone(), current.clone());
         let compare = move || {
-            let found = descent(file.document()?, current.document()?, earlier.document()?, ancestor.was_applied_over);
+            let found = descent(file.document()?, current.document()?, earlier.document()?, ancestor.circumstances);
             // A file that is too intricate to open is stored like an encrypted one.
             Ok(found.unwrap_or(Descent::FromLater))
         };
         match app.workers.run(size, compare).await? {
             Descent::FromEarlier(missed) => return Ok(Some((ancestor.stored.version, missed))),
             Descent::FromLater => break,
-            Descent::Unclear => bytes_read += size.max(ancestor.stored.size),
-        }
-        if bytes_read > MAX_ANCESTOR_BYTES {
-            break;
+            Descent::Unclear if Instant::now() > end => break,
+            Descent::Unclear => {}
         }
     }
     Ok(None)
 }
 
-fn refusal(target: &Target, head: &Head, finding: String, safe_way: String) -> Error {
-    let (version, target) = (head.stored.version, shell_word(&target.to_string()));
+/// The command that stores a refused file all the same.
+pub fn way_to_replace(target: &Target, head: &Head) -> String {
+    format!("`statehouse push {} FILE --expect-version {}`", shell_word(&target.to_string()), head.stored.version)
+}
+
+fn refusal(head: &Head, finding: String, advice: String) -> Error {
     let detail = format!(
-        "{finding} The current version is {version}, written by {} at {}. {safe_way} \
-         To replace it all the same, run `statehouse push {target} FILE --expect-version {version}`.",
+        "{finding} The current version is {}, written by {} at {}. {advice}",
+        head.stored.version,
         head.principal,
         moment(head.created_at),
     );
@@ -152,7 +170,7 @@ fn repeats_a_refusal(target: &Target, head: &Head, refused: &RefusedWrite) -> Er
             format!("`statehouse refused diff {} {}` shows what.", shell_word(&target.to_string()), refused.id),
         ),
     };
-    refusal(target, head, finding, safe_way)
+    refusal(head, finding, format!("{safe_way} To replace it all the same, run {}.", way_to_replace(target, head)))
 }
 
 fn misses_changes(target: &Target, head: &Head, base: i64, missed: &[String]) -> Error {
@@ -160,7 +178,10 @@ fn misses_changes(target: &Target, head: &Head, base: i64, missed: &[String]) ->
     if missed.len() > ADDRESSES_NAMED {
         named.push(format!("{} more", missed.len() - ADDRESSES_NAMED));
     }
-    let finding =
-        format!("This file knows nothing of the changes since version {base}, and would undo: {}.", named.join(", "));
-    refusal(target, head, finding, "If it is an edit, pull the state and make the edit again.".to_owned())
+    let finding = format!("This file seems to be made from version {base}, and would undo: {}.", named.join(", "));
+    let advice = format!(
+        "If you mean to undo that, run {}. If not, start again from the current state.",
+        way_to_replace(target, head)
+    );
+    refusal(head, finding, advice)
 }

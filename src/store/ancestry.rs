@@ -1,21 +1,27 @@
 //! What a write may have started from.
 
+use std::collections::HashSet;
+
 use sqlx::types::Json;
 
 use super::{Edit, Workspace};
-use crate::domain::{error::Result, lock::Lock, state::changes::Action, version::Stored};
+use crate::domain::{
+    error::Result,
+    lock::Lock,
+    state::{ancestry::Circumstances, changes::Action, keys::from_former_spelling},
+    version::Stored,
+};
 
 /// A version that a later one changed.
 pub struct Ancestor {
     pub stored: Stored,
-    /// Whether an apply has written since.
-    pub was_applied_over: bool,
+    pub circumstances: Circumstances,
 }
 
 /// The latest version that changed anything, where the version before it can no longer be read.
 pub struct OrphanedChange {
     pub version: i64,
-    pub touched: Json<Vec<(String, Action)>>,
+    pub touched: Vec<(String, Action)>,
 }
 
 impl<A> Workspace<'_, A, Edit> {
@@ -45,10 +51,28 @@ impl<A> Workspace<'_, A, Edit> {
         Ok(query.fetch_one(self.db().await?).await?)
     }
 
+    /// The versions at which an apply ended that stored nothing, or that did not release its lock.
+    async fn ends_of_unsaved_runs(&mut self) -> Result<Vec<i64>> {
+        let query = sqlx::query_scalar!(
+            r#"SELECT DISTINCT CASE WHEN ending = 'released' THEN l.base_version ELSE (
+                   SELECT coalesce(max(version), l.base_version) FROM versions
+                   WHERE workspace_id = $1 AND version > l.base_version AND lock_id = l.lock_id
+               ) END AS "version!"
+               FROM locks l
+               WHERE workspace_id = $1 AND ended_at IS NOT NULL AND base_version IS NOT NULL
+                 AND body->>'Operation' = 'OperationTypeApply'
+                 AND (ending <> 'released' OR NOT EXISTS (
+                     SELECT FROM versions WHERE workspace_id = $1 AND version = l.base_version + 1 AND lock_id = l.lock_id
+                 ))"#,
+            self.status.id,
+        );
+        Ok(query.fetch_all(self.db().await?).await?)
+    }
+
     /// The readable earlier states of a lineage, newest first. Of versions in a row that are alike, the last stands for all.
     pub async fn ancestors(&mut self, lineage: &str, most: i64) -> Result<Vec<Ancestor>> {
         let query = sqlx::query!(
-            r#"SELECT v.version, v.size, v.sha256, EXISTS (
+            r#"SELECT v.version, v.size, v.sha256, coalesce(v.lock_id <> next.lock_id, true) AS "ends_run!", EXISTS (
                    SELECT FROM versions WHERE workspace_id = $1 AND version > v.version AND lock_operation = 'OperationTypeApply'
                ) AS "was_applied_over!"
                FROM versions v JOIN versions next ON next.workspace_id = $1 AND next.version = v.version + 1
@@ -59,23 +83,37 @@ impl<A> Workspace<'_, A, Edit> {
             lineage,
             most,
         );
-        let rows = query.fetch_all(self.db().await?).await?.into_iter().map(|row| Ancestor {
+        let rows = query.fetch_all(self.db().await?).await?;
+        let unsaved = self.ends_of_unsaved_runs().await?;
+        // None stands for the current state.
+        let standing_for = |version: i64| rows.iter().map(|row| row.version).rfind(|it| *it >= version);
+        let had_unsaved_run: HashSet<Option<i64>> = unsaved.into_iter().map(standing_for).collect();
+        let ancestors = rows.iter().map(|row| Ancestor {
             stored: Stored::new(row.version, row.size, &row.sha256),
-            was_applied_over: row.was_applied_over,
+            circumstances: Circumstances {
+                ends_run: row.ends_run,
+                was_applied_over: row.was_applied_over,
+                had_unsaved_run: had_unsaved_run.contains(&Some(row.version)),
+                current_had_unsaved_run: had_unsaved_run.contains(&None),
+            },
         });
-        Ok(rows.collect())
+        Ok(ancestors.collect())
     }
 
     pub async fn orphaned_change(&mut self) -> Result<Option<OrphanedChange>> {
-        let query = sqlx::query_as!(
-            OrphanedChange,
-            r#"SELECT latest.version, latest.touched AS "touched!: Json<Vec<(String, Action)>>" FROM (
-                   SELECT version, touched FROM versions WHERE workspace_id = $1 AND touched IS DISTINCT FROM '[]'
-                   ORDER BY version DESC LIMIT 1
+        let query = sqlx::query!(
+            r#"SELECT latest.version, latest.touched AS "touched!: Json<Vec<(String, Action)>>", latest.spelled_as_clients FROM (
+                   SELECT version, touched, spelled_as_clients FROM versions
+                   WHERE workspace_id = $1 AND touched IS DISTINCT FROM '[]' ORDER BY version DESC LIMIT 1
                ) latest JOIN versions before ON before.workspace_id = $1 AND before.version = latest.version - 1
                WHERE before.purged_at IS NOT NULL AND latest.touched IS NOT NULL"#,
             self.status.id,
         );
-        Ok(query.fetch_optional(self.db().await?).await?)
+        let Some(row) = query.fetch_optional(self.db().await?).await? else { return Ok(None) };
+        let Json(mut touched) = row.touched;
+        if !row.spelled_as_clients {
+            touched.iter_mut().for_each(|(address, _)| *address = from_former_spelling(address));
+        }
+        Ok(Some(OrphanedChange { version: row.version, touched }))
     }
 }

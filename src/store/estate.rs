@@ -132,6 +132,7 @@ impl Store {
     }
 
     /// Both ends must be visible. An address that never was a workspace here is another server's.
+    /// A producer also stands for its former names, which its consumers may still read.
     pub async fn dependencies(
         &self,
         visibility: &Visibility,
@@ -149,7 +150,16 @@ impl Store {
                JOIN workspaces p ON p.project = split_part(i.producer, '/', 1) AND p.name = substr(i.producer, strpos(i.producer, '/') + 1)
                WHERE i.producer IS NOT NULL AND c.live AND (p.last_version > 0 OR p.renamed_to IS NOT NULL)
                  AND may_see($1, $2, c.project, c.name) AND may_see($1, $2, p.project, p.name)
-                 AND ($3::text IS NULL OR $3 IN (c.project, p.project)) AND ($4::text IS NULL OR i.producer = $4)
+                 AND ($3::text IS NULL OR $3 IN (c.project, p.project))
+                 AND ($4::text IS NULL OR i.producer = ANY(ARRAY(
+                     WITH RECURSIVE names (name) AS (
+                         SELECT substr($4, strpos($4, '/') + 1) COLLATE "C"
+                         UNION
+                         SELECT former.name FROM workspaces former JOIN names ON former.renamed_to = names.name
+                         WHERE former.project = split_part($4, '/', 1) AND may_see($1, $2, former.project, names.name)
+                     )
+                     SELECT split_part($4, '/', 1) || '/' || name FROM names
+                 )))
                  AND ($5::text IS NULL OR (c.project = $5 AND c.name = $6))
                ORDER BY c.project, c.name, i.address OFFSET $7 LIMIT $8"#,
             projects.as_deref(),

@@ -9,10 +9,11 @@ use crate::{
     authz::{Administer, Delegate, ProjectPermit},
     domain::{
         audit::Event,
-        claims::Claims,
+        claims::{Claims, principal_prefix},
         error::{Error, Result},
         grant::{AddedGrant, Grant, NewGrant, RemovedGrant},
         page::{Page, Paging},
+        role::Role,
     },
 };
 
@@ -87,9 +88,25 @@ impl Store {
         );
         let removed = delete.fetch_all(&mut *tx).await?;
         let twins = removed.iter().map(|grant| grant.id).filter(|it| *it != id).collect();
+        let first_added = removed.iter().map(|grant| grant.created_at).min();
         let unknown = || Error::not_found(format!("Project {} has no grant {id}.", permit.project()));
         let Json(grant) = removed.into_iter().find(|grant| grant.id == id).ok_or_else(unknown)?;
-        let removed = RemovedGrant { twins, grant };
+        let mut creators_to_review = Vec::new();
+        if grant.role == Role::Admin {
+            // The claims that a creator had are not kept, so this takes everyone of the issuer.
+            let query = sqlx::query_scalar!(
+                r#"SELECT DISTINCT created_by AS "principal!" FROM (
+                       SELECT created_by, created_at FROM tokens WHERE project = $1
+                       UNION ALL SELECT created_by, created_at FROM grants WHERE project = $1
+                       UNION ALL SELECT created_by, created_at FROM webhooks WHERE project = $1
+                   ) made WHERE starts_with(created_by, $2) AND created_at >= $3 ORDER BY 1"#,
+                grant.project,
+                principal_prefix(&grant.issuer),
+                first_added,
+            );
+            creators_to_review = query.fetch_all(&mut *tx).await?;
+        }
+        let removed = RemovedGrant { twins, creators_to_review, grant };
         audit::commit(tx, permit, Event::new("grant.delete", json!(removed))).await?;
         Ok(removed)
     }

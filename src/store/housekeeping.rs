@@ -7,10 +7,14 @@ use crate::{
 };
 
 impl Store {
+    /// The locks of applies stay longer, since they tell where an `errored.tfstate` may come from.
     pub async fn forget_expired(&self, _: &ServerPermit) -> Result<()> {
         let delete = sqlx::query!(
             "WITH refused AS (DELETE FROM refused_writes WHERE expires_at < now()),
-                  ended AS (DELETE FROM locks WHERE ended_at < now() - interval '2 days'),
+                  ended AS (
+                      DELETE FROM locks WHERE ended_at < now() - CASE body->>'Operation'
+                          WHEN 'OperationTypeApply' THEN interval '90 days' ELSE interval '2 days' END
+                  ),
                   exchanged AS (DELETE FROM exchanged_tokens WHERE expires_at < now() - interval '2 days'),
                   signed_in AS (DELETE FROM sign_ins WHERE expires_at < now()),
                   waiters AS (DELETE FROM lock_waiters WHERE holds_until < now() - interval '1 minute'),

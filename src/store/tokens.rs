@@ -66,7 +66,8 @@ async fn remaining_from(db: &mut PgConnection, project: Option<&ProjectName>, so
     let mut warnings = Vec::new();
     if !row.has_had_tokens && row.grants.is_empty() && row.webhooks.is_empty() {
         warnings.push(format!(
-            "No token, grant or webhook here was created by {}. Check the spelling against `statehouse token list`.",
+            "No token, grant or webhook here was created by {}. Check the spelling against `statehouse token list`: \
+             a token's principal ends in # and twelve digits.",
             excerpt(source, 255)
         ));
     }
@@ -163,8 +164,15 @@ impl Store {
     /// Follows tokens that made tokens, or a leaked admin token would live on in its grandchildren. An exchanged
     /// token spans projects, so one project's admin ends it for that project alone, and is not told of it.
     async fn revoke_made_by(&self, actor: &Actor, project: Option<&ProjectName>, creator: &str) -> Result<Revoked> {
-        let creator = without_name(creator);
         let mut tx = self.begin().await?;
+        // A principal may itself end in brackets, as one does that is printed with a person's name.
+        let is_exact = sqlx::query_scalar!(
+            r#"SELECT EXISTS (SELECT FROM tokens WHERE created_by = $1 AND ($2::text IS NULL OR project = $2))
+                   OR EXISTS (SELECT FROM exchanged_tokens WHERE principal = $1) AS "is_exact!""#,
+            creator,
+            project.map(|name| name.as_str()),
+        );
+        let creator = if is_exact.fetch_one(&mut *tx).await? { creator } else { without_name(creator) };
         let update = sqlx::query_scalar!(
             r#"WITH RECURSIVE made AS (
                    SELECT id, principal FROM tokens WHERE ($1::text IS NULL OR project = $1) AND created_by = $2

@@ -46,7 +46,7 @@ async fn ls_show_and_pull() {
     server.admin.write("prod/db", state(1, "a")).await.expect(200);
     assert_eq!(columns(run(&cli, "ls").await, &[0, 1, 2, 3]), ["acme/app 3 13 2", "acme/prod/db 1 1 1"]);
     assert_eq!(listed(&cli, "ls acme/prod/", "name").await, json!(["prod/db"]));
-    run(&cli, "ls acme/none").await.saying("None.");
+    run(&cli, "ls acme/none").await.saying("Nothing matches.");
 
     assert!(!run(&cli, "show acme/app").await.saying("3, current (apply)").saying("box.c").stdout.contains("id-c"));
     run(&cli, "show acme/app --version 1 --values").await.saying("1, not current").saying("box.a    id-a");

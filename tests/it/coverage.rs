@@ -38,7 +38,26 @@ async fn a_mistyped_name_is_not_an_empty_list() {
         cli.run(&line.split(' ').collect::<Vec<_>>()).await.saying("There is no project acne");
     }
     cli.run(&["dependencies", "--producer", "acme/x"]).await.saying("There is no workspace acme/x");
+    cli.run(&["ls", "acme/acme/"]).await.saying("No name within its project starts with acme/");
+    cli.run(&["history", "acme/w", "--since", "1h", "--until", "2h"]).await.saying("The time range is empty");
+    cli.run(&["audit", "--since", "1h", "--until", "2h"]).await.saying("The time range is empty");
+    let outputs_only = Cli::of(&server.caller("outputs").await);
+    for line in [&["ls"][..], &["locks"], &["search", "--type", "terraform_data"]] {
+        outputs_only.run(line).await.saying("You may see no workspace");
+    }
     assert_eq!(cli.run(&["locks", "acme"]).await.success().stdout, "None.\n");
+}
+
+#[tokio::test]
+async fn history_marks_a_run_that_it_shows_in_part() {
+    let server = Server::start().await;
+    server.admin.lock("w", "run").await.expect(200);
+    for serial in 1..=3 {
+        server.admin.write("w?ID=run", state(serial, &serial.to_string())).await.expect(200);
+    }
+    let cli = Cli::of(&server.admin);
+    cli.run(&["history", "acme/w", "-n", "2"]).await.saying("(in part)");
+    assert!(!cli.run(&["history", "acme/w"]).await.saying("1-3").stdout.contains("in part"));
 }
 
 #[tokio::test]
@@ -121,4 +140,14 @@ async fn with_json_errors_are_json() {
         assert_eq!((output.code, &*output.stdout, &error["code"]), (Some(exit), "", &json!(code)), "{line}");
         assert!(error["detail"].is_string(), "{error}");
     }
+}
+
+#[tokio::test]
+async fn purging_a_former_name_says_that_the_history_stays() {
+    let server = Server::start().await;
+    server.admin.write("old", state(1, "a")).await.expect(200);
+    let cli = Cli::of(&server.admin);
+    cli.run(&["rename", "acme/old", "acme/new", "-y"]).await.success();
+    cli.run(&["purge", "acme/old", "--all", "-y"]).await.saying("Nothing was purged");
+    server.admin.read("new").await.serves(state(1, "a"));
 }

@@ -54,6 +54,13 @@ async fn access_that_is_likely_not_meant_is_warned_of() {
     let page = Visitor::sign_in(&server.admin).await.get("/ui/projects/acme/grants").await.text();
     assert_eq!(page.matches("no one has reviewed").count(), 3);
 
+    for who in [
+        "--github acme/infra --branch refs/heads/main",
+        "--gitlab https://git.invalid/a --branch main",
+        "--subject oidc:ci:8f3a",
+    ] {
+        assert!(warning(&format!("{grant} {who} --role reader")).await.contains("unlikely to match"), "{who}");
+    }
     for command in [
         &format!("{grant} --group ops --role reader"),
         "token create acme --name t --role reader",
@@ -91,8 +98,24 @@ async fn a_revocation_lists_all_that_outlives_it() {
     assert_eq!(by_creator, json!([[grandchild_token["id"]], [leaked_token["id"]], [grant["id"]], [webhook["id"]]]));
 
     let cli = Cli::of(&server.admin);
+    let preview = cli.run_at_terminal(&["token", "revoke", "acme", "--created-by", "admin (Ann)"], "n\n").await;
+    assert!(preview.stderr.contains(grandchild_token["id"].as_str().unwrap()), "{preview:?}");
     cli.run(&["token", "revoke", "acme", "--created-by", "admin", "-y"]).await.saying("is still called");
     cli.run(&["token", "revoke", "acme", "--created-by", "admni", "-y"]).await.saying("Check the spelling");
+}
+
+#[tokio::test]
+async fn removing_an_admins_grant_names_who_may_have_left_tokens() {
+    let issuer = Issuer::start().await;
+    let server = issuer.server("").await;
+    let grant = server.grant("ci", json!({ "sub": "ann (ops)" }), "admin").await;
+    let ann = server.admin.with_token(&issuer.token(json!({ "sub": "ann (ops)" })));
+    create(&ann, "tokens", json!({ "name": "t", "role": "admin" })).await;
+    let cli = Cli::of(&server.admin);
+    cli.run(&["grant", "remove", "acme", grant.rsplit('/').next().unwrap(), "-y"])
+        .await
+        .saying("token revoke acme --created-by 'oidc:ci:ann (ops)'");
+    cli.run(&["token", "revoke", "acme", "--created-by", "oidc:ci:ann (ops)", "-y"]).await.saying("Tokens revoked: 1.");
 }
 
 #[tokio::test]

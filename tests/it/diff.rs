@@ -160,6 +160,52 @@ fn a_secret_is_masked_inside_a_json_document() {
     assert!(!diff(empty_state(1), with(attributes, marks)).to_string().contains("s3cr3t"));
 }
 
+#[test]
+fn a_secret_is_masked_in_part_and_in_other_encodings() {
+    let marks = json!(["password", "key", "account"].map(|name| json!([{ "type": "get_attr", "value": name }])));
+    let password = "a&b \"s3cr3t*~";
+    let attributes = json!({
+        "password": password,
+        "key": "-----BEGIN KEY-----\nfirst-line-of-s3cr3t\nsecond-line-of-s3cr3t\n-----END KEY-----\n",
+        "account": r#"{"client":{"secret":"the-accounts-s3cr3t"}}"#,
+        "url": "db://app:a%26b+%22s3cr3t%2A~@host",
+        "twice": json!({ "inner": json!({ "password": password }).to_string() }).to_string(),
+        "indented": "key: |\n  -----BEGIN KEY-----\n  first-line-of-s3cr3t\n  second-line-of-s3cr3t",
+        "decoded": "the-accounts-s3cr3t",
+        "public": "-----BEGIN KEY-----\nanother",
+    });
+    let shown = diff(empty_state(1), with(attributes, marks)).to_string();
+    assert!(!shown.contains("s3cr3t") && shown.contains("another"), "{shown}");
+}
+
+#[test]
+fn a_new_mark_is_a_change_and_their_order_is_none() {
+    let marked = |names: &[&str]| {
+        let marks: Vec<_> = names.iter().map(|name| json!([{ "type": "get_attr", "value": name }])).collect();
+        with(json!({ "a": 1, "b": 2 }), json!(marks))
+    };
+    assert_eq!(diff(marked(&["a"]), marked(&["a", "b"]))["changes"][0]["paths"], json!(["@sensitive"]));
+    assert_eq!(diff(marked(&["b", "a"]), marked(&["a", "b"]))["changes"], json!([]));
+}
+
+#[tokio::test]
+async fn an_output_may_pass_on_a_remote_states_output_but_not_its_password() {
+    let server = Server::start().await;
+    let outputs = json!({ "url": "https://app.production.example", "leak": "consumer-password" });
+    let source = remote_state("acme/net", json!({ "env": "production" }));
+    server.admin.write("w", with_outputs(1, outputs, vec![source])).await.expect(200);
+    let values = server.admin.look("w/outputs?values=true").await.each("value");
+    assert_eq!(values, json!([null, "https://app.production.example"]));
+}
+
+#[tokio::test]
+async fn a_change_that_cannot_be_seen_is_spelled_out() {
+    let server = Server::start().await;
+    server.admin.write("w", state(1, "ab")).await.expect(200);
+    server.admin.write("w", state(2, "a\u{200b}b")).await.expect(200);
+    Cli::of(&server.admin).run(&["diff", "acme/w", "--values"]).await.saying(r#""ab" -> "a\u200bb""#);
+}
+
 #[tokio::test]
 async fn big_numbers_and_the_ends_of_long_values_are_shown() {
     let server = Server::start().await;

@@ -149,6 +149,10 @@ async fn only_a_whole_plan_of_this_workspace_is_clean(client: &Client) {
         assert_eq!(drift(&server).await["status"], "drifted", "{flags}");
     }
 
+    stack.run("taint terraform_data.a").await.succeeds();
+    submit(&stack, "-refresh=false").await.fails().saying("does not show that it refreshed");
+    assert_eq!(drift(&server).await["last_check"]["drifted"], 1);
+
     stack.write("motd.txt", "file-secret");
     submit(&stack, "-refresh-only").await.succeeds();
     assert_eq!(drift(&server).await["status"], "clean");

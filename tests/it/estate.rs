@@ -310,6 +310,7 @@ async fn previews_name_the_consumers_and_what_they_lose() {
         assert!(asked.stderr.contains("acme/open/dns") && !asked.stderr.contains("hidden"), "{asked:?}");
     }
     cli.run(&["rename", "acme/open/net", "acme/open/vpc", "--yes"]).await.success();
+    cli.run(&["dependencies", "--producer", "acme/open/vpc"]).await.saying("acme/open/net (gone)");
     cli.run(&["dependencies", "--consumer=acme/open/dns"]).await.saying("acme/open/net (gone)");
     assert_eq!(server.admin.get("/api/v1/dependencies").await.each("broken"), json!([true, true, true]));
 }

@@ -7,6 +7,7 @@ use crate::{
     support::{
         Client, Server, Stack,
         issuer::{Issuer, now},
+        process::PROGRAM,
         with_each_client,
     },
 };
@@ -42,9 +43,17 @@ async fn a_block_that_names_another_workspace_changes_nothing(client: &Client) {
     let refusals = server.database.texts("SELECT action || ' ' || refusal FROM audit WHERE refusal IS NOT NULL").await;
     assert_eq!(refusals, ["lock.acquire wrong_workspace"]);
 
-    stack.run("apply -auto-approve -lock=false").await.fails().saying("wrong_workspace");
+    stack.run("apply -auto-approve -lock=false").await.fails().saying("its backend names acme/prod");
+    assert!(!stack.path("made").exists());
+
+    let in_script = format!("'{PROGRAM}' exec acme/app -- sh -c '{} apply -auto-approve -lock=false'", client.name);
+    stack.shell(&in_script).await.fails().saying("wrong_workspace");
     assert_eq!(server.database.count("versions").await, 0);
     assert_eq!(server.admin.look("prod/refused-writes").await.each("code")[0], "wrong_workspace");
+
+    set_backend(&stack, &server, &format!(r#"{PROD}; username = "own""#));
+    let in_script = format!("'{PROGRAM}' exec acme/app -- sh -c '{} init -reconfigure'", client.name);
+    stack.shell(&in_script).await.succeeds().saying("this folder's backend names acme/prod");
 }
 
 async fn a_state_can_be_moved_in_from_another_workspace(client: &Client) {
@@ -54,7 +63,7 @@ async fn a_state_can_be_moved_in_from_another_workspace(client: &Client) {
     old.configure(WITH_EFFECT).init().await;
     old.apply().await;
 
-    let prefix = [crate::support::process::PROGRAM, "exec", "acme/app", "--"];
+    let prefix = [PROGRAM, "exec", "acme/app", "--"];
     let new = old.env("STATEHOUSE_URL", &server.url).env("STATEHOUSE_TOKEN", &server.admin.token).prefix(&prefix);
     set_backend(&new, &server, "");
     new.run("init -migrate-state -force-copy").await.succeeds();

@@ -78,6 +78,43 @@ async fn a_refused_write_may_be_pushed_only_while_no_one_else_has_written() {
     server.admin.read("w").await.serves(holding(5, "a=new theirs"));
 }
 
+/// An apply whose write never arrives.
+async fn fail_to_write(caller: &Caller) {
+    let id = uuid::Uuid::new_v4().to_string();
+    caller.lock_for("w", &id, "OperationTypeApply").await.expect(200);
+    caller.unlock("w", &id).await.expect(200);
+}
+
+#[tokio::test]
+async fn the_file_of_a_run_that_an_outage_cut_off_is_stale_after_another_apply() {
+    let server = Server::start().await;
+    apply(&server.admin, 1, "web=1").await;
+    apply(&server.admin, 2, "web=2 bucket cache").await;
+    // No run has failed, so this can only be `state rm`.
+    push(&server.admin, 3, "web=2 bucket").await.expect(200);
+
+    fail_to_write(&server.admin).await;
+    apply(&server.admin, 4, "web=3 bucket logs db").await;
+    server.database.execute("UPDATE locks SET ended_at = ended_at - interval '3 days'").await;
+    statehouse::jobs::housekeeping(&server.app).await.unwrap();
+    for _ in 0..2 {
+        let refusal = push(&server.admin, 5, "web=3 bucket logs").await.refused(409, "stale_state");
+        refusal.saying("made from version 3, and would undo: terraform_data.db.");
+    }
+    push(&server.admin, 5, "web=edited bucket logs db").await.expect(200);
+}
+
+#[tokio::test]
+async fn the_file_of_a_run_that_an_outage_cut_off_may_replace_what_the_last_run_created() {
+    let server = Server::start().await;
+    let web = |serial, id| document("main", serial, vec![resource("terraform_data", "web", json!({ "id": id }))]);
+    write_under(&server.admin, "OperationTypeApply", web(1, "first")).await.expect(200);
+    write_under(&server.admin, "OperationTypeApply", web(2, "second")).await.expect(200);
+    server.admin.lock_for("w", "cut-off", "OperationTypeApply").await.expect(200);
+    server.admin.force_unlock("w").await.expect(200);
+    write_under(&server.admin, "state-push", web(4, "third")).await.expect(200);
+}
+
 #[tokio::test]
 async fn a_promotion_settles_every_copy_and_outranks_their_serials() {
     let server = Server::start().await;
@@ -103,7 +140,7 @@ async fn a_stale_file_is_found_behind_later_runs_and_again_when_it_is_resent() {
         push(&server.admin, serial, "a=edited").await.refused(409, "stale_state");
     }
     let migrated = write_under(&server.admin, "migration destination state", holding(7, "a=elsewhere")).await;
-    migrated.refused(409, "stale_state").saying("since version 1, and would undo: terraform_data.b.");
+    migrated.refused(409, "stale_state").saying("made from version 1, and would undo: terraform_data.b.");
     assert_eq!(server.admin.look("w/refused-writes").await.each("base_version"), json!([1, 1, 1]));
     push(&server.admin, 5, "a=edited b").await.expect(200);
 }
@@ -129,11 +166,12 @@ async fn the_push_command_refuses_a_stale_file_and_its_advice_works() {
     apply(&server.admin, 1, "a").await;
     apply(&server.admin, 2, "a b").await;
     push(holding(3, "a=edited"), &["--yes"]).await.failure("--expect-version 2").failure("stale_state");
+    push(holding(1, "a=edited"), &[]).await.failure("--expect-version 2").failure("serial_conflict");
     push(holding(3, "a=edited"), &["--expect-version", "1"]).await.failure("head_moved");
     server.admin.read("w").await.serves(holding(2, "a b"));
 
-    // As the file is after a client's `state push -force`, which adds one to the serial itself.
-    push(holding(2, "a=edited"), &["--expect-version", "2"]).await.saying("rollback acme/w --version 2");
+    let pushed = push(holding(1, "a=edited"), &["--expect-version", "2"]).await;
+    pushed.saying("no longer holds: 1.").saying("rollback acme/w --version 2");
     server.admin.read("w").await.serves(holding(3, "a=edited"));
     assert_eq!(server.admin.look("w").await.json()["refused_writes"], 0);
     push(holding(4, "a=edited c"), &[]).await.saying("Version 4");

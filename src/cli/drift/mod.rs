@@ -97,6 +97,8 @@ async fn submit(context: &Context, client: &Client, target: &Target, new: &NewDr
     let current: WorkspaceInfo = client.get(&workspace_path(target)).await?;
     if current.version != Some(report.version) {
         warn(&format!("{target} was written after this plan was made, so it counts as unchecked"));
+    } else if current.drift.checked_at.is_some_and(|latest| latest > report.checked_at) {
+        warn(&format!("a later check of {target} outranks this plan: it is {}", current.drift.describe()));
     }
     // A reader that has left must not turn drift into a success.
     let _ = context.print(&report, |report| describe(target, report));

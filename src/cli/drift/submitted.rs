@@ -31,7 +31,7 @@ pub async fn report_of(client: &Client, target: &Target, plan: Bytes) -> Result<
 
     let verdict = if is_clean {
         let latest = client.list::<DriftReport>(&format!("{path}/drift-reports"), &(), Some(1)).await?.items.pop();
-        scope.check_covers(&state, latest.is_some_and(|it| it.version == version && it.drifted > 0))
+        scope.check_covers(&state, latest.is_some_and(|it| it.drifted > 0))
     } else {
         scope.check_is_about(&state).map(|()| None)
     };

@@ -107,6 +107,8 @@ impl Job<'_> {
             (Some(repository), Some("pull_request"), _) => {
                 Some(format!("--github={} --pull-requests", shell_word(repository)))
             }
+            // An event such as pull_request_target needs a grant that names it.
+            (_, Some(_), _) => None,
             (.., Some(project)) => Some(format!("--gitlab={} --any-ref", shell_word(project))),
             _ => self.subject.ends_with(":pull_request").then(|| self.by_subject()),
         }

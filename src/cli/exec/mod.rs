@@ -17,7 +17,7 @@ use std::{
 use anyhow::{Result, anyhow, ensure};
 use child::exit_code;
 pub use child::supervise;
-use saved_backend::{SavedBackend, opens_state};
+use saved_backend::{SavedBackend, is_client, opens_state};
 pub use session::Session;
 
 use super::{Context, backend_config::Wait, failure, output::warn};
@@ -41,17 +41,29 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-/// The server refuses a lock on another workspace. It cannot refuse a read, nor what comes under another user name.
+/// The server refuses a lock on another workspace. It cannot refuse a read, nor a run that takes no lock
+/// there or comes under another user name.
 fn check_saved_address(target: &Target, program: &OsStr, arguments: &[OsString]) -> Result<()> {
     let saved = SavedBackend::find(arguments).filter(|_| opens_state(program, arguments));
     if let Some(http) = saved.and_then(|it| it.http)
         && let Some(addressed) = http.other_than(target)
     {
         let mismatch = wrong_workspace(target, &addressed);
-        ensure!(http.is_guarded_by_server(), mismatch);
+        // A client that is refused the lock suggests this flag.
+        let takes_no_lock = arguments.iter().any(|word| word == "-lock=false" || word == "--lock=false");
+        ensure!(http.is_guarded_by_server() && !takes_no_lock, mismatch);
         warn(&mismatch.detail);
     }
     Ok(())
+}
+
+/// A script is not stopped, since it may run the client in another folder. It may also have run `init` only now.
+fn warn_of_unguarded_script(target: &Target, arguments: &[OsString]) {
+    if let Some(http) = SavedBackend::of_folder(arguments).and_then(|it| it.http)
+        && let Some(addressed) = http.other_than(target).filter(|_| !http.is_guarded_by_server())
+    {
+        warn(&format!("this folder's backend names {addressed}, so a client that ran here did not use {target}"));
+    }
 }
 
 pub async fn run(context: &Context, args: Args) -> Result<ExitCode> {
@@ -64,6 +76,9 @@ pub async fn run(context: &Context, args: Args) -> Result<ExitCode> {
         Ok(status) => {
             if !status.success() {
                 session.explain_failure(arguments).await;
+            }
+            if let Some(target) = args.target.as_ref().filter(|_| !is_client(program)) {
+                warn_of_unguarded_script(target, arguments);
             }
             exit_code(status)
         }

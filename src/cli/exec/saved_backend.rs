@@ -59,12 +59,15 @@ pub fn data_folder(arguments: &[OsString]) -> PathBuf {
     working_folder(arguments).join(std::env::var_os("TF_DATA_DIR").unwrap_or(".terraform".into()))
 }
 
+pub fn is_client(program: &OsStr) -> bool {
+    Path::new(program).file_name().is_some_and(|name| name == "terraform" || name == "tofu")
+}
+
 /// Whether this is the client itself, with a command that opens the state. A script may run it in any folder.
 pub fn opens_state(program: &OsStr, arguments: &[OsString]) -> bool {
     const COMMANDS: &str = "apply console destroy force-unlock import output plan refresh show state taint untaint";
     let command = arguments.iter().filter_map(|word| word.to_str()).find(|word| !word.starts_with('-'));
-    Path::new(program).file_name().is_some_and(|name| name == "terraform" || name == "tofu")
-        && COMMANDS.split(' ').any(|it| Some(it) == command)
+    is_client(program) && COMMANDS.split(' ').any(|it| Some(it) == command)
 }
 
 impl SavedBackend {

@@ -17,22 +17,39 @@ use crate::domain::error::Result;
 
 #[derive(Debug, PartialEq)]
 pub enum Descent {
-    /// The file holds an object that was created after the earlier version, so it is younger than that version.
+    /// The file is younger than the earlier version, so there is no need to look further back.
     FromLater,
-    /// The file knows nothing of what came after the earlier version, and would undo the changes to these addresses.
+    /// The file may be made from the earlier version, and would undo the changes to these addresses.
     FromEarlier(Vec<String>),
     Unclear,
+}
+
+/// What the history says about an earlier version. An **unsaved run** is an apply that stored nothing, or that lost
+/// its lock. Its state may be in an `errored.tfstate` that the server has never seen.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Circumstances {
+    /// It is the last version of its run, and not a snapshot.
+    pub ends_run: bool,
+    /// An apply has written since.
+    pub was_applied_over: bool,
+    /// An unsaved run ended at this version.
+    pub had_unsaved_run: bool,
+    /// An unsaved run ended at the current version.
+    pub current_had_unsaved_run: bool,
 }
 
 /// What a file shows of the changes since an earlier version.
 #[derive(Default)]
 struct Evidence {
-    /// Proof, since no one can guess a new object's ID.
+    /// It holds an object that was created since, under the same ID.
     holds_new_object: bool,
-    /// Less than proof, since two runs of the same code make the same updates and deletions.
-    shares_a_change: bool,
-    /// In a new object's place it has another, as a second run of the same code would have created.
-    holds_rival_object: bool,
+    /// It holds a value that was set since.
+    holds_new_value: bool,
+    /// It lacks an object that was deleted since. That says little, since `state rm` does the same to an old file.
+    shares_a_removal: bool,
+    /// Where it has another object than the one that was created since.
+    rivals: BTreeSet<String>,
+    /// Where it is still as the earlier version was.
     missed: BTreeSet<String>,
 }
 
@@ -65,19 +82,22 @@ fn same(a: Option<Json>, b: Option<Json>) -> bool {
 }
 
 impl Evidence {
-    fn weigh_value(&mut self, address: &str, [earlier, current, file]: [Option<Json>; 3], depth: usize) {
+    /// `is_telling` is false where a file can come by the new value without descending from the current state.
+    fn weigh_value(&mut self, address: &str, sides: [Option<Json>; 3], is_telling: bool, depth: usize) {
+        let [earlier, current, file] = sides;
         if same(earlier, current) {
             return;
         }
         if same(file, current) {
-            self.shares_a_change = true;
+            self.holds_new_value |= is_telling && current.is_some();
         } else if same(file, earlier) {
             self.missed.insert(address.to_owned());
-        } else if let [Some(earlier), Some(current), Some(file)] = [earlier, current, file].map(|it| it?.fields())
+        } else if let [Some(earlier), Some(current), Some(file)] = sides.map(|it| it?.fields())
             && depth < MAX_DESCENT
         {
             for key in earlier.keys().chain(current.keys()).collect::<BTreeSet<_>>() {
-                self.weigh_value(address, [&earlier, &current, &file].map(|it| it.get(key).copied()), depth + 1);
+                let members = [&earlier, &current, &file].map(|it| it.get(key).copied());
+                self.weigh_value(address, members, is_telling, depth + 1);
             }
         }
     }
@@ -91,85 +111,104 @@ impl Evidence {
             }
             fields
         };
-        let (from_earlier, from_current) = (differences(earlier), differences(current));
-        if from_earlier.iter().any(|field| !from_current.contains(field)) {
-            self.shares_a_change = true;
-        }
-        if from_current.iter().any(|field| !from_earlier.contains(field)) {
+        let from_earlier = differences(earlier);
+        if differences(current).iter().any(|field| !from_earlier.contains(field)) {
             self.missed.insert(current.label());
         }
-        self.weigh_value(&current.label(), [earlier, current, file].map(Instance::attributes), 0);
+        // Any command that refreshes an old file reads its data sources anew.
+        let is_telling = !current.resource.is_data;
+        self.weigh_value(&current.label(), [earlier, current, file].map(Instance::attributes), is_telling, 0);
     }
 
     fn weigh_new_object(&mut self, object: &Instance, edit: Option<&Change>) {
         match edit.map(|edit| edit.action) {
-            Some(action @ (Action::Delete | Action::Replace)) => {
-                self.missed.insert(object.label());
-                self.holds_rival_object |= action == Action::Replace;
-            }
+            Some(Action::Delete) => _ = self.missed.insert(object.label()),
+            Some(Action::Replace) => _ = self.rivals.insert(object.label()),
             _ if object.identity().is_some() => self.holds_new_object = true,
-            _ => self.shares_a_change = true,
+            _ => self.holds_new_value |= !object.resource.is_data,
+        }
+    }
+
+    fn gather(file: &Document, current: &Document, earlier: &Document) -> Result<Self> {
+        let edits = instance_changes(Some(current), file)?;
+        let edits = Edits::new(&edits);
+        let brought_back: BTreeSet<_> = edits.additions().map(object_name).collect();
+        let mut evidence = Self::default();
+
+        for change in instance_changes(Some(earlier), current)? {
+            let edit = change.after.as_ref().and_then(|it| edits.by_current_label.get(&it.label()).copied());
+            if let (Action::Update | Action::Move, Some(before), Some(after)) =
+                (change.action, &change.before, &change.after)
+            {
+                match edit {
+                    None => evidence.weigh_object(before, after, after),
+                    Some(edit) if matches!(edit.action, Action::Delete | Action::Replace) => {}
+                    Some(edit) => evidence.weigh_object(before, after, edit.instance()),
+                }
+                continue;
+            }
+            if let Some(created) = &change.after {
+                evidence.weigh_new_object(created, edit);
+            }
+            match change.before {
+                Some(gone) if brought_back.contains(&object_name(&gone)) => _ = evidence.missed.insert(gone.label()),
+                Some(_) => evidence.shares_a_removal = true,
+                None => {}
+            }
+        }
+        let outputs = file.outputs();
+        for change in output_changes(Some(earlier), current) {
+            let sides = [change.before, change.after, outputs.get(&change.name).copied()];
+            evidence.weigh_value(&format!("output.{}", change.name), sides, true, 0);
+        }
+        Ok(evidence)
+    }
+
+    fn conclude(self, history: Circumstances) -> Descent {
+        let has_missed = !self.missed.is_empty();
+        let has_rival = !self.rivals.is_empty();
+        let is_stale = if history.had_unsaved_run {
+            // Two runs of the same code set the same values, and give the same IDs to what is known by its name.
+            has_missed || has_rival
+        } else if self.holds_new_object {
+            false
+        } else {
+            // A rival is at home in a series of pushes, or in the file of a run that replaced the current object.
+            let is_rival_explained = !history.was_applied_over || history.current_had_unsaved_run;
+            // Few files are pulled in the middle of a run, so there the weaker sign is enough.
+            let seems_later = self.holds_new_value || (self.shares_a_removal && !history.ends_run);
+            (has_rival && !is_rival_explained) || (has_missed && !seems_later)
+        };
+
+        if is_stale {
+            Descent::FromEarlier(self.missed.union(&self.rivals).cloned().collect())
+        } else if self.holds_new_object || (self.holds_new_value && history.ends_run && !has_missed && !has_rival) {
+            Descent::FromLater
+        } else {
+            Descent::Unclear
         }
     }
 }
 
-/// Compares a file with the current state and one earlier version. `was_applied` says that an apply ran between those.
-pub fn descent(file: &Document, current: &Document, earlier: &Document, was_applied: bool) -> Result<Descent> {
-    let edits = instance_changes(Some(current), file)?;
-    let edits = Edits::new(&edits);
-    let brought_back: BTreeSet<_> = edits.additions().map(object_name).collect();
-    let mut evidence = Evidence::default();
-
-    for change in instance_changes(Some(earlier), current)? {
-        let edit = change.after.as_ref().and_then(|it| edits.by_current_label.get(&it.label()).copied());
-        if let (Action::Update | Action::Move, Some(before), Some(after)) =
-            (change.action, &change.before, &change.after)
-        {
-            match edit {
-                None => evidence.shares_a_change = true,
-                Some(edit) if matches!(edit.action, Action::Delete | Action::Replace) => {}
-                Some(edit) => evidence.weigh_object(before, after, edit.instance()),
-            }
-            continue;
-        }
-        if let Some(created) = &change.after {
-            evidence.weigh_new_object(created, edit);
-        }
-        match &change.before {
-            Some(gone) if brought_back.contains(&object_name(gone)) => _ = evidence.missed.insert(gone.label()),
-            Some(_) => evidence.shares_a_change = true,
-            None => {}
-        }
-    }
-    let outputs = file.outputs();
-    for change in output_changes(Some(earlier), current) {
-        let sides = [change.before, change.after, outputs.get(&change.name).copied()];
-        evidence.weigh_value(&format!("output.{}", change.name), sides, 0);
-    }
-
-    let is_from_a_rival_run = evidence.holds_rival_object && was_applied;
-    Ok(if evidence.holds_new_object {
-        Descent::FromLater
-    } else if is_from_a_rival_run || !(evidence.shares_a_change || evidence.missed.is_empty()) {
-        Descent::FromEarlier(evidence.missed.into_iter().collect())
-    } else {
-        Descent::Unclear
-    })
+/// Compares a file with the current state and one earlier version.
+pub fn descent(file: &Document, current: &Document, earlier: &Document, history: Circumstances) -> Result<Descent> {
+    Ok(Evidence::gather(file, current, earlier)?.conclude(history))
 }
 
 /// For when the version before the latest change is purged, and only the addresses that it `touched` are known.
-/// Whether the file differs from the current state at every one of them.
+/// Whether the file differs from the current state at some of them, and keeps nothing that was created or updated.
 pub fn undoes_all(file: &Document, current: &Document, touched: &[(String, Action)]) -> Result<bool> {
     let mut edits: HashMap<String, Action> = HashMap::default();
     for edit in instance_changes(Some(current), file)? {
         edits.extend([&edit.before, &edit.after].into_iter().flatten().map(|it| (it.address.clone(), edit.action)));
     }
     edits.extend(output_changes(Some(current), file).into_iter().map(|it| (format!("output.{}", it.name), it.action)));
-    Ok(touched.iter().all(|(address, action)| match (action, edits.get(address)) {
-        (_, None) => false,
-        (Action::Create | Action::Replace, Some(Action::Update | Action::Move)) => false,
-        _ => true,
-    }))
+    let is_kept = |(address, action): &(String, Action)| match action {
+        Action::Create | Action::Replace => matches!(edits.get(address), None | Some(Action::Update | Action::Move)),
+        Action::Update => !edits.contains_key(address),
+        Action::Delete | Action::Move => false,
+    };
+    Ok(touched.iter().any(|(address, _)| edits.contains_key(address)) && !touched.iter().any(is_kept))
 }
 
 /// Whether two states differ by no more than their serial, and what a client rewrites as it pushes a file.
@@ -196,8 +235,19 @@ mod tests {
         Document::parse_stored(json!({ "version": 4, "serial": 1, "resources": resources }).to_string().into()).unwrap()
     }
 
+    const APPLIED: Circumstances = Circumstances {
+        ends_run: true,
+        was_applied_over: true,
+        had_unsaved_run: false,
+        current_had_unsaved_run: false,
+    };
+
     fn missed(earlier: &str, current: &str, file: &str) -> Option<String> {
-        match descent(&state(file), &state(current), &state(earlier), true).unwrap() {
+        missed_after(APPLIED, earlier, current, file)
+    }
+
+    fn missed_after(history: Circumstances, earlier: &str, current: &str, file: &str) -> Option<String> {
+        match descent(&state(file), &state(current), &state(earlier), history).unwrap() {
             Descent::FromEarlier(addresses) => Some(addresses.join(" ")),
             _ => None,
         }
@@ -214,6 +264,11 @@ mod tests {
             ("a:1:small", "a:1:large b:2", "a:1:edited", "t.b"),
             ("a:1:small", "a:1:large b:2", "moved:1:small", "t.a t.b"),
             ("a:1", "a:2", "moved:1", "t.a"),
+            // The edit removes or moves what the apply did too.
+            ("a:1 web:2", "a:1 web:3 db:4", "a:1", "t.db t.web"),
+            ("a:1 old:2", "a:1 db:4", "a:1", "t.db"),
+            ("a:1", "moved:1 db:4", "moved:1", "t.db"),
+            ("a:1 b:2 c:3", "a:1", "a:1 c:3", "t.c"),
             // Two runs of the same code.
             ("a:1:small", "a:1:large b:2", "a:1:large b:3", "t.b"),
         ] {
@@ -240,8 +295,48 @@ mod tests {
     }
 
     #[test]
+    fn after_an_unsaved_run_shared_changes_prove_nothing() {
+        let history = Circumstances { had_unsaved_run: true, ..APPLIED };
+        for (earlier, current, file, expected) in [
+            ("a:1:small", "a:1:large db:2", "a:1:large", Some("t.db")),
+            ("a:1:small b:2:small", "a:1:large b:2:large", "a:1:large b:2:small", Some("t.b")),
+            ("", "bucket:name vm:2 db:3", "bucket:name vm:1", Some("t.db t.vm")),
+            ("a:1:small", "a:1:large db:2", "moved:1:large db:2:edited", None),
+        ] {
+            assert_eq!(missed_after(history, earlier, current, file).as_deref(), expected, "{current} / {file}");
+        }
+    }
+
+    #[test]
+    fn an_object_may_be_replaced_again_by_an_unsaved_run_of_the_current_state() {
+        let after_current = Circumstances { current_had_unsaved_run: true, ..APPLIED };
+        let after_both = Circumstances { had_unsaved_run: true, ..after_current };
+        let only_pushes = Circumstances { was_applied_over: false, ..APPLIED };
+        for (history, is_stale) in [(after_current, false), (only_pushes, false), (after_both, true), (APPLIED, true)] {
+            assert_eq!(missed_after(history, "web:1", "web:2", "web:3").is_some(), is_stale, "{history:?}");
+        }
+        assert!(missed_after(after_current, "web:1", "web:2", "web:1").is_some());
+    }
+
+    #[test]
+    fn the_search_ends_at_a_whole_run_whose_updates_the_file_has() {
+        let [earlier, current, file] = ["a:1:small b:2", "a:1:large b:2", "a:1:large"].map(state);
+        assert_eq!(descent(&file, &current, &earlier, APPLIED).unwrap(), Descent::FromLater);
+        let snapshot = Circumstances { ends_run: false, ..APPLIED };
+        assert_eq!(descent(&file, &current, &earlier, snapshot).unwrap(), Descent::Unclear);
+    }
+
+    #[test]
+    fn a_file_from_a_snapshot_is_stale_unless_it_shares_a_later_removal() {
+        let snapshot = Circumstances { ends_run: false, ..APPLIED };
+        assert_eq!(missed_after(snapshot, "a:1 b:2", "a:1 b:2 c:3", "a:1 b:2").as_deref(), Some("t.c"));
+        assert_eq!(missed_after(snapshot, "a:1 b:2", "b:2 c:3", "b:2"), None);
+    }
+
+    #[test]
     fn without_the_earlier_version_a_file_must_keep_something_of_the_latest_change() {
-        let touched = [("t.a".to_owned(), Action::Update), ("t.b".to_owned(), Action::Create)];
+        let touched = [("t.a", Action::Update), ("t.b", Action::Create), ("t.gone", Action::Delete)];
+        let touched = touched.map(|(address, action)| (address.to_owned(), action));
         for (file, expected) in [("a:1:small", true), ("a:1:large", false), ("a:1:small b:2:edited", false)] {
             assert_eq!(undoes_all(&state(file), &state("a:1:large b:2"), &touched).unwrap(), expected, "{file}");
         }

@@ -134,9 +134,11 @@ fn same_or_absent(before: Option<Json>, after: Option<Json>) -> bool {
 pub fn changed_bookkeeping(before: &Instance, after: &Instance) -> Vec<&'static str> {
     let differs = |key: &&str| match *key {
         "dependencies" => before.dependencies() != after.dependencies(),
+        "sensitive" => before.marks() != after.marks(),
         _ => !same_or_absent(before.fields.get(*key).copied(), after.fields.get(*key).copied()),
     };
-    let fields = ["status", "dependencies", "create_before_destroy", "schema_version"].into_iter().filter(differs);
+    let fields =
+        ["status", "dependencies", "create_before_destroy", "schema_version", "sensitive"].into_iter().filter(differs);
     fields.chain((before.provider() != after.provider()).then_some("provider")).collect()
 }
 

@@ -177,6 +177,8 @@ impl Walk<'_> {
         }
         for field in both.map(|(before, after)| changed_bookkeeping(before, after)).unwrap_or_default() {
             let value = |instance: Option<&Instance>| match field {
+                // How many, since a marked path may hold a secret key.
+                "sensitive" => Shown::from_value(json!(instance.map(|it| it.marks().len()))),
                 "provider" => Shown::from_value(json!(instance.and_then(Instance::provider))),
                 "dependencies" => Shown::from_value(json!(instance.map(Instance::dependencies))),
                 _ => Shown::of(instance.and_then(|it| it.fields.get(field).copied())),

@@ -6,6 +6,7 @@ use super::{
     document::too_intricate,
     json::{Fields, Json, MAX_MEMBERS},
     keys::quoted,
+    shown::on_one_line,
 };
 use crate::domain::{error::Result, text::printable};
 
@@ -125,6 +126,12 @@ impl<'a> Instance<'a> {
     pub fn dependencies(&self) -> BTreeSet<String> {
         let listed = self.fields.get("dependencies").and_then(|it| it.items());
         listed.into_iter().flatten().filter_map(Json::string).collect()
+    }
+
+    /// The paths that are marked as sensitive, in any order. They may hold secret keys.
+    pub fn marks(&self) -> BTreeSet<String> {
+        let listed = self.fields.get("sensitive_attributes").and_then(|it| it.items());
+        listed.into_iter().flatten().map(on_one_line).collect()
     }
 
     pub fn is_tainted(&self) -> bool {

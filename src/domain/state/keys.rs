@@ -13,6 +13,21 @@ fn is_printed_as_it_is(c: char) -> bool {
     c == ' ' || !is_unseen
 }
 
+fn push_visibly(text: &mut String, c: char) {
+    match c {
+        _ if is_printed_as_it_is(c) => text.push(c),
+        ..='\u{ffff}' => *text += &format!("\\u{:04x}", c as u32),
+        _ => *text += &format!("\\U{:08x}", c as u32),
+    }
+}
+
+/// With escapes for what cannot be seen, such as a space of no width, so that two different values never look alike.
+pub fn visible(value: &str) -> String {
+    let mut text = String::new();
+    value.chars().for_each(|c| push_visibly(&mut text, c));
+    text
+}
+
 pub fn quoted(key: &str) -> String {
     let mut text = String::from('"');
     for (at, c) in key.char_indices() {
@@ -20,9 +35,7 @@ pub fn quoted(key: &str) -> String {
             '\n' | '\r' | '\t' | '"' | '\\' => text.extend(c.escape_default()),
             // Or it would open a template.
             '$' | '%' if key[at + 1..].starts_with('{') => text.extend([c, c]),
-            _ if is_printed_as_it_is(c) => text.push(c),
-            ..='\u{ffff}' => text += &format!("\\u{:04x}", c as u32),
-            _ => text += &format!("\\U{:08x}", c as u32),
+            _ => push_visibly(&mut text, c),
         }
     }
     text + "\""

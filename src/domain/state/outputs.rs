@@ -60,7 +60,7 @@ pub fn alone(document: &Document, with_sensitive: bool) -> Result<String> {
 
 pub fn list(document: &Document, with_values: bool) -> Result<Vec<OutputInfo>> {
     let outputs = root_outputs(document)?;
-    let secrets = with_values.then(|| Secrets::of([document])).transpose()?;
+    let secrets = with_values.then(|| Secrets::for_outputs(document)).transpose()?;
     let describe = |(name, output): (String, Json)| {
         let value = output_value(output);
         let holds_secret = secrets.as_ref().zip(value).is_some_and(|(secrets, value)| secrets.are_within(value));

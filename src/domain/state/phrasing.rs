@@ -3,6 +3,7 @@
 use super::{
     changes::Action,
     diff::{Diff, InstanceDiff, OutputDiff, ValueDiff},
+    keys::visible,
     long_values::changed_parts,
 };
 use crate::domain::text::printable;
@@ -34,7 +35,7 @@ fn value_lines(value: &ValueDiff, owner: Action) -> Vec<Line> {
         return vec![Line { action, text: format!("{path} = (sensitive value)") }];
     }
     let parts = changed_parts(&path, value.before.json(), value.after.json());
-    parts.into_iter().map(|(action, text)| Line { action, text: printable(&text) }).collect()
+    parts.into_iter().map(|(action, text)| Line { action, text: visible(&printable(&text)) }).collect()
 }
 
 fn path_line(path: &str) -> Line {

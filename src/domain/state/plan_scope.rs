@@ -67,7 +67,9 @@ impl Scope {
             return refuse("The stored state is encrypted or in format 3, so the plan cannot be compared with it.");
         };
         if sorted(stored) != sorted(self.objects.clone()) {
-            return refuse("The plan was made from another state: their objects differ.");
+            return refuse(
+                "The plan's objects are not the state's: it was made from another state, or is a destroy plan.",
+            );
         }
         let skips_outputs = state.outputs().keys().any(|name| !self.outputs.contains(name));
         match self.mode {
@@ -75,9 +77,9 @@ impl Scope {
             Mode::RefreshOnly if skips_outputs && !self.marks_targeting => {
                 refuse("The plan is partial, as with -target.")
             }
-            Mode::Ordinary { .. } if is_known_drifted => refuse(
-                "The last check found drift in this very version, and an ordinary plan does not show that it refreshed.",
-            ),
+            Mode::Ordinary { .. } if is_known_drifted => {
+                refuse("The last check found drift, and an ordinary plan does not show that it refreshed.")
+            }
             Mode::Ordinary { .. } => Ok(Some(
                 "an ordinary plan does not show that it refreshed: this is wrong if it was made with -refresh=false",
             )),

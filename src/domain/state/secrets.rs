@@ -18,6 +18,9 @@ use crate::domain::{
 /// A shorter secret is masked only where it is the whole value, or it would be found in everything.
 const MIN_EMBEDDED_BYTES: usize = 6;
 
+/// A shorter part of a secret, such as one of its lines, is too likely to stand elsewhere by chance.
+const MIN_PART_BYTES: usize = 16;
+
 /// The settings that say where a `terraform_remote_state` reads. Any other may be a credential of some backend.
 const LOCATING_SETTINGS: &str = "address bucket container_name dynamodb_table endpoint hostname key lock_address \
     lock_method namespace organization path prefix profile region resource_group_name schema_name secret_suffix \
@@ -47,11 +50,36 @@ fn scalar_text(value: Json) -> String {
     value.string().unwrap_or_else(|| value.0.to_owned())
 }
 
+/// What a configuration may take out of a secret and use alone: its lines, which `indent` sets apart, or the strings
+/// in it if it is a JSON document.
+fn parts(secret: &str) -> Vec<String> {
+    use serde_json::Value;
+    let mut parts = Vec::new();
+    let mut pending = vec![serde_json::from_str(secret).unwrap_or_else(|_| Value::from(secret))];
+    while let Some(value) = pending.pop() {
+        match value {
+            Value::Array(items) => pending.extend(items),
+            Value::Object(fields) => pending.extend(fields.into_values()),
+            Value::String(text) => {
+                // The armour of a key is the same in every certificate.
+                let is_telling = |line: &&str| line.len() >= MIN_PART_BYTES && !line.starts_with("-----");
+                parts.extend(text.lines().map(str::trim).filter(is_telling).map(str::to_owned));
+            }
+            _ => {}
+        }
+    }
+    parts
+}
+
 impl Found {
     fn add(&mut self, value: Json, depth: usize) {
         let value = unwrapped(value);
         if !value.0.starts_with(['{', '[']) {
-            self.scalars.extend(Some(scalar_text(value)).filter(|text| !text.is_empty() && !value.is_null()));
+            let text = scalar_text(value);
+            if !text.is_empty() && !value.is_null() {
+                self.scalars.extend(parts(&text));
+                self.scalars.insert(text);
+            }
         } else if !value.holds_nothing() && self.containers.insert(value.tokens().collect()) && depth < MAX_DESCENT {
             let members = value.items().or_else(|| Some(value.fields()?.into_values().collect()));
             members.into_iter().flatten().for_each(|member| self.add(member, depth + 1));
@@ -92,7 +120,7 @@ impl Found {
     }
 
     /// The data source keeps its credentials, and the producer's outputs without their marks. Any may be sensitive.
-    fn add_remote_state(&mut self, instance: &Fields) {
+    fn add_remote_state(&mut self, instance: &Fields, with_outputs: bool) {
         let attributes = instance.get("attributes").and_then(|it| it.fields()).unwrap_or_default();
         let members = |name: &str| attributes.get(name).and_then(|it| unwrapped(*it).fields()).unwrap_or_default();
         let is_locating = |name: &str, value: &Json| {
@@ -101,7 +129,8 @@ impl Found {
         };
         let credentials = members("config").into_iter().filter(|(name, value)| !is_locating(name, value));
         let mut found = Self::default();
-        credentials.chain(members("outputs")).for_each(|(_, value)| found.add(value, 0));
+        let outputs = if with_outputs { members("outputs") } else { Fields::default() };
+        credentials.chain(outputs).for_each(|(_, value)| found.add(value, 0));
         // Masking every `true` and `443` of the state would hide most of a diff.
         let is_common = |text: &str| matches!(text, "true" | "false") || text.parse().is_ok_and(|it: u16| it < 1000);
         self.scalars.extend(found.scalars.into_iter().filter(|text| !is_common(text)));
@@ -121,12 +150,25 @@ impl Found {
     }
 }
 
-/// A text as it is, and as it stands inside a JSON document, with and without the escapes that `jsonencode` adds.
+/// A text as it is, in a URL, and inside one or two JSON documents, with and without the escapes of `jsonencode`.
 fn spellings(text: &str) -> Vec<String> {
-    let quoted = serde_json::json!(text).to_string();
-    let in_json = quoted[1..quoted.len() - 1].to_owned();
-    let encoded = in_json.replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
-    let mut all = vec![text.to_owned(), in_json, encoded];
+    let in_json = |text: &str| {
+        let quoted = serde_json::json!(text).to_string();
+        quoted[1..quoted.len() - 1].to_owned()
+    };
+    let jsonencoded =
+        |text: &str| in_json(text).replace('<', "\\u003c").replace('>', "\\u003e").replace('&', "\\u0026");
+    let in_url: String = url::form_urlencoded::byte_serialize(text.as_bytes()).collect();
+    let mut all = vec![
+        text.to_owned(),
+        in_json(text),
+        jsonencoded(text),
+        in_json(&in_json(text)),
+        jsonencoded(&jsonencoded(text)),
+        // The clients' `urlencode` differs from the standard in these two.
+        in_url.replace('*', "%2A").replace("%7E", "~"),
+    ];
+    all.sort_unstable();
     all.dedup();
     all
 }
@@ -141,13 +183,22 @@ pub fn output_value(output: Json) -> Option<Json> {
 
 impl Secrets {
     pub fn of<'a>(documents: impl IntoIterator<Item = &'a Document>) -> Result<Self> {
+        Self::collect(documents, true)
+    }
+
+    /// For the values that a state publishes. It may pass on what it reads from other states.
+    pub fn for_outputs(document: &Document) -> Result<Self> {
+        Self::collect([document], false)
+    }
+
+    fn collect<'a>(documents: impl IntoIterator<Item = &'a Document>, with_remote_outputs: bool) -> Result<Self> {
         let mut found = Found::default();
         for document in documents {
             for entry in entries(document.resources()?)? {
                 let instance = entry.fields();
                 found.add_marked(&instance);
                 if entry.resource.reads_remote_state() {
-                    found.add_remote_state(&instance);
+                    found.add_remote_state(&instance, with_remote_outputs);
                 }
             }
             let marked = document.outputs().into_values().filter(|output| is_sensitive_output(*output));
