@@ -137,8 +137,10 @@ fn check_lock(attempt: &Attempt, situation: &Situation) -> Result<(), Error> {
 fn conflict(serial: i64, lineage: &str, head: &Head) -> Error {
     if lineage != head.lineage {
         let (sent, stored) = (excerpt(lineage, 80), excerpt(&head.lineage, 80));
-        let detail =
-            format!("Lineage \"{sent}\" is not the stored \"{stored}\": this is another state. Check the address.");
+        let detail = format!(
+            "Lineage \"{sent}\" is not the stored \"{stored}\": this is another state. Check the address. \
+             If it is right, two first runs may each have made a state, and an admin can promote the refused one."
+        );
         return Error::new(Code::LineageConflict, detail);
     }
     let detail = format!(

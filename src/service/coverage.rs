@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Utc};
 
-use super::{App, workspaces::describe};
+use super::{App, Known};
 use crate::{
     authz::{Browse, Principal, Read},
     domain::{
@@ -71,6 +71,9 @@ pub async fn of_project_filter(app: &App, principal: &Principal, project: Option
 
 pub async fn of_workspace_filter(app: &App, principal: &Principal, target: Option<&str>) -> Result<Option<String>> {
     let Some(name) = target else { return Ok(None) };
-    let lookup = async { describe(app, &principal.permit::<Browse>(&name.parse::<Target>()?)?).await };
+    let lookup = async {
+        let permit = principal.permit::<Browse>(&name.parse::<Target>()?)?;
+        app.store.view(&permit).await.known().map(drop)
+    };
     Ok(is_unseen(lookup.await)?.then(|| format!("There is no workspace {} that you may see.", excerpt(name, 320))))
 }

@@ -16,6 +16,7 @@ use crate::{
         error::{Code, Error, Result},
         repair::{UploadOptions, check_reason},
         state::Format,
+        text::shell_word,
         version::{Origin, VersionInfo},
         write_rule::{check_serial_leaves_room, check_succession},
     },
@@ -71,7 +72,8 @@ pub async fn upload(
         Err(mut conflict) if admin.is_none() => {
             if let Some(head) = head.as_ref().filter(|_| conflict.code == Code::SerialConflict) {
                 conflict.detail += &format!(
-                    " `statehouse refused diff` shows what the file would change, and {} stores it all the same.",
+                    " `statehouse refused diff {}` shows what the file would change, and {} stores it all the same.",
+                    shell_word(&permit.target().to_string()),
                     staleness::way_to_replace(permit.target(), head)
                 );
             }

@@ -206,7 +206,7 @@ pub async fn promote(
     if let Some(version) = refused.promoted_version {
         return Err(Error::new(
             Code::AlreadyExists,
-            format!("It was promoted already, as version {version}. Roll back to that."),
+            format!("It was promoted already, as version {version}. If you want that state back, roll back to it."),
         ));
     }
     let content = contents::load_refused(app, &mut workspace, &refused).await?;

@@ -180,7 +180,8 @@ fn misses_changes(target: &Target, head: &Head, base: i64, missed: &[String]) ->
     }
     let finding = format!("This file seems to be made from version {base}, and would undo: {}.", named.join(", "));
     let advice = format!(
-        "If you mean to undo that, run {}. If not, start again from the current state.",
+        "If you mean to undo that, or this is the errored.tfstate of a run that started later, run {}. \
+         If not, start again from the current state.",
         way_to_replace(target, head)
     );
     refusal(head, finding, advice)

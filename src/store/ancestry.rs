@@ -24,6 +24,13 @@ pub struct OrphanedChange {
     pub touched: Vec<(String, Action)>,
 }
 
+/// An apply whose last write may have failed.
+struct UnsavedRun {
+    /// The last that it read or wrote.
+    version: i64,
+    lost_lock: bool,
+}
+
 impl<A> Workspace<'_, A, Edit> {
     /// The last version written under `lock`, or else the one that its run read.
     pub async fn last_seen_under(&mut self, lock: &Lock) -> Result<Option<i64>> {
@@ -51,19 +58,21 @@ impl<A> Workspace<'_, A, Edit> {
         Ok(query.fetch_one(self.db().await?).await?)
     }
 
-    /// The versions at which an apply ended that stored nothing, or that did not release its lock.
-    async fn ends_of_unsaved_runs(&mut self) -> Result<Vec<i64>> {
-        let query = sqlx::query_scalar!(
-            r#"SELECT DISTINCT CASE WHEN ending = 'released' THEN l.base_version ELSE (
-                   SELECT coalesce(max(version), l.base_version) FROM versions
-                   WHERE workspace_id = $1 AND version > l.base_version AND lock_id = l.lock_id
-               ) END AS "version!"
-               FROM locks l
-               WHERE workspace_id = $1 AND ended_at IS NOT NULL AND base_version IS NOT NULL
-                 AND body->>'Operation' = 'OperationTypeApply'
-                 AND (ending <> 'released' OR NOT EXISTS (
-                     SELECT FROM versions WHERE workspace_id = $1 AND version = l.base_version + 1 AND lock_id = l.lock_id
-                 ))"#,
+    /// The applies that stored nothing, did not release their lock, or went on for seconds after their last write. A
+    /// client unlocks at once after a write that succeeds, and repeats one that fails for three seconds.
+    async fn unsaved_runs(&mut self) -> Result<Vec<UnsavedRun>> {
+        let query = sqlx::query_as!(
+            UnsavedRun,
+            r#"WITH applies AS (
+                   SELECT * FROM locks WHERE workspace_id = $1 AND ended_at IS NOT NULL AND base_version IS NOT NULL
+                     AND body->>'Operation' = 'OperationTypeApply'
+               ), runs AS (
+                   SELECT run, lock_id, max(version) AS last_version, max(created_at) AS last_written_at FROM versions
+                   WHERE workspace_id = $1 AND version > (SELECT min(base_version) FROM applies) GROUP BY run, lock_id
+               )
+               SELECT DISTINCT coalesce(last_version, base_version) AS "version!", ending <> 'released' AS "lost_lock!"
+               FROM applies LEFT JOIN runs ON runs.lock_id = applies.lock_id AND run = base_version + 1
+               WHERE ending <> 'released' OR last_version IS NULL OR ended_at > last_written_at + interval '2.5 seconds'"#,
             self.status.id,
         );
         Ok(query.fetch_all(self.db().await?).await?)
@@ -84,17 +93,18 @@ impl<A> Workspace<'_, A, Edit> {
             most,
         );
         let rows = query.fetch_all(self.db().await?).await?;
-        let unsaved = self.ends_of_unsaved_runs().await?;
+        let unsaved = self.unsaved_runs().await?;
         // None stands for the current state.
         let standing_for = |version: i64| rows.iter().map(|row| row.version).rfind(|it| *it >= version);
-        let had_unsaved_run: HashSet<Option<i64>> = unsaved.into_iter().map(standing_for).collect();
+        let had_unsaved_run: HashSet<i64> = unsaved.iter().filter_map(|run| standing_for(run.version)).collect();
+        let current_had_broken_run = unsaved.iter().any(|run| run.lost_lock && standing_for(run.version).is_none());
         let ancestors = rows.iter().map(|row| Ancestor {
             stored: Stored::new(row.version, row.size, &row.sha256),
             circumstances: Circumstances {
                 ends_run: row.ends_run,
                 was_applied_over: row.was_applied_over,
-                had_unsaved_run: had_unsaved_run.contains(&Some(row.version)),
-                current_had_unsaved_run: had_unsaved_run.contains(&None),
+                had_unsaved_run: had_unsaved_run.contains(&row.version),
+                current_had_broken_run,
             },
         });
         Ok(ancestors.collect())

@@ -112,9 +112,8 @@ async fn removing_an_admins_grant_names_who_may_have_left_tokens() {
     let ann = server.admin.with_token(&issuer.token(json!({ "sub": "ann (ops)" })));
     create(&ann, "tokens", json!({ "name": "t", "role": "admin" })).await;
     let cli = Cli::of(&server.admin);
-    cli.run(&["grant", "remove", "acme", grant.rsplit('/').next().unwrap(), "-y"])
-        .await
-        .saying("token revoke acme --created-by 'oidc:ci:ann (ops)'");
+    let removed = cli.run(&["grant", "remove", "acme", grant.rsplit('/').next().unwrap(), "-y"]).await.success();
+    assert!(removed.stderr.contains("token revoke acme --created-by 'oidc:ci:ann (ops)'"), "{removed:?}");
     cli.run(&["token", "revoke", "acme", "--created-by", "oidc:ci:ann (ops)", "-y"]).await.saying("Tokens revoked: 1.");
 }
 

@@ -110,9 +110,23 @@ async fn the_file_of_a_run_that_an_outage_cut_off_may_replace_what_the_last_run_
     let web = |serial, id| document("main", serial, vec![resource("terraform_data", "web", json!({ "id": id }))]);
     write_under(&server.admin, "OperationTypeApply", web(1, "first")).await.expect(200);
     write_under(&server.admin, "OperationTypeApply", web(2, "second")).await.expect(200);
+    // This may have been an apply with nothing to do.
+    fail_to_write(&server.admin).await;
+    write_under(&server.admin, "state-push", web(4, "imported")).await.refused(409, "stale_state");
+
     server.admin.lock_for("w", "cut-off", "OperationTypeApply").await.expect(200);
     server.admin.force_unlock("w").await.expect(200);
     write_under(&server.admin, "state-push", web(4, "third")).await.expect(200);
+}
+
+#[tokio::test]
+async fn a_run_that_unlocked_long_after_its_snapshot_may_have_left_a_file() {
+    let server = Server::start().await;
+    apply(&server.admin, 1, "web=1").await;
+    apply(&server.admin, 2, "web=1 snapshot").await;
+    server.database.execute("UPDATE locks SET ended_at = ended_at + interval '3 seconds' WHERE base_version = 1").await;
+    apply(&server.admin, 3, "web=2 snapshot db").await;
+    push(&server.admin, 4, "web=2 snapshot").await.refused(409, "stale_state").saying("made from version 2");
 }
 
 #[tokio::test]

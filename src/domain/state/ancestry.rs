@@ -24,8 +24,8 @@ pub enum Descent {
     Unclear,
 }
 
-/// What the history says about an earlier version. An **unsaved run** is an apply that stored nothing, or that lost
-/// its lock. Its state may be in an `errored.tfstate` that the server has never seen.
+/// What the history says about an earlier version. An **unsaved run** is an apply whose last write may have failed.
+/// Its state would be in an `errored.tfstate` that the server has never seen.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Circumstances {
     /// It is the last version of its run, and not a snapshot.
@@ -34,8 +34,8 @@ pub struct Circumstances {
     pub was_applied_over: bool,
     /// An unsaved run ended at this version.
     pub had_unsaved_run: bool,
-    /// An unsaved run ended at the current version.
-    pub current_had_unsaved_run: bool,
+    /// An apply lost its lock at the current version. One that merely stored nothing may have had nothing to do.
+    pub current_had_broken_run: bool,
 }
 
 /// What a file shows of the changes since an earlier version.
@@ -43,6 +43,8 @@ pub struct Circumstances {
 struct Evidence {
     /// It holds an object that was created since, under the same ID.
     holds_new_object: bool,
+    /// One such ID is random, so no other run can have come by it.
+    holds_random_id: bool,
     /// It holds a value that was set since.
     holds_new_value: bool,
     /// It lacks an object that was deleted since. That says little, since `state rm` does the same to an old file.
@@ -75,6 +77,14 @@ impl<'e, 'a> Edits<'e, 'a> {
 /// Names an object wherever it is, or by its address if it has no ID.
 fn object_name(instance: &Instance) -> String {
     instance.identity().map_or_else(|| instance.label(), |it| format!("{} {}", it.kind, it.id))
+}
+
+/// A UUID, or an ID as EC2 makes them (`vpc-` and 17 digits). Others are often a name or a hash of the content.
+fn is_random(id: &str) -> bool {
+    let is_ec2_suffix = |suffix: &str| suffix.len() == 17 && suffix.bytes().all(|byte| byte.is_ascii_hexdigit());
+    // With hyphens, since 32 bare digits are as likely an MD5.
+    (id.len() == 36 && uuid::Uuid::try_parse(id).is_ok())
+        || id.rsplit_once('-').is_some_and(|(_, suffix)| is_ec2_suffix(suffix))
 }
 
 fn same(a: Option<Json>, b: Option<Json>) -> bool {
@@ -124,8 +134,13 @@ impl Evidence {
         match edit.map(|edit| edit.action) {
             Some(Action::Delete) => _ = self.missed.insert(object.label()),
             Some(Action::Replace) => _ = self.rivals.insert(object.label()),
-            _ if object.identity().is_some() => self.holds_new_object = true,
-            _ => self.holds_new_value |= !object.resource.is_data,
+            _ => match object.identity() {
+                Some(identity) => {
+                    self.holds_new_object = true;
+                    self.holds_random_id |= is_random(&identity.id);
+                }
+                None => self.holds_new_value |= !object.resource.is_data,
+            },
         }
     }
 
@@ -169,12 +184,12 @@ impl Evidence {
         let has_rival = !self.rivals.is_empty();
         let is_stale = if history.had_unsaved_run {
             // Two runs of the same code set the same values, and give the same IDs to what is known by its name.
-            has_missed || has_rival
+            (has_missed || has_rival) && !self.holds_random_id
         } else if self.holds_new_object {
             false
         } else {
             // A rival is at home in a series of pushes, or in the file of a run that replaced the current object.
-            let is_rival_explained = !history.was_applied_over || history.current_had_unsaved_run;
+            let is_rival_explained = !history.was_applied_over || history.current_had_broken_run;
             // Few files are pulled in the middle of a run, so there the weaker sign is enough.
             let seems_later = self.holds_new_value || (self.shares_a_removal && !history.ends_run);
             (has_rival && !is_rival_explained) || (has_missed && !seems_later)
@@ -235,12 +250,8 @@ mod tests {
         Document::parse_stored(json!({ "version": 4, "serial": 1, "resources": resources }).to_string().into()).unwrap()
     }
 
-    const APPLIED: Circumstances = Circumstances {
-        ends_run: true,
-        was_applied_over: true,
-        had_unsaved_run: false,
-        current_had_unsaved_run: false,
-    };
+    const APPLIED: Circumstances =
+        Circumstances { ends_run: true, was_applied_over: true, had_unsaved_run: false, current_had_broken_run: false };
 
     fn missed(earlier: &str, current: &str, file: &str) -> Option<String> {
         missed_after(APPLIED, earlier, current, file)
@@ -302,14 +313,16 @@ mod tests {
             ("a:1:small b:2:small", "a:1:large b:2:large", "a:1:large b:2:small", Some("t.b")),
             ("", "bucket:name vm:2 db:3", "bucket:name vm:1", Some("t.db t.vm")),
             ("a:1:small", "a:1:large db:2", "moved:1:large db:2:edited", None),
+            ("", "vm:i-0123456789abcdef0 db:3", "vm:i-0123456789abcdef0", None),
+            ("", "a:70b1c2d3-0a1b-2c3d-4e5f-60718293a4b5 db:3", "a:70b1c2d3-0a1b-2c3d-4e5f-60718293a4b5", None),
         ] {
             assert_eq!(missed_after(history, earlier, current, file).as_deref(), expected, "{current} / {file}");
         }
     }
 
     #[test]
-    fn an_object_may_be_replaced_again_by_an_unsaved_run_of_the_current_state() {
-        let after_current = Circumstances { current_had_unsaved_run: true, ..APPLIED };
+    fn an_object_may_be_replaced_again_by_a_run_that_lost_its_lock() {
+        let after_current = Circumstances { current_had_broken_run: true, ..APPLIED };
         let after_both = Circumstances { had_unsaved_run: true, ..after_current };
         let only_pushes = Circumstances { was_applied_over: false, ..APPLIED };
         for (history, is_stale) in [(after_current, false), (only_pushes, false), (after_both, true), (APPLIED, true)] {
