@@ -23,7 +23,7 @@ use crate::{
         page::{MAX_LIMIT, Page, Paging},
         text::printable,
     },
-    http::Problem,
+    http::{IGNORED_PARAMETERS_HEADER, Problem},
 };
 
 pub struct Client {
@@ -89,7 +89,7 @@ impl Client {
         let response = request.send().await.map_err(reqwest::Error::without_url);
         let response = response.with_context(|| format!("cannot reach {} (STATEHOUSE_URL)", self.url))?;
         let status = response.status();
-        if let Some(names) = response.headers().get("statehouse-ignored-parameters").and_then(|it| it.to_str().ok()) {
+        if let Some(names) = response.headers().get(IGNORED_PARAMETERS_HEADER).and_then(|it| it.to_str().ok()) {
             eprintln!("warning: the server is older than this command, and ignored: {}", printable(names));
         }
         if status.is_success() {

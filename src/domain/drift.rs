@@ -144,6 +144,11 @@ impl Drift {
         self.since.or(self.last_check.as_ref().and_then(|it| it.since))
     }
 
+    /// How many instances are drifted, or were at a last check that no longer counts.
+    pub fn last_seen_count(&self) -> Option<i32> {
+        self.drifted.or(self.last_check.as_ref().map(|it| it.drifted).filter(|count| *count > 0))
+    }
+
     pub fn describe(&self) -> String {
         let found = if self.last_seen_since().is_some() { "drifted" } else { "clean" };
         match (self.reason, self.since) {

@@ -15,7 +15,7 @@ mod status;
 
 use std::sync::Arc;
 
-pub use api::VersionDiff;
+pub use api::{IGNORED_PARAMETERS_HEADER, VersionDiff};
 use axum::{
     Extension, Router,
     extract::Request,

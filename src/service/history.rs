@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{App, Known, cache::Content, contents, read::head_of};
+use super::{App, Known, cache::Content, contents, coverage, read::head_of};
 use crate::{
     authz::{Browse, MayRead, Permit, Read},
     domain::{
@@ -52,7 +52,7 @@ pub async fn versions<A>(
     paging: &Paging,
 ) -> Result<Page<VersionInfo>> {
     let mut page = app.store.view(permit).await.known()?.versions(filter, paging).await?;
-    page.notes.extend(super::coverage::of_time_range(filter.since, filter.until));
+    page.notes.extend(coverage::of_time_range(filter.since, filter.until));
     Ok(page)
 }
 

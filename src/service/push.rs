@@ -80,10 +80,7 @@ pub async fn upload(
             Freshness::Stale(conflict, None)
         }
         _ if options.refuse_stale => staleness::judge(app, &mut workspace, &content).await?,
-        _ => {
-            let repeated = staleness::repeated_refusals(app, &mut workspace, &content).await?;
-            Freshness::Fresh(repeated.iter().map(|it| it.id).collect())
-        }
+        _ => Freshness::Fresh(staleness::repeated_refusals(app, &mut workspace, &content).await?),
     };
     let settled = match freshness {
         Freshness::Fresh(repeated) => repeated,

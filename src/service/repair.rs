@@ -215,7 +215,7 @@ pub async fn promote(
     if !request.dry_run {
         // A client sends one state under several serials: in a last snapshot, at the end, and in a push.
         let repeated = staleness::repeated_refusals(app, &mut workspace, &content).await?;
-        workspace.mark_promoted(&repeated.iter().map(|it| it.id).collect::<Vec<_>>(), repaired.version).await?;
+        workspace.mark_promoted(&repeated, repaired.version).await?;
     }
     finish(workspace, Event::new("refused.promote", json!({ "id": id, "reason": request.reason })), repaired).await
 }

@@ -5,7 +5,6 @@
 use std::sync::Arc;
 
 use tokio::time::Instant;
-use uuid::Uuid;
 
 use super::{
     App,
@@ -31,7 +30,7 @@ const ADDRESSES_NAMED: usize = 5;
 
 pub enum Freshness {
     /// With the refused writes that the file repeats, which storing it settles.
-    Fresh(Vec<Uuid>),
+    Fresh(Vec<RefusedWrite>),
     /// With the version that the file seems to be made from.
     Stale(Error, Option<i64>),
 }
@@ -75,15 +74,16 @@ pub async fn repeated_refusals<A>(
 
 pub async fn judge<A>(app: &App, workspace: &mut Workspace<'_, A, Edit>, file: &Arc<Content>) -> Result<Freshness> {
     let repeated = repeated_refusals(app, workspace, file).await?;
-    let fresh = Freshness::Fresh(repeated.iter().map(|it| it.id).collect());
     // Another lineage gets this far only over an empty state, of which there is nothing to lose.
     let lineage = &file.document()?.lineage;
-    let Some(head) = workspace.status.head.clone().filter(|head| head.lineage == *lineage) else { return Ok(fresh) };
+    let Some(head) = workspace.status.head.clone().filter(|head| head.lineage == *lineage) else {
+        return Ok(Freshness::Fresh(repeated));
+    };
     let target = workspace.permit.target();
 
     // Only a lock vouches for a base: runs that take none may share a principal.
     if repeated.iter().any(|it| it.lock_id.is_some() && it.base_version == Some(head.stored.version)) {
-        return Ok(fresh);
+        return Ok(Freshness::Fresh(repeated));
     }
     let overtaken: Vec<_> =
         repeated.iter().filter(|it| it.is_overtaken(head.stored.version, head.created_at)).collect();
@@ -98,7 +98,10 @@ pub async fn judge<A>(app: &App, workspace: &mut Workspace<'_, A, Edit>, file: &
     if let Some((base, missed)) = missed_changes(app, workspace, &head, file).await? {
         return Ok(Freshness::Stale(misses_changes(target, &head, base, &missed), Some(base)));
     }
-    Ok(overtaken.last().map_or(fresh, |refused| repeats(refused)))
+    Ok(match overtaken.last() {
+        Some(refused) => repeats(refused),
+        None => Freshness::Fresh(repeated),
+    })
 }
 
 /// The earlier version that the file is made from, and the addresses that have changed since.

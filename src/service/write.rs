@@ -115,9 +115,7 @@ async fn attempt(app: &App, permit: &Permit<Write>, request: &WriteRequest) -> R
         None => base_without_lock(&mut workspace, serial).await?,
     };
     let stored = contents::append(app, &mut workspace, upload, Provenance::write(lock.as_ref(), base_version)).await?;
-    if !settled.is_empty() {
-        workspace.mark_promoted(&settled, stored.version).await?;
-    }
+    workspace.mark_promoted(&settled, stored.version).await?;
     workspace.commit(Event::new(ACTION, json!({ "version": stored.version, "serial": serial }))).await?;
     app.metrics.versions.inc();
     Ok(())

@@ -41,12 +41,16 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
     }
 
     /// Notes that these refused writes have become `version`, unless they became another before.
-    pub async fn mark_promoted(&mut self, ids: &[Uuid], version: i64) -> Result<()> {
+    pub async fn mark_promoted(&mut self, writes: &[RefusedWrite], version: i64) -> Result<()> {
+        if writes.is_empty() {
+            return Ok(());
+        }
+        let ids: Vec<_> = writes.iter().map(|write| write.id).collect();
         let update = sqlx::query!(
             "UPDATE refused_writes SET promoted_version = $3
              WHERE workspace_id = $1 AND id = ANY($2) AND promoted_version IS NULL",
             self.status.id,
-            ids,
+            &ids,
             version
         );
         update.execute(self.db().await?).await?;

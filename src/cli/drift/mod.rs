@@ -1,6 +1,7 @@
 //! `drift`. A plan holds secrets, so it is read here, and only addresses, actions and paths are sent.
 
 mod check;
+mod reports;
 mod submitted;
 
 use std::{ffi::OsString, path::PathBuf, process::ExitCode, time::Duration};
@@ -88,12 +89,8 @@ fn describe(target: &Target, report: &DriftReport) -> String {
     )
 }
 
-fn reports_path(target: &Target) -> String {
-    format!("{}/drift-reports", workspace_path(target))
-}
-
 async fn submit(context: &Context, client: &Client, target: &Target, new: &NewDriftReport) -> Result<ExitCode> {
-    let report: DriftReport = client.call(Method::POST, &reports_path(target), new).await?;
+    let report: DriftReport = client.call(Method::POST, &reports::path(target), new).await?;
     let current: WorkspaceInfo = client.get(&workspace_path(target)).await?;
     if current.version != Some(report.version) {
         warn(&format!("{target} was written after this plan was made, so it counts as unchecked"));
@@ -133,14 +130,7 @@ pub async fn run(context: &Context, command: Command) -> Result<ExitCode> {
                 [
                     format!("{}/{}", it.project, it.name),
                     it.drift.describe(),
-                    or_dash(
-                        it.drift.drifted.or(it
-                            .drift
-                            .last_check
-                            .as_ref()
-                            .map(|it| it.drifted)
-                            .filter(|count| *count > 0)),
-                    ),
+                    or_dash(it.drift.last_seen_count()),
                     time_or_dash(it.drift.checked_at),
                 ]
             };
@@ -150,7 +140,7 @@ pub async fn run(context: &Context, command: Command) -> Result<ExitCode> {
         }
         Command::Show { target } => {
             let workspace: WorkspaceInfo = client.get(&workspace_path(&target)).await?;
-            let report = client.list::<DriftReport>(&reports_path(&target), &(), Some(1)).await?.items.pop();
+            let report = reports::latest(&client, &target).await?;
             context.print(&serde_json::json!({ "drift": workspace.drift, "report": report }), |_| match &report {
                 Some(report) if workspace.drift.reason.is_none() => describe(&target, report),
                 outdated => {

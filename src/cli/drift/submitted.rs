@@ -4,11 +4,12 @@ use anyhow::{Context as _, Result, anyhow};
 use bytes::Bytes;
 use chrono::Duration;
 
+use super::reports;
 use crate::{
     cli::{browse::fetch, output::warn},
     client::{Client, workspace_path},
     domain::{
-        drift::{DriftReport, NewDriftReport},
+        drift::NewDriftReport,
         names::Target,
         state::{Document, plan::drift_report},
         version::{VersionFilter, VersionInfo},
@@ -30,7 +31,7 @@ pub async fn report_of(client: &Client, target: &Target, plan: Bytes) -> Result<
     let state = Document::parse_stored(fetch(client, &format!("{path}/versions/{version}/state")).await?)?;
 
     let verdict = if is_clean {
-        let latest = client.list::<DriftReport>(&format!("{path}/drift-reports"), &(), Some(1)).await?.items.pop();
+        let latest = reports::latest(client, target).await?;
         scope.check_covers(&state, latest.is_some_and(|it| it.drifted > 0))
     } else {
         scope.check_is_about(&state).map(|()| None)

@@ -44,8 +44,8 @@ pub struct Args {
 /// The server refuses a lock on another workspace. It cannot refuse a read, nor a run that takes no lock
 /// there or comes under another user name.
 fn check_saved_address(target: &Target, program: &OsStr, arguments: &[OsString]) -> Result<()> {
-    let saved = SavedBackend::find(arguments).filter(|_| opens_state(program, arguments));
-    if let Some(http) = saved.and_then(|it| it.http)
+    if opens_state(program, arguments)
+        && let Some(http) = SavedBackend::find(arguments).and_then(|it| it.http)
         && let Some(addressed) = http.other_than(target)
     {
         let mismatch = wrong_workspace(target, &addressed);

@@ -26,7 +26,7 @@ pub enum Descent {
 
 /// What the history says about an earlier version. An **unsaved run** is an apply whose last write may have failed.
 /// Its state would be in an `errored.tfstate` that the server has never seen.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub struct Circumstances {
     /// It is the last version of its run, and not a snapshot.
     pub ends_run: bool,
@@ -55,25 +55,6 @@ struct Evidence {
     missed: BTreeSet<String>,
 }
 
-/// How a file differs from the current state.
-struct Edits<'e, 'a> {
-    all: &'e [Change<'a>],
-    by_current_label: HashMap<String, &'e Change<'a>>,
-}
-
-impl<'e, 'a> Edits<'e, 'a> {
-    fn new(all: &'e [Change<'a>]) -> Self {
-        let by_current_label = all.iter().filter_map(|edit| Some((edit.before.as_ref()?.label(), edit))).collect();
-        Self { all, by_current_label }
-    }
-
-    /// The objects that the file holds and the current state does not.
-    fn additions(&self) -> impl Iterator<Item = &Instance<'a>> {
-        let adds = |edit: &&Change| matches!(edit.action, Action::Create | Action::Replace);
-        self.all.iter().filter(adds).map(Change::instance)
-    }
-}
-
 /// Names an object wherever it is, or by its address if it has no ID.
 fn object_name(instance: &Instance) -> String {
     instance.identity().map_or_else(|| instance.label(), |it| format!("{} {}", it.kind, it.id))
@@ -87,20 +68,16 @@ fn is_random(id: &str) -> bool {
         || id.rsplit_once('-').is_some_and(|(_, suffix)| is_ec2_suffix(suffix))
 }
 
-fn same(a: Option<Json>, b: Option<Json>) -> bool {
-    a.unwrap_or(Json::NULL).same(b.unwrap_or(Json::NULL))
-}
-
 impl Evidence {
     /// `is_telling` is false where a file can come by the new value without descending from the current state.
     fn weigh_value(&mut self, address: &str, sides: [Option<Json>; 3], is_telling: bool, depth: usize) {
         let [earlier, current, file] = sides;
-        if same(earlier, current) {
+        if Json::same_or_null(earlier, current) {
             return;
         }
-        if same(file, current) {
+        if Json::same_or_null(file, current) {
             self.holds_new_value |= is_telling && current.is_some();
-        } else if same(file, earlier) {
+        } else if Json::same_or_null(file, earlier) {
             self.missed.insert(address.to_owned());
         } else if let [Some(earlier), Some(current), Some(file)] = sides.map(|it| it?.fields())
             && depth < MAX_DESCENT
@@ -146,12 +123,14 @@ impl Evidence {
 
     fn gather(file: &Document, current: &Document, earlier: &Document) -> Result<Self> {
         let edits = instance_changes(Some(current), file)?;
-        let edits = Edits::new(&edits);
-        let brought_back: BTreeSet<_> = edits.additions().map(object_name).collect();
+        let edit_of: HashMap<_, _> =
+            edits.iter().filter_map(|edit| Some((edit.before.as_ref()?.label(), edit))).collect();
+        let additions = edits.iter().filter(|edit| matches!(edit.action, Action::Create | Action::Replace));
+        let only_in_file: BTreeSet<_> = additions.map(|edit| object_name(edit.instance())).collect();
         let mut evidence = Self::default();
 
         for change in instance_changes(Some(earlier), current)? {
-            let edit = change.after.as_ref().and_then(|it| edits.by_current_label.get(&it.label()).copied());
+            let edit = change.after.as_ref().and_then(|it| edit_of.get(&it.label()).copied());
             if let (Action::Update | Action::Move, Some(before), Some(after)) =
                 (change.action, &change.before, &change.after)
             {
@@ -166,7 +145,7 @@ impl Evidence {
                 evidence.weigh_new_object(created, edit);
             }
             match change.before {
-                Some(gone) if brought_back.contains(&object_name(&gone)) => _ = evidence.missed.insert(gone.label()),
+                Some(gone) if only_in_file.contains(&object_name(&gone)) => _ = evidence.missed.insert(gone.label()),
                 Some(_) => evidence.shares_a_removal = true,
                 None => {}
             }

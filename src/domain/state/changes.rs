@@ -147,10 +147,7 @@ pub fn changed_output_parts(before: Json, after: Json) -> Vec<&'static str> {
     let (Some(old), Some(new)) = (before.fields(), after.fields()) else {
         return if before.same(after) { Vec::new() } else { vec!["value"] };
     };
-    let differs = |key: &&str| {
-        let [old, new] = [&old, &new].map(|fields| fields.get(*key).copied().unwrap_or(Json::NULL));
-        !old.same(new)
-    };
+    let differs = |key: &&str| !Json::same_or_null(old.get(*key).copied(), new.get(*key).copied());
     let is_marked_anew = is_sensitive_output(before) != is_sensitive_output(after);
     ["value", "type"].into_iter().find(differs).into_iter().chain(is_marked_anew.then_some("sensitive")).collect()
 }

@@ -115,7 +115,7 @@ impl Walk<'_> {
     }
 
     fn compare(&mut self, path: &str, before: Option<Json>, after: Option<Json>, depth: usize) {
-        if before.unwrap_or(Json::NULL).same(after.unwrap_or(Json::NULL)) {
+        if Json::same_or_null(before, after) {
             return;
         }
         let listed = self.leaves.len();

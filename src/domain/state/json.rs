@@ -71,7 +71,7 @@ impl<'a> Visitor<'a> for FieldsVisitor {
 }
 
 impl<'a> Json<'a> {
-    pub const NULL: Self = Self("null");
+    const NULL: Self = Self("null");
 
     pub fn fields(self) -> Option<Fields<'a>> {
         self.opens_with('{').then(|| serde_json::Deserializer::from_str(self.0).deserialize_map(FieldsVisitor).ok())?
@@ -101,6 +101,11 @@ impl<'a> Json<'a> {
     /// Equal but for white space, key order, members that are null, and the spelling of escapes and numbers.
     pub fn same(self, other: Self) -> bool {
         self.same_within(other, MAX_DESCENT)
+    }
+
+    /// Like [`Self::same`], where an absent value counts as null.
+    pub fn same_or_null(a: Option<Self>, b: Option<Self>) -> bool {
+        a.unwrap_or(Self::NULL).same(b.unwrap_or(Self::NULL))
     }
 
     fn same_within(self, other: Self, depth: usize) -> bool {

@@ -25,7 +25,7 @@ use crate::{
     http::{openapi::operations, operation::Operation},
 };
 
-const HEADER: &str = "statehouse-ignored-parameters";
+pub const IGNORED_PARAMETERS_HEADER: &str = "statehouse-ignored-parameters";
 const MOST_NAMED: usize = 10;
 
 /// Marks an answer whose bytes must stay as they are.
@@ -64,7 +64,7 @@ pub async fn name_ignored(
     }
     let (mut parts, body) = response.into_parts();
     let listed = names.iter().map(|name| encoded(name)).collect::<Vec<_>>().join(", ");
-    parts.headers.insert(HEADER, HeaderValue::try_from(listed).map_err(Error::internal)?);
+    parts.headers.insert(IGNORED_PARAMETERS_HEADER, HeaderValue::try_from(listed).map_err(Error::internal)?);
     let is_json = parts.headers.get(header::CONTENT_TYPE).is_some_and(|kind| kind == "application/json");
     if !is_json || parts.extensions.get::<Verbatim>().is_some() {
         return Ok(Response::from_parts(parts, body));
