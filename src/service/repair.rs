@@ -214,7 +214,9 @@ pub async fn promote(
     let repaired = replace_head(app, &mut workspace, content.clone(), &request, provenance, consumers).await?;
     if !request.dry_run {
         // A client sends one state under several serials: in a last snapshot, at the end, and in a push.
-        let repeated = staleness::repeated_refusals(app, &mut workspace, &content).await?;
+        let mut repeated = staleness::repeated_refusals(app, &mut workspace, &content).await?;
+        // The search may run out of time before it reaches this one.
+        repeated.push(refused);
         workspace.mark_promoted(&repeated, repaired.version).await?;
     }
     finish(workspace, Event::new("refused.promote", json!({ "id": id, "reason": request.reason })), repaired).await
