@@ -4,6 +4,7 @@
 //! tests; docs/architecture.md is the map.
 #![doc(hidden)]
 
+pub mod api;
 pub mod authn;
 pub mod authz;
 pub mod cli;
@@ -20,4 +21,5 @@ pub mod server;
 pub mod service;
 pub mod store;
 pub mod telemetry;
+pub mod tfstate;
 pub mod transfer;

@@ -1,7 +1,7 @@
 //! An accepted lock body holds no control character, and reads the same when it is sent back.
 #![no_main]
 
-use statehouse_fuzz::domain::lock::LockBody;
+use statehouse_fuzz::domain::lock_body::LockBody;
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let Ok(body) = LockBody::parse(data) else { return };

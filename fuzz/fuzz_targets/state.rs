@@ -2,7 +2,7 @@
 //! Its outputs alone are a state too. The same bytes are also tried as a plan.
 #![no_main]
 
-use statehouse_fuzz::domain::state::{
+use statehouse_fuzz::tfstate::{
     Document, Format, diff::Diff, encoding::to_utf8, index::IndexChange, outputs, plan::drift_report,
 };
 

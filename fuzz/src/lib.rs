@@ -8,15 +8,13 @@ pub mod compress;
 pub mod domain {
     pub mod actor;
     pub mod backend;
-    pub mod drift;
     pub mod error;
     pub mod lock;
+    pub mod lock_body;
     pub mod names;
     pub mod own_secrets;
     pub mod role;
-    pub mod state;
     pub mod text;
-    pub mod workspace;
 
     /// The server's macro, without its SQL mapping.
     macro_rules! word_enum {
@@ -33,3 +31,6 @@ pub mod domain {
 
     pub type Sha256 = [u8; 32];
 }
+
+#[path = "../../src/tfstate/mod.rs"]
+pub mod tfstate;

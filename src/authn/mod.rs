@@ -12,21 +12,23 @@ use chrono::{DateTime, Utc};
 pub use credential::{
     Credential, OwnToken, from_authorization, is_mark_alone, new_exchanged_token, new_token, user_name,
 };
-use issuer::{Issuer, Verified};
-use key_set::KeySet;
 use secrecy::{ExposeSecret, SecretString};
 
+use self::{
+    issuer::{Issuer, Verified},
+    key_set::KeySet,
+};
 use crate::{
     authz::Principal,
     codec::sha256,
     config::IssuerConfig,
     domain::{
         Sha256,
-        access::Right,
         actor::{Actor, Source},
         claims::{Claims, principal_prefix},
         error::{Code, Error, Result},
         own_secrets::{EXCHANGED_PREFIX, TOKEN_PREFIX},
+        right::Right,
         text::moment,
     },
     store::Store,

@@ -4,11 +4,11 @@ use std::{marker::PhantomData, sync::Arc};
 
 use super::{Administer, Browse, SeeOutputs};
 use crate::domain::{
-    access::Right,
     actor::Actor,
     error::{Code, Error},
     glob::workspace_regex,
     names::{ProjectName, Target, WorkspaceName},
+    right::Right,
     role::Role,
 };
 

@@ -8,12 +8,12 @@ use super::{
     Action, Administer, AuditPermit, Browse, Delegate, OutputsPermit, Permit, ProjectPermit, ServerPermit, Visibility,
 };
 use crate::domain::{
-    access::Right,
     actor::Actor,
     claims::Claims,
     error::{Code, Error, Result},
     lock::Lock,
     names::{ProjectName, Target},
+    right::Right,
     role::Role,
 };
 

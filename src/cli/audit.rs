@@ -7,9 +7,9 @@ use super::{
     Context,
     output::{emit, or_dash, table, warn},
 };
-use crate::domain::{
-    audit::{AuditEntry, AuditFilter},
-    text::{excerpt, moment},
+use crate::{
+    api::audit::{AuditEntry, AuditFilter},
+    domain::text::{excerpt, moment},
 };
 
 #[derive(clap::Args)]

@@ -5,14 +5,12 @@ use serde_json::json;
 
 use super::Context;
 use crate::{
-    config::base_url,
-    domain::{
-        access::Whoami,
-        backend::{block, settings},
-        lock::MAX_WAIT_SECONDS,
-        names::Target,
-        text::shell_word,
+    api::{
+        backend_block::{block, settings},
+        identity::Whoami,
     },
+    config::base_url,
+    domain::{lock::MAX_WAIT_SECONDS, names::Target, text::shell_word},
 };
 
 #[derive(clap::Args)]

@@ -13,16 +13,18 @@ use super::{
     output::{emit, facts, or_dash, table, time_or_dash},
 };
 use crate::{
+    api::{
+        version::{VersionInfo, operation_word},
+        workspace::{LockInfo, WorkspaceFilter, WorkspaceInfo},
+    },
     client::{Client, workspace_path},
     config::write_secret_file,
     domain::{
         lock::Liveness,
         names::{ProjectName, Target},
-        state::listing::InstanceInfo,
         text::{moment, printable, rough_duration, rough_size},
-        version::{VersionInfo, operation_word},
-        workspace::{LockInfo, WorkspaceFilter, WorkspaceInfo},
     },
+    tfstate::listing::InstanceInfo,
 };
 
 #[derive(clap::Subcommand)]

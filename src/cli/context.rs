@@ -7,9 +7,10 @@ use serde::Serialize;
 
 use super::output::{NONE, say};
 use crate::{
+    api::page::Page,
     client::{Client, TlsFiles},
     config::base_url,
-    domain::{page::Page, text::printable},
+    domain::text::printable,
 };
 
 #[derive(clap::Args)]

@@ -9,12 +9,14 @@ use super::{
     output::{or_dash, progress_bar, table},
 };
 use crate::{
+    api::{
+        estate::*,
+        workspace::{WorkspaceFilter, WorkspaceInfo},
+    },
     client::{Client, workspace_path},
     domain::{
-        estate::*,
         names::{ProjectName, Target},
         text::printable,
-        workspace::{WorkspaceFilter, WorkspaceInfo},
     },
 };
 

@@ -7,8 +7,9 @@ use serde_json::json;
 
 use super::{Context, offline, output::collect_with_progress};
 use crate::{
+    api::workspace::WorkspaceInfo,
     config::{Config, ConfigFile, Settings},
-    domain::{text::printable, workspace::WorkspaceInfo},
+    domain::text::printable,
     transfer::{
         export::{Export, Reader},
         naming::Scope,

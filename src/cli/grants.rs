@@ -12,11 +12,9 @@ use super::{
     output::{table, warn},
     tokens::{RightArgs, role_cell},
 };
-use crate::domain::{
-    claims::Conditions,
-    grant::{AddedGrant, Grant, NewGrant, RemovedGrant},
-    names::ProjectName,
-    text::shell_word,
+use crate::{
+    api::grant::{AddedGrant, Grant, NewGrant, RemovedGrant},
+    domain::{claims::Conditions, names::ProjectName, text::shell_word},
 };
 
 #[derive(clap::Subcommand)]

@@ -10,15 +10,17 @@ use super::{
     plan_view,
 };
 use crate::{
+    api::{
+        version::{Blame, Touch, VersionDiff, VersionFilter, VersionInfo, runs},
+        workspace::WorkspaceInfo,
+    },
     client::{Client, workspace_path},
     domain::{
         actor::Ci,
         names::Target,
         text::{moment, printable},
-        version::{Blame, Origin, Touch, VersionFilter, VersionInfo, runs},
-        workspace::WorkspaceInfo,
+        version::Origin,
     },
-    http::VersionDiff,
 };
 
 #[derive(clap::Subcommand)]

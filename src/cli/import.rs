@@ -8,10 +8,12 @@ use super::{
     output::{collect_with_progress, or_dash, table},
 };
 use crate::{
-    domain::{project::Project, text::excerpt},
+    api::project::Project,
+    domain::text::excerpt,
     transfer::{
-        import::{Import, Outcome, Report},
+        import::Import,
         naming::{Naming, Plan},
+        report::{Outcome, Report},
         source::{Folder, Http, Pg, S3, S3Options, Source},
     },
 };

@@ -6,13 +6,12 @@ use serde_json::Value;
 
 use super::{Context, browse::lock_facts, estate::consumers, output::or_dash, plan_view};
 use crate::{
-    client::{Client, workspace_path},
-    domain::{
+    api::{
         estate::Affected,
-        names::Target,
-        text::moment,
         workspace::{LockInfo, NewFreeze, Rename, WorkspaceInfo},
     },
+    client::{Client, workspace_path},
+    domain::{names::Target, text::moment},
 };
 
 #[derive(clap::Args)]

@@ -5,8 +5,9 @@ use serde_json::json;
 
 use super::Context;
 use crate::{
+    api::{identity::Whoami, oauth::LoginIssuer},
     client::{Credential, Login, LoginFile, Source, TlsFiles, browser},
-    domain::{access::Whoami, oauth::LoginIssuer, text::printable},
+    domain::text::printable,
     outbound::oidc::{Provider, Tokens},
 };
 

@@ -10,11 +10,13 @@ use super::{
     Context,
     output::{emit, table, warn},
 };
-use crate::domain::{
-    access::Whoami,
-    names::Target,
-    state::{json::Json, shown::on_one_line},
-    text::{excerpt, printable},
+use crate::{
+    api::identity::Whoami,
+    domain::{
+        names::Target,
+        text::{excerpt, printable},
+    },
+    tfstate::{json::Json, shown::on_one_line},
 };
 
 #[derive(clap::Args)]

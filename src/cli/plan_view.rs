@@ -1,14 +1,13 @@
 //! Diffs and repair previews, in the look of a plan.
 
-use crate::domain::{
-    estate::Affected,
-    names::Target,
-    repair::Repaired,
-    state::{
-        diff::Diff,
+use crate::{
+    api::{
+        estate::Affected,
         phrasing::{Block, FORGETS, RECLAIMS, STATE_ONLY, blocks, conclusion},
+        repair::Repaired,
     },
-    text::printable,
+    domain::{names::Target, text::printable},
+    tfstate::diff::Diff,
 };
 
 pub fn block(it: Block) -> String {

@@ -8,10 +8,9 @@ use super::{
     Context,
     output::{facts, table},
 };
-use crate::domain::{
-    names::ProjectName,
-    project::{NewProject, Project, ProjectSettings},
-    text::moment,
+use crate::{
+    api::project::{NewProject, Project, ProjectSettings},
+    domain::{names::ProjectName, text::moment},
 };
 
 #[derive(clap::Subcommand)]

@@ -11,14 +11,16 @@ use super::{
     output::{or_dash, table},
 };
 use crate::{
-    client::{Client, Refusal, workspace_path},
-    domain::{
-        error::Code,
-        names::{ProjectName, Target},
+    api::{
         project::{Project, ProjectSettings},
         repair::Purged,
         retention::{Pruned, Retention, RetentionReport, RetentionRun},
         version::VersionInfo,
+    },
+    client::{Client, Refusal, workspace_path},
+    domain::{
+        error::Code,
+        names::{ProjectName, Target},
     },
 };
 

@@ -13,19 +13,19 @@ use super::{
     plan_view::{self, outcome},
 };
 use crate::{
-    client::{Client, workspace_path},
-    domain::{
+    api::{
         estate::Affected,
-        names::Target,
-        repair::{OTHER_LINEAGE, UploadOptions, check_reason},
-        state::{
-            Document, Format,
-            changes::Action,
-            diff::{Diff, ownership_changes},
-            encoding::to_utf8,
-        },
+        repair::{OTHER_LINEAGE, UploadOptions},
         version::VersionInfo,
         workspace::WorkspaceInfo,
+    },
+    client::{Client, workspace_path},
+    domain::{names::Target, text::check_reason},
+    tfstate::{
+        Document, Format,
+        changes::Action,
+        diff::{Diff, ownership_changes},
+        encoding::to_utf8,
     },
 };
 

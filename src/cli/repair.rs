@@ -15,13 +15,15 @@ use super::{
     push,
 };
 use crate::{
+    api::{
+        page::Page,
+        repair::{Repair, Repaired, Rollback},
+        version::RefusedWrite,
+    },
     client::{Client, workspace_path},
     domain::{
         names::Target,
-        page::Page,
-        repair::{Repair, Repaired, Rollback, check_reason},
-        text::{moment, printable},
-        version::RefusedWrite,
+        text::{check_reason, moment, printable},
     },
 };
 

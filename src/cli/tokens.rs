@@ -14,15 +14,17 @@ use super::{
     output::{table, time_or_dash, warn},
 };
 use crate::{
+    api::{
+        oauth::ExchangedToken,
+        token::{IssuedToken, NewToken, Revoked, Token},
+    },
     client::Client,
     config::span,
     domain::{
         actor::without_name,
         names::ProjectName,
-        oauth::ExchangedToken,
         role::Role,
         text::{moment, printable},
-        token::{IssuedToken, NewToken, Revoked, Token},
     },
 };
 

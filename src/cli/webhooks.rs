@@ -9,10 +9,9 @@ use super::{
     Context,
     output::{or_dash, table, time_or_dash, warn},
 };
-use crate::domain::{
-    names::ProjectName,
-    text::moment,
-    webhook::{CreatedWebhook, Delivery, DeliveryStatus, NewWebhook, Webhook},
+use crate::{
+    api::webhook::{CreatedWebhook, Delivery, DeliveryStatus, NewWebhook, Webhook},
+    domain::{names::ProjectName, text::moment},
 };
 
 #[derive(clap::Subcommand)]

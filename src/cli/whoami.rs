@@ -7,10 +7,12 @@ use super::{
     output::{facts, table, time_or_dash},
     tokens::role_cell,
 };
-use crate::domain::{
-    access::{Right, Whoami},
-    audit::AuditEntry,
-    text::{excerpt, moment, printable},
+use crate::{
+    api::{audit::AuditEntry, identity::Whoami},
+    domain::{
+        right::Right,
+        text::{excerpt, moment, printable},
+    },
 };
 
 pub async fn run(context: &Context) -> Result<()> {

@@ -17,13 +17,15 @@ pub use tls::TlsFiles;
 use tokio::sync::Mutex;
 
 use crate::{
+    api::{
+        page::{MAX_LIMIT, Page, Paging},
+        problem::{IGNORED_PARAMETERS_HEADER, Problem},
+    },
     domain::{
         backend::{encoded, outputs_address},
         names::Target,
-        page::{MAX_LIMIT, Page, Paging},
         text::printable,
     },
-    http::{IGNORED_PARAMETERS_HEADER, Problem},
 };
 
 pub struct Client {

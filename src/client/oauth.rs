@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{Client, Credential, Refusal, Source};
-use crate::domain::{
+use crate::api::{
     oauth::{EXCHANGE_GRANT, ExchangeRequest, Exchanged, JWT_TYPE, LoginIssuer},
     page::Page,
 };

@@ -17,9 +17,9 @@ use super::{
     credential::{expires_soon, expires_within},
 };
 use crate::{
+    api::oauth::LoginIssuer,
     codec::sha256,
     config::write_secret_file,
-    domain::oauth::LoginIssuer,
     outbound::oidc::{Provider, Tokens},
 };
 

@@ -8,7 +8,7 @@ use clap::error::{ContextKind, ContextValue};
 use toml::{Table, Value};
 
 use super::{IssuerConfig, secrets};
-use crate::domain::state::encoding::to_utf8;
+use crate::tfstate::encoding::to_utf8;
 
 #[derive(Default)]
 pub struct ConfigFile(Table);

@@ -80,7 +80,7 @@ fn one_of((name, value): (&str, Option<&str>), (twin, path): (&str, Option<&str>
 
 pub fn read_secret_file(path: &Path) -> Result<SecretString> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let bytes = crate::domain::state::encoding::to_utf8(bytes.into())?;
+    let bytes = crate::tfstate::encoding::to_utf8(bytes.into())?;
     let text = str::from_utf8(&bytes).with_context(|| format!("{} is not text", path.display()))?;
     Ok(text.trim().into())
 }

@@ -1,6 +1,6 @@
 //! The one error type: a stable code, and a detail that tells the caller what to do.
 
-use super::{lock::LockBody, word_enum};
+use super::{lock_body::LockBody, word_enum};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

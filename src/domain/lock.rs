@@ -1,43 +1,26 @@
-//! Lock bodies as clients send them, and locks as the server holds them.
+//! Locks as the server holds them, and the checks on what a client sends for one.
 
 use std::time::Duration;
 
 use chrono::{DateTime, Datelike, SecondsFormat, Timelike, Utc};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value};
-use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::{
     actor::{Actor, Ci, with_name},
     error::{Code, Error, Result},
+    lock_body::LockBody,
     names::Target,
     role::Role,
     text::{check_line, moment, rough_duration, shell_word},
     word_enum,
-    workspace::LockInfo,
 };
-
-const PLAN: &str = "OperationTypePlan";
 
 pub const MAX_WAIT_SECONDS: u64 = 50;
 pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(5);
 /// Longer than a restart of the server or a failover, during which no heartbeat arrives.
 pub const SILENT_AFTER: Duration = Duration::from_secs(45);
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "PascalCase", default)]
-pub struct LockBody {
-    #[serde(rename = "ID")]
-    pub id: String,
-    pub operation: String,
-    pub info: String,
-    pub who: String,
-    pub version: String,
-    /// RFC 3339, by the client's clock.
-    pub created: String,
-    pub path: String,
-}
 
 word_enum! {
     /// How a lock came to an end. A plan's lock that holds up no one is `waived` from the start.
@@ -127,25 +110,6 @@ impl LockBody {
         check_lock_id(&body.id)?;
         Ok(body)
     }
-
-    pub fn is_plan(&self) -> bool {
-        self.operation == PLAN
-    }
-
-    /// Whether the operation exists to put another state in this one's place.
-    pub fn replaces_state(&self) -> bool {
-        matches!(self.operation.as_str(), "state-push" | "migration destination state")
-    }
-
-    /// `init -migrate-state` locks the state that it copies from, and does not write to it.
-    pub fn is_migration_source(&self) -> bool {
-        self.operation == "migration source state"
-    }
-
-    /// OpenTofu's `force-unlock` sends the typed ID and nothing else.
-    pub fn is_bare(&self) -> bool {
-        self.operation.is_empty() && self.who.is_empty()
-    }
 }
 
 /// A time that Go can decode. One that it cannot would hide the holder from everyone who meets the lock.
@@ -205,26 +169,6 @@ impl Lock {
             None => Liveness::Unknown,
             Some(at) if at + SILENT_AFTER < self.seen_at => Liveness::Silent,
             Some(_) => Liveness::Alive,
-        }
-    }
-
-    pub fn info(&self, project: &str, workspace: &str, stale_after: Duration, waiting: i64) -> LockInfo {
-        LockInfo {
-            project: project.to_owned(),
-            workspace: workspace.to_owned(),
-            id: self.body.id.clone(),
-            operation: self.body.operation.clone(),
-            who: self.body.who.clone(),
-            principal: self.principal.clone(),
-            principal_name: self.principal_name.clone(),
-            ci: self.ci.clone(),
-            acquired_at: self.acquired_at,
-            expires_at: self.expires_at,
-            age_seconds: self.age().num_seconds(),
-            stale: self.is_older_than(stale_after),
-            liveness: self.liveness(),
-            heartbeat_at: self.heartbeat_at,
-            waiting,
         }
     }
 

@@ -1,36 +1,26 @@
 //! The rules and the vocabulary of the product. Nothing here does I/O.
 
-pub mod access;
 pub mod actor;
-pub mod audit;
 pub mod audit_kind;
 pub mod backend;
 pub mod claims;
-pub mod drift;
 pub mod error;
-pub mod estate;
+pub mod event;
+pub mod freeze;
 pub mod glob;
 pub mod grace;
-pub mod grant;
 pub mod lock;
+pub mod lock_body;
 pub mod names;
 pub mod network;
-pub mod oauth;
 pub mod own_secrets;
-pub mod page;
-pub mod project;
-pub mod repair;
-pub mod retention;
+pub mod right;
 pub mod role;
-pub mod state;
 pub mod text;
-pub mod time;
-pub mod token;
+pub mod topic;
 pub mod trail;
 pub mod unreviewed;
 pub mod version;
-pub mod webhook;
-pub mod workspace;
 pub mod write_rule;
 
 /// Declares an enum that is written as the same snake_case word in JSON, SQL and messages.

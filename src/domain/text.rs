@@ -1,5 +1,7 @@
 //! Keeps other people's text from acting on a terminal, a log or the database.
 
+use std::ops::RangeInclusive;
+
 use super::error::{Code, Error, Result};
 
 /// Control characters, and those that reorder or break a line without being seen.
@@ -61,6 +63,20 @@ pub fn rough_duration(span: chrono::Duration) -> String {
         s @ ..86400 => format!("{}h {}m", s / 3600, s % 3600 / 60),
         s => format!("{}d {}h", s / 86400, s % 86400 / 3600),
     }
+}
+
+pub fn check_reason(reason: &str) -> Result<()> {
+    if reason.trim().is_empty() {
+        return Err(Error::invalid("reason is missing. Say why, for whoever reads the history."));
+    }
+    check_line(Code::InvalidRequest, "reason", reason, 1000)
+}
+
+pub fn check_range(field: &str, value: Option<i32>, range: RangeInclusive<i32>) -> Result<()> {
+    if value.is_none_or(|value| range.contains(&value)) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!("{field} must be from {} to {}.", range.start(), range.end())))
 }
 
 #[cfg(test)]

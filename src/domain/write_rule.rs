@@ -4,10 +4,10 @@ use super::{
     Sha256,
     actor::Actor,
     error::{Code, Error},
+    freeze::Freeze,
     lock::Lock,
     text::excerpt,
     version::{Head, Origin},
-    workspace::Freeze,
 };
 
 /// Above this, a serial must stay near the head's, so that no one write can use up the range.

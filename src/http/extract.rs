@@ -13,10 +13,10 @@ use crate::{
     domain::{
         error::{Error, Result},
         names::{ProjectName, Target},
-        state::encoding::to_utf8,
         text::excerpt,
     },
     service::history::Sight,
+    tfstate::encoding::to_utf8,
 };
 
 pub struct Path<T>(pub T);

@@ -15,7 +15,6 @@ mod status;
 
 use std::sync::Arc;
 
-pub use api::{IGNORED_PARAMETERS_HEADER, VersionDiff};
 use axum::{
     Extension, Router,
     extract::Request,
@@ -25,7 +24,6 @@ use axum::{
 };
 pub use observe::Peer;
 pub use openapi::openapi_yaml;
-pub use problem::Problem;
 use tower_http::{catch_panic::CatchPanicLayer, set_header::SetResponseHeaderLayer};
 
 use crate::{

@@ -10,13 +10,16 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Problem, Shared, extract::form};
+use super::{Shared, extract::form};
 use crate::{
+    api::{
+        oauth::{ExchangeRequest, Exchanged, LoginIssuer},
+        page::Page,
+        problem::Problem,
+    },
     domain::{
         actor::Source,
         error::{Code, Error},
-        oauth::{ExchangeRequest, Exchanged, LoginIssuer},
-        page::Page,
     },
     service,
 };

@@ -12,7 +12,8 @@ use utoipa::{
     },
 };
 
-use super::{Problem, api, backend, oauth, status};
+use super::{api, backend, oauth, status};
+use crate::api::problem::Problem;
 
 #[derive(utoipa::OpenApi)]
 #[openapi(

@@ -10,7 +10,7 @@ use percent_encoding::percent_decode_str;
 use utoipa::openapi::OpenApi;
 
 use super::{backend::Address, openapi::operations};
-use crate::store::Scope;
+use crate::domain::event::Scope;
 
 #[derive(Clone, Debug)]
 pub struct Operation {

@@ -5,8 +5,9 @@ mod deliveries;
 use std::{sync::Arc, time::Duration};
 
 use crate::{
+    api::retention::RetentionRun,
     authz::ServerPermit,
-    domain::{error::Result, retention::RetentionRun},
+    domain::error::Result,
     service::{App, delete, estate, locks, prune, queue},
 };
 

@@ -12,11 +12,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::fetch::{fetch_json, read_json};
-use crate::{
-    codec::sha256,
-    config::is_trustworthy_url,
-    domain::{oauth::LoginIssuer, text::excerpt},
-};
+use crate::{api::oauth::LoginIssuer, codec::sha256, config::is_trustworthy_url, domain::text::excerpt};
 
 /// One registered client of one issuer.
 pub struct Provider {

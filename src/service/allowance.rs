@@ -13,10 +13,9 @@ use crate::{
     authz::Principal,
     domain::{
         actor::Actor,
-        audit::Event,
         error::{Code, Error, Result},
+        event::{Event, Scope},
     },
-    store::Scope,
 };
 
 const WINDOW: Duration = Duration::from_secs(3600);

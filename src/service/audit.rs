@@ -2,14 +2,16 @@
 
 use super::{App, coverage};
 use crate::{
+    api::{
+        audit::{AuditEntry, AuditFilter},
+        page::{Page, Paging},
+    },
     authz::{AuditPermit, Principal},
     domain::{
         actor::without_name,
-        audit::{AuditEntry, AuditFilter},
         audit_kind::{AuditKind, all_actions},
         error::Result,
         glob,
-        page::{Page, Paging},
         text::excerpt,
         trail::{FormerName, Places, Selection, former_names, itself_or_longer, named_workspaces},
     },

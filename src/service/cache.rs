@@ -6,7 +6,10 @@ use bytes::Bytes;
 use lru::LruCache;
 use uuid::Uuid;
 
-use crate::domain::{Sha256, error::Result, state::Document};
+use crate::{
+    domain::{Sha256, error::Result},
+    tfstate::Document,
+};
 
 /// A state's verified bytes. A read needs no more, so they are parsed only on demand.
 pub struct Content {

@@ -10,6 +10,7 @@ use super::{
     webhooks::announce_version,
 };
 use crate::{
+    api::version::RefusedWrite,
     authz::{Administer, MayWrite},
     codec::{
         chain::{Link, next_base},
@@ -18,10 +19,10 @@ use crate::{
     },
     domain::{
         error::{Code, Error, Result},
-        state::{Format, changes::Summary, index::IndexChange},
-        version::{Head, Origin, RefusedWrite, Stored},
+        version::{Head, Origin, Stored},
     },
     store::{Edit, Mode, NewVersion, Provenance, SealedLink, Status, Workspace},
+    tfstate::{Format, changes::Summary, index::IndexChange},
 };
 
 pub fn place(workspace: uuid::Uuid, stored: Stored) -> Place {

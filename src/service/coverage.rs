@@ -4,13 +4,13 @@ use chrono::{DateTime, Utc};
 
 use super::{App, Known};
 use crate::{
+    api::workspace::WorkspaceFilter,
     authz::{Browse, Principal, Read},
     domain::{
         error::{Code, Result},
         names::Target,
         role::Role,
         text::{excerpt, moment},
-        workspace::WorkspaceFilter,
     },
 };
 

@@ -8,10 +8,10 @@ use super::{App, Known, check_name_is_usable, locks};
 use crate::{
     authz::{Administer, Permit, Write},
     domain::{
-        audit::Event,
         error::{Code, Error, Result},
-        repair::check_reason,
+        event::Event,
         role::Role,
+        text::check_reason,
     },
     store::{Edit, Workspace},
 };

@@ -6,14 +6,17 @@ use serde_json::json;
 
 use super::{App, Known, check_name_is_usable};
 use crate::{
+    api::{
+        drift::DriftReport,
+        page::{Page, Paging},
+    },
     authz::{Permit, Plan},
     domain::{
-        audit::Event,
-        drift::{DriftReport, NewDriftReport},
         error::{Error, Result},
-        page::{Page, Paging},
-        webhook::Topic,
+        event::Event,
+        topic::Topic,
     },
+    tfstate::drift::NewDriftReport,
 };
 
 const ADDRESSES_ANNOUNCED: usize = 20;

@@ -4,16 +4,14 @@ use serde_json::json;
 
 use super::{App, Known, contents, coverage};
 use crate::{
-    authz::{Administer, Browse, Permit, Principal, Read, Visibility},
-    domain::{
-        audit::Event,
-        error::Result,
+    api::{
         estate::{Dependency, DependencyFilter, Found, Inventory, Search, SharedObject},
-        names::Target,
         page::{MAX_LIMIT, Page, Paging},
-        state::index::IndexChange,
         workspace::{WorkspaceFilter, WorkspaceInfo},
     },
+    authz::{Administer, Browse, Permit, Principal, Read, Visibility},
+    domain::{error::Result, event::Event, names::Target},
+    tfstate::index::IndexChange,
 };
 
 pub async fn search(app: &App, principal: &Principal, search: &Search, paging: &Paging) -> Result<Page<Found>> {

@@ -2,12 +2,12 @@
 
 use super::App;
 use crate::{
+    api::grant::{AddedGrant, NewGrant},
     authz::{Delegate, ProjectPermit},
     domain::{
         claims::CERTIFICATE_ISSUER,
         error::{Error, Result},
         glob::workspace_pattern,
-        grant::{AddedGrant, NewGrant},
         text::excerpt,
     },
 };

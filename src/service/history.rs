@@ -8,18 +8,21 @@ use uuid::Uuid;
 
 use super::{App, Known, cache::Content, contents, coverage, read::head_of};
 use crate::{
+    api::{
+        page::{Page, Paging},
+        version::{Blame, LastTouch, Measure, RefusedWrite, RunTotal, VersionFilter, VersionInfo},
+    },
     authz::{Browse, MayRead, Permit, Read},
     domain::{
-        audit::Event,
         error::{Error, Result},
-        page::{Page, Paging},
-        state::{
-            diff::Diff,
-            listing::{self, InstanceInfo},
-        },
-        version::{Blame, LastTouch, Measure, RefusedWrite, RunTotal, Stored, VersionFilter, VersionInfo},
+        event::Event,
+        version::Stored,
     },
     store::{View, Workspace},
+    tfstate::{
+        diff::Diff,
+        listing::{self, InstanceInfo},
+    },
 };
 
 /// A request that shows values only if a reader asks for them.

@@ -2,8 +2,9 @@
 
 use super::App;
 use crate::{
+    api::{grant::explain, identity::Whoami},
     authz::Principal,
-    domain::{access::Whoami, error::Result, grant::explain},
+    domain::error::Result,
 };
 
 const REFUSALS_SHOWN: i64 = 10;

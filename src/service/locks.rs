@@ -10,13 +10,13 @@ use super::{App, check_name_is_usable, queue::Place};
 use crate::{
     authz::{Administer, MayLock, Permit, Plan, Principal},
     domain::{
-        audit::Event,
         error::{Code, Error, Result},
-        lock::{Ending, Lock, LockBody, LockRequest, Waiter},
-        repair::check_reason,
+        event::Event,
+        lock::{Ending, Lock, LockRequest, Waiter},
+        lock_body::LockBody,
         role::Role,
-        text::moment,
-        webhook::Topic,
+        text::{check_reason, moment},
+        topic::Topic,
     },
     store::{Audited, Edit, Presence, Workspace},
 };

@@ -46,12 +46,12 @@ use crate::{
     domain::{
         Sha256,
         error::{Code, Error, Result},
-        state::index::Fingerprint,
     },
     keyring::Keyring,
     outbound::webhook::Sender,
     store::{Store, Workspace},
     telemetry::Metrics,
+    tfstate::index::Fingerprint,
 };
 
 /// What the use cases work with. None of it is needed for a correct answer from another replica.

@@ -4,13 +4,13 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::{App, allowance};
 use crate::{
+    api::oauth::*,
     authn::{Credential, new_exchanged_token},
     codec::sha256,
     domain::{
         actor::Source,
         claims::CERTIFICATE_ISSUER,
         error::{Code, Error, Result},
-        oauth::*,
         own_secrets::EXCHANGED_PREFIX,
     },
 };

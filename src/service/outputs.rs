@@ -6,11 +6,8 @@ use serde_json::json;
 use super::{App, Known, contents, history::Sight, read::head_of};
 use crate::{
     authz::OutputsPermit,
-    domain::{
-        audit::Event,
-        error::Result,
-        state::outputs::{self, OutputInfo},
-    },
+    domain::{error::Result, event::Event},
+    tfstate::outputs::{self, OutputInfo},
 };
 
 /// A state that holds nothing else, for `terraform_remote_state`.

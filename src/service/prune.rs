@@ -4,12 +4,14 @@ use serde_json::json;
 
 use super::{App, Known, budget::Reservation, contents};
 use crate::{
-    authz::{Administer, Permit, ProjectPermit},
-    domain::{
-        audit::Event,
-        error::{Code, Error, Result},
+    api::{
         repair::Purged,
         retention::{Pruned, RetentionReport, RetentionRun},
+    },
+    authz::{Administer, Permit, ProjectPermit},
+    domain::{
+        error::{Code, Error, Result},
+        event::Event,
         version::Stored,
     },
     store::{Edit, Workspace},

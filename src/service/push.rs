@@ -10,17 +10,17 @@ use super::{
     write::{Refused, keep_refused},
 };
 use crate::{
+    api::{repair::UploadOptions, version::VersionInfo},
     authz::{Administer, Permit, Write},
     domain::{
-        audit::Event,
         error::{Code, Error, Result},
-        repair::{UploadOptions, check_reason},
-        state::Format,
-        text::shell_word,
-        version::{Origin, VersionInfo},
+        event::Event,
+        text::{check_reason, shell_word},
+        version::Origin,
         write_rule::{check_serial_leaves_room, check_succession},
     },
     store::Provenance,
+    tfstate::Format,
 };
 
 const ACTION: &str = "version.upload";

@@ -11,8 +11,8 @@ use super::{App, budget::Reservation, cache::Content, check_name_is_usable, cont
 use crate::{
     authz::{Permit, Read},
     domain::{
-        audit::Event,
         error::{Code, Error, Result},
+        event::Event,
         version::Stored,
     },
     store::{View, Workspace},

@@ -7,22 +7,26 @@ use uuid::Uuid;
 
 use super::{App, Known, cache::Content, check_name_is_usable, contents, estate, locks, staleness, upload::Upload};
 use crate::{
+    api::{
+        estate::{Affected, Dependency},
+        repair::{OTHER_LINEAGE, Repair, Repaired, Rollback},
+        version::{VersionFilter, VersionInfo},
+    },
     authz::{Administer, MayWrite, Permit, Visibility},
     domain::{
-        audit::Event,
         error::{Code, Error, Result},
-        estate::{Affected, Dependency},
+        event::Event,
         lock::Ending,
-        repair::{OTHER_LINEAGE, Repair, Repaired, Rollback, check_reason},
-        state::{
-            Format,
-            diff::{Diff, ownership_changes},
-        },
-        version::{Origin, VersionFilter, VersionInfo},
-        webhook::Topic,
+        text::check_reason,
+        topic::Topic,
+        version::Origin,
         write_rule::check_serial_leaves_room,
     },
     store::{Edit, Mode, Provenance, Workspace},
+    tfstate::{
+        Format,
+        diff::{Diff, ownership_changes},
+    },
 };
 
 /// Checks that the head is the expected one, and that no run is writing. A plan's lock gives way.

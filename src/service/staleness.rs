@@ -12,17 +12,18 @@ use super::{
     contents::{self, unless_damaged},
 };
 use crate::{
+    api::version::RefusedWrite,
     domain::{
         error::{Code, Error, Result},
         names::Target,
-        state::{
-            Format,
-            ancestry::{Descent, descent, is_same_state, undoes_all},
-        },
         text::{excerpt, moment, shell_word},
-        version::{Head, RefusedWrite},
+        version::Head,
     },
     store::{Edit, Workspace},
+    tfstate::{
+        Format,
+        ancestry::{Descent, descent, is_same_state, undoes_all},
+    },
 };
 
 const MAX_ANCESTORS: i64 = 100;

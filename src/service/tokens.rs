@@ -6,6 +6,7 @@ use uuid::Uuid;
 
 use super::App;
 use crate::{
+    api::token::{IssuedToken, NewToken},
     authn::new_token,
     authz::{Delegate, ProjectPermit},
     codec::sha256,
@@ -13,7 +14,6 @@ use crate::{
         error::{Code, Error, Result},
         glob::{pattern_warning, workspace_pattern},
         text::check_line,
-        token::{IssuedToken, NewToken},
     },
     store::TokenDraft,
 };

@@ -15,9 +15,9 @@ use crate::{
     domain::{
         Sha256,
         error::{Code, Error, Result},
-        state::{Document, encoding::to_utf8},
         text::rough_size,
     },
+    tfstate::{Document, encoding::to_utf8},
 };
 
 pub type Md5Sum = [u8; 16];

@@ -9,19 +9,20 @@ use uuid::Uuid;
 
 use super::App;
 use crate::{
+    api::webhook::{CreatedWebhook, Delivery, DeliveryAttempt, NewWebhook},
     authz::{Administer, Delegate, ProjectPermit},
     codec::random,
     domain::{
         error::{Code, Error, Result},
         glob::{pattern_warning, workspace_pattern},
         own_secrets::WEBHOOK_SECRET_PREFIX,
-        state::changes::Summary,
         text::check_line,
+        topic::Topic,
         version::Origin,
-        webhook::{CreatedWebhook, Delivery, DeliveryAttempt, NewWebhook, Topic},
     },
     outbound::webhook::TIMEOUT,
     store::{Edit, Outgoing, Workspace},
+    tfstate::changes::Summary,
 };
 
 const SECRET_BYTES: usize = 32;

@@ -4,13 +4,16 @@ use serde_json::json;
 
 use super::{App, Known, check_name_is_usable, locks, repair::displace_plan};
 use crate::{
+    api::{
+        page::Paging,
+        workspace::{WorkspaceFilter, WorkspaceInfo},
+    },
     authz::{Administer, Permit},
     domain::{
-        audit::Event,
         error::{Code, Error, Result},
-        page::Paging,
-        repair::check_reason,
-        workspace::{Freeze, WorkspaceFilter, WorkspaceInfo},
+        event::Event,
+        freeze::Freeze,
+        text::check_reason,
     },
 };
 

@@ -12,10 +12,10 @@ use crate::{
     authz::{MayWrite, Permit, Write},
     codec::object::{Place, Slot},
     domain::{
-        audit::Event,
         error::{Code, Error, Result},
+        event::Event,
         grace::Grace,
-        webhook::Topic,
+        topic::Topic,
         write_rule::{Attempt, Situation, Verdict, judge},
     },
     store::{Edit, NewRefusedWrite, Provenance, Workspace},

@@ -5,11 +5,9 @@ use std::collections::HashSet;
 use sqlx::types::Json;
 
 use super::{Edit, Workspace};
-use crate::domain::{
-    error::Result,
-    lock::Lock,
-    state::{ancestry::Circumstances, changes::Action, keys::from_former_spelling},
-    version::Stored,
+use crate::{
+    domain::{error::Result, lock::Lock, version::Stored},
+    tfstate::{ancestry::Circumstances, changes::Action, keys::from_former_spelling},
 };
 
 /// A version that a later one changed.

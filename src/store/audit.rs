@@ -4,27 +4,14 @@ use sqlx::{PgExecutor, PgTransaction};
 
 use super::Store;
 use crate::{
+    api::audit::AuditEntry,
     authz::ProjectPermit,
     domain::{
         actor::Actor,
-        audit::{AuditEntry, Event},
         error::Result,
-        names::{ProjectName, Target, WorkspaceName},
+        event::{Event, Scope},
     },
 };
-
-/// What an entry is about.
-#[derive(Clone, Debug, Default)]
-pub struct Scope {
-    pub project: Option<ProjectName>,
-    pub workspace: Option<WorkspaceName>,
-}
-
-impl From<&Target> for Scope {
-    fn from(target: &Target) -> Self {
-        Self { project: Some(target.project.clone()), workspace: Some(target.workspace.clone()) }
-    }
-}
 
 /// One statement that makes a change and its entry, which saves the busiest requests a round trip. `$change` is a
 /// WITH list, whose parameters start at `$11`. The entry is made for each row of its query `changed`.

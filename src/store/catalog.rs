@@ -4,14 +4,17 @@ use sqlx::types::Json;
 
 use super::Store;
 use crate::{
+    api::{
+        drift::{Drift, LatestCheck},
+        page::{Page, Paging},
+        workspace::{LockInfo, WorkspaceFilter, WorkspaceInfo},
+    },
     authz::Visibility,
     domain::{
-        drift::{Drift, LatestCheck},
         error::Result,
+        freeze::Freeze,
         lock::{Lock, SILENT_AFTER},
         names::fold_case,
-        page::{Page, Paging},
-        workspace::{Freeze, WorkspaceFilter, WorkspaceInfo},
     },
 };
 
@@ -67,7 +70,7 @@ impl Store {
             SILENT_AFTER.as_secs_f64(),
         );
         let rows = query.fetch_all(&mut *self.begin_search().await?).await?.into_iter().map(|row| WorkspaceInfo {
-            lock: row.lock.map(|lock| lock.info(&row.project, &row.name, self.stale_lock_age, row.waiting)),
+            lock: row.lock.map(|lock| LockInfo::of(&lock, &row.project, &row.name, self.stale_lock_age, row.waiting)),
             drift: Drift::of(row.drift.map(|latest| latest.0)),
             project: row.project,
             name: row.name,

@@ -5,13 +5,7 @@ use serde_json::json;
 use sqlx::types::Json;
 
 use super::{Edit, Mode, Workspace};
-use crate::{
-    authz::MayLock,
-    domain::{
-        drift::{DriftReport, NewDriftReport},
-        error::Result,
-    },
-};
+use crate::{api::drift::DriftReport, authz::MayLock, domain::error::Result, tfstate::drift::NewDriftReport};
 
 const REPORTS_KEPT: i64 = 100;
 

@@ -4,14 +4,16 @@ use sqlx::types::Json;
 
 use super::Store;
 use crate::{
+    api::{
+        estate::*,
+        page::{Page, Paging},
+    },
     authz::Visibility,
     domain::{
         error::{Error, Result},
-        estate::*,
         names::Target,
-        page::{Page, Paging},
-        state::{index::provider_source, keys::as_clients_spell},
     },
+    tfstate::{index::provider_source, keys::as_clients_spell},
 };
 
 impl Store {

@@ -4,17 +4,19 @@ use chrono::{DateTime, Utc};
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{Scope, Store, audit};
+use super::{Store, audit};
 use crate::{
+    api::{
+        oauth::ExchangedToken,
+        page::{Page, Paging},
+    },
     authz::ServerPermit,
     domain::{
         Sha256,
         actor::{Actor, Source},
-        audit::Event,
         claims::Claims,
         error::{Error, Result},
-        oauth::ExchangedToken,
-        page::{Page, Paging},
+        event::{Event, Scope},
     },
 };
 

@@ -6,13 +6,15 @@ use uuid::Uuid;
 
 use super::{Store, audit};
 use crate::{
-    authz::{Administer, Delegate, ProjectPermit},
-    domain::{
-        audit::Event,
-        claims::{Claims, principal_prefix},
-        error::{Error, Result},
+    api::{
         grant::{AddedGrant, Grant, NewGrant, RemovedGrant},
         page::{Page, Paging},
+    },
+    authz::{Administer, Delegate, ProjectPermit},
+    domain::{
+        claims::{Claims, principal_prefix},
+        error::{Error, Result},
+        event::Event,
         role::Role,
     },
 };

@@ -3,11 +3,13 @@
 use sqlx::types::Json;
 
 use super::{Mode, Workspace};
-use crate::domain::{
-    error::{Code, Error, Result},
-    page::{Page, Paging},
-    state::keys::{as_clients_spell, from_former_spelling, to_former_spelling},
-    version::{Blame, LastTouch, Measure, RunTotal, VersionFilter, VersionInfo},
+use crate::{
+    api::{
+        page::{Page, Paging},
+        version::{Blame, LastTouch, Measure, RunTotal, VersionFilter, VersionInfo},
+    },
+    domain::error::{Code, Error, Result},
+    tfstate::keys::{as_clients_spell, from_former_spelling, to_former_spelling},
 };
 
 impl<A, M: Mode> Workspace<'_, A, M> {

@@ -5,11 +5,8 @@ use serde_json::json;
 use super::{Edit, Store, Workspace};
 use crate::{
     authz::{MayWrite, ServerPermit},
-    domain::{
-        error::Result,
-        names::Target,
-        state::index::{IndexChange, Indexed},
-    },
+    domain::{error::Result, names::Target},
+    tfstate::index::{IndexChange, Indexed},
 };
 
 /// Bounds a statement's size.

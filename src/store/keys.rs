@@ -4,11 +4,14 @@ use chrono::{DateTime, Utc};
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{Edit, Scope, Store, Workspace, audit};
+use super::{Edit, Store, Workspace, audit};
 use crate::{
     authz::{MayWrite, ServerPermit},
     codec::keys::{SERVER_KEY_ID, WrappedKey},
-    domain::{audit::Event, error::Result},
+    domain::{
+        error::Result,
+        event::{Event, Scope},
+    },
 };
 
 pub struct KeyUse {

@@ -4,14 +4,15 @@ use serde_json::json;
 use sqlx::types::Json;
 use uuid::Uuid;
 
-use super::{Audited, Edit, Scope, Store, Workspace, audit::audited};
+use super::{Audited, Edit, Store, Workspace, audit::audited};
 use crate::{
     authz::{MayLock, Permit, ServerPermit},
     domain::{
         actor::Actor,
-        audit::Event,
         error::Result,
-        lock::{Ending, Lock, LockBody, LockRequest},
+        event::{Event, Scope},
+        lock::{Ending, Lock, LockRequest},
+        lock_body::LockBody,
         names::Target,
     },
 };

@@ -33,7 +33,6 @@ mod visits;
 mod webhooks;
 mod workspace;
 
-pub use audit::Scope;
 pub use inspection::DatabaseFacts;
 pub use keys::KeyUse;
 pub use objects::SealedLink;

@@ -8,12 +8,9 @@ use uuid::Uuid;
 
 use super::{Edit, Store, Workspace, audit, webhooks::unknown};
 use crate::{
+    api::webhook::{Delivery, DeliveryAttempt, PayloadFormat},
     authz::{Administer, ProjectPermit, ServerPermit},
-    domain::{
-        audit::Event,
-        error::Result,
-        webhook::{Delivery, DeliveryAttempt, PayloadFormat, Topic},
-    },
+    domain::{error::Result, event::Event, topic::Topic},
 };
 
 /// A delivery that this server has claimed.

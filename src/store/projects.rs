@@ -1,18 +1,19 @@
 //! Projects and their settings.
 
 use serde_json::json;
-
 use sqlx::types::Json;
 
 use super::{Store, audit};
 use crate::{
-    authz::{Administer, ProjectPermit, ServerPermit, Visibility},
-    domain::{
-        audit::Event,
-        error::{Code, Error, Result},
-        names::ProjectName,
+    api::{
         page::{Page, Paging},
         project::{Project, ProjectSettings},
+    },
+    authz::{Administer, ProjectPermit, ServerPermit, Visibility},
+    domain::{
+        error::{Code, Error, Result},
+        event::Event,
+        names::ProjectName,
     },
 };
 

@@ -5,11 +5,11 @@ use uuid::Uuid;
 
 use super::{Edit, Mode, Store, Workspace};
 use crate::{
+    api::retention::Retention,
     authz::{Administer, ProjectPermit, ServerPermit},
     domain::{
         error::Result,
         names::{ProjectName, WorkspaceName},
-        retention::Retention,
         version::Stored,
     },
 };

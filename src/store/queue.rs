@@ -8,11 +8,7 @@ use super::{Edit, Store, Workspace};
 use crate::{
     authz::MayLock,
     codec::sha256,
-    domain::{
-        Sha256,
-        error::Result,
-        lock::{LockBody, Waiter},
-    },
+    domain::{Sha256, error::Result, lock::Waiter, lock_body::LockBody},
 };
 
 #[derive(Clone, Copy, PartialEq)]

@@ -6,14 +6,14 @@ use uuid::Uuid;
 
 use super::{Edit, Mode, Workspace};
 use crate::{
+    api::version::RefusedWrite,
     authz::{Administer, MayWrite},
     config::Limits,
     domain::{
         Sha256,
         error::{Error, Result},
-        state::Document,
-        version::RefusedWrite,
     },
+    tfstate::Document,
 };
 
 pub struct NewRefusedWrite<'a> {

@@ -4,8 +4,13 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Scope, Store, audit};
-use crate::domain::{Sha256, actor::Actor, audit::Event, error::Result};
+use super::{Store, audit};
+use crate::domain::{
+    Sha256,
+    actor::Actor,
+    error::Result,
+    event::{Event, Scope},
+};
 
 impl Store {
     pub async fn insert_sign_in(

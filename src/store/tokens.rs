@@ -7,19 +7,21 @@ use serde_json::json;
 use sqlx::PgConnection;
 use uuid::Uuid;
 
-use super::{Scope, Store, audit};
+use super::{Store, audit};
 use crate::{
+    api::{
+        page::{Page, Paging},
+        token::{NewToken, Revoked, Token},
+    },
     authz::{Administer, Delegate, ProjectPermit, ServerPermit},
     domain::{
         Sha256,
         actor::{Actor, without_name},
-        audit::Event,
         error::{Error, Result},
+        event::{Event, Scope},
         names::ProjectName,
-        page::{Page, Paging},
         role::Role,
         text::excerpt,
-        token::{NewToken, Revoked, Token},
     },
 };
 

@@ -2,12 +2,14 @@
 
 use super::Store;
 use crate::{
+    api::{
+        audit::AuditEntry,
+        page::{Page, Paging},
+    },
     authz::AuditPermit,
     domain::{
-        audit::AuditEntry,
         error::Result,
         names::Target,
-        page::{Page, Paging},
         trail::{Handover, Places, Selection},
     },
 };

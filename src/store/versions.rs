@@ -9,9 +9,9 @@ use crate::{
     domain::{
         error::Result,
         lock::Lock,
-        state::{Document, changes::Summary, index::IndexChange},
         version::{Origin, Stored},
     },
+    tfstate::{Document, changes::Summary, index::IndexChange},
 };
 
 pub struct NewVersion<'a> {

@@ -2,10 +2,13 @@
 
 use serde_json::Value;
 
-use super::{Edit, Scope, View, Workspace, audit::audited};
+use super::{Edit, View, Workspace, audit::audited};
 use crate::{
     authz::{MayRead, MayWrite},
-    domain::{audit::Event, error::Result},
+    domain::{
+        error::Result,
+        event::{Event, Scope},
+    },
 };
 
 impl<A: MayRead> Workspace<'_, A, View> {

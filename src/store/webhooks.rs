@@ -6,13 +6,15 @@ use uuid::Uuid;
 
 use super::{Store, audit};
 use crate::{
-    authz::{Administer, Delegate, ProjectPermit},
-    domain::{
-        audit::Event,
-        error::{Error, Result},
-        glob::workspace_regex,
+    api::{
         page::{Page, Paging},
         webhook::{Delivery, NewWebhook, Webhook},
+    },
+    authz::{Administer, Delegate, ProjectPermit},
+    domain::{
+        error::{Error, Result},
+        event::Event,
+        glob::workspace_regex,
     },
 };
 

@@ -11,11 +11,11 @@ use crate::{
     authz::{MayLock, Permit},
     codec::keys::WrappedKey,
     domain::{
-        audit::Event,
         error::Result,
+        event::Event,
+        freeze::Freeze,
         lock::Lock,
         version::{Head, Origin, Stored},
-        workspace::Freeze,
         write_rule::Visit,
     },
 };

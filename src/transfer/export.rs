@@ -21,15 +21,14 @@ use serde::Serialize;
 
 use super::{AT_ONCE, layout, naming::Scope, sha256_hex};
 use crate::{
-    authz::ServerPermit,
-    client::{Client, workspace_path},
-    domain::{
-        error,
-        names::Target,
+    api::{
         page::{MAX_LIMIT, Page, Paging},
         version::{VersionFilter, VersionInfo},
         workspace::{WorkspaceFilter, WorkspaceInfo},
     },
+    authz::ServerPermit,
+    client::{Client, workspace_path},
+    domain::{error, names::Target},
     service::{App, history},
 };
 

@@ -4,54 +4,19 @@ use anyhow::{Context, Result, bail, ensure};
 use chrono::Utc;
 use futures_util::{Stream, StreamExt, stream};
 use reqwest::Method;
-use serde::Serialize;
 
 use super::{
-    AT_ONCE, sha256_hex,
+    AT_ONCE,
+    report::{Outcome, Report},
+    sha256_hex,
     source::{Found, Revision, Source},
 };
 use crate::{
+    api::{repair::UploadOptions, version::VersionInfo, workspace::WorkspaceInfo},
     client::{Client, Refusal, workspace_path},
-    domain::{
-        names::Target,
-        repair::UploadOptions,
-        state::{Document, encoding::to_utf8},
-        text::excerpt,
-        version::{Origin, VersionInfo},
-        workspace::WorkspaceInfo,
-    },
+    domain::{names::Target, text::excerpt, version::Origin},
+    tfstate::{Document, encoding::to_utf8},
 };
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Outcome {
-    Imported,
-    Unchanged,
-    /// Written in Statehouse since its import, while the source stood still.
-    Ahead,
-    Skipped,
-    Failed,
-}
-
-/// What became of one state.
-#[derive(Serialize)]
-pub struct Report {
-    pub path: String,
-    pub workspace: Option<String>,
-    pub outcome: Outcome,
-    /// How many versions were added.
-    pub versions: usize,
-    pub detail: Option<String>,
-    /// Older revisions that are not states, and were left out.
-    pub bad_versions: Vec<String>,
-}
-
-impl Report {
-    pub fn new(path: String, outcome: Outcome, detail: impl Into<String>) -> Self {
-        Self { path, workspace: None, outcome, versions: 0, detail: Some(detail.into()), bad_versions: Vec::new() }
-    }
-}
 
 pub struct Import<'a, S> {
     pub source: &'a S,

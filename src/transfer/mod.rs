@@ -4,6 +4,7 @@ pub mod export;
 pub mod import;
 mod layout;
 pub mod naming;
+pub mod report;
 pub mod source;
 
 /// How many workspaces move at once.

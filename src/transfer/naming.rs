@@ -3,7 +3,7 @@
 use std::{collections::HashMap, str::FromStr};
 
 use super::{
-    import::{Outcome, Report},
+    report::{Outcome, Report},
     source::{Found, Listing},
 };
 use crate::domain::{

@@ -1,7 +1,7 @@
 //! What a diff says, and what it hides.
 
 use serde_json::{Value, json};
-use statehouse::domain::state::{Document, diff::Diff, encoding::to_utf8};
+use statehouse::tfstate::{Document, diff::Diff, encoding::to_utf8};
 
 use crate::support::{Cli, Server, states::*};
 

@@ -10,6 +10,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use bytes::Bytes;
 
 use crate::{
+    api::workspace::WorkspaceInfo,
     cli::{
         backend_config::Wait,
         exec::{
@@ -19,12 +20,8 @@ use crate::{
         },
     },
     client::workspace_path,
-    domain::{
-        drift::NewDriftReport,
-        names::Target,
-        state::{Document, plan::drift_report},
-        workspace::WorkspaceInfo,
-    },
+    domain::names::Target,
+    tfstate::{Document, drift::NewDriftReport, plan::drift_report},
 };
 
 /// Runs the client's commands in the workspace's folder.

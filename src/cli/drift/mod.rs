@@ -17,15 +17,15 @@ use super::{
     plan_view,
 };
 use crate::{
+    api::{drift::DriftReport, workspace::WorkspaceInfo},
     client::{Client, workspace_path},
     config::span,
     domain::{
         backend::target_of,
-        drift::{DriftReport, NewDriftReport},
         names::{ProjectName, Target},
         text::moment,
-        workspace::WorkspaceInfo,
     },
+    tfstate::drift::NewDriftReport,
 };
 
 const DRIFTED: u8 = 2;

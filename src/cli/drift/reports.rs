@@ -3,8 +3,9 @@
 use anyhow::Result;
 
 use crate::{
+    api::drift::DriftReport,
     client::{Client, workspace_path},
-    domain::{drift::DriftReport, names::Target},
+    domain::names::Target,
 };
 
 pub fn path(target: &Target) -> String {

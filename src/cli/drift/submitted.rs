@@ -6,14 +6,11 @@ use chrono::Duration;
 
 use super::reports;
 use crate::{
+    api::version::{VersionFilter, VersionInfo},
     cli::{browse::fetch, output::warn},
     client::{Client, workspace_path},
-    domain::{
-        drift::NewDriftReport,
-        names::Target,
-        state::{Document, plan::drift_report},
-        version::{VersionFilter, VersionInfo},
-    },
+    domain::names::Target,
+    tfstate::{Document, drift::NewDriftReport, plan::drift_report},
 };
 
 pub async fn report_of(client: &Client, target: &Target, plan: Bytes) -> Result<NewDriftReport> {

@@ -2,13 +2,15 @@
 
 use serde_json::Value;
 
-use crate::domain::{
-    access::Whoami,
-    claims::Conditions,
-    names::Target,
-    role::Role,
-    text::shell_word,
-    unreviewed::{admits_unreviewed_code, is_about_ci},
+use crate::{
+    api::identity::Whoami,
+    domain::{
+        claims::Conditions,
+        names::Target,
+        role::Role,
+        text::shell_word,
+        unreviewed::{admits_unreviewed_code, is_about_ci},
+    },
 };
 
 /// `project` and `workspace` are where the run was refused.

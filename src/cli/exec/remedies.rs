@@ -6,15 +6,10 @@ use anyhow::{Context as _, Result};
 
 use super::access_advice;
 use crate::{
+    api::{audit::AuditEntry, identity::Whoami, version::RefusedWrite, workspace::WorkspaceInfo},
     cli::whoami,
     client::{Client, workspace_path},
-    domain::{
-        access::Whoami,
-        audit::AuditEntry,
-        text::{printable, shell_word},
-        version::RefusedWrite,
-        workspace::WorkspaceInfo,
-    },
+    domain::text::{printable, shell_word},
 };
 
 pub const IF_UNSAVED: &str = "If a state was not saved, look for it with `statehouse refused list PROJECT/WORKSPACE`.";

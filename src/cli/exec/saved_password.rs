@@ -6,9 +6,9 @@ use secrecy::{ExposeSecret, SecretString};
 
 use super::{remedies, saved_backend::SavedBackend};
 use crate::{
+    api::identity::Whoami,
     client::{Client, Credential, Refusal, Source},
     domain::{
-        access::Whoami,
         own_secrets::TOKEN_PREFIX,
         text::{moment, printable},
     },

@@ -16,15 +16,10 @@ use uuid::Uuid;
 
 use super::{remedies, saved_backend::SavedBackend, saved_password};
 use crate::{
+    api::{backend_block, identity::Whoami, workspace::Heartbeat},
     cli::backend_config::Wait,
     client::{Client, Credential, Refusal, Source},
-    domain::{
-        access::Whoami,
-        backend::{self, ExecMark},
-        lock::HEARTBEAT_INTERVAL,
-        names::Target,
-        workspace::Heartbeat,
-    },
+    domain::{backend::ExecMark, lock::HEARTBEAT_INTERVAL, names::Target},
 };
 
 pub struct Session {
@@ -94,7 +89,7 @@ impl Session {
         let mut command = Command::new(program);
         command.env("STATEHOUSE_URL", self.client.url());
         if let Some(target) = target {
-            let settings = backend::settings(self.client.url(), target, &wait.query());
+            let settings = backend_block::settings(self.client.url(), target, &wait.query());
             command.envs(settings.map(|(key, value)| (format!("TF_HTTP_{}", key.to_uppercase()), value)));
             command.env("TF_HTTP_UPDATE_METHOD", "POST");
         }

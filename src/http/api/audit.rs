@@ -15,12 +15,12 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::{
-    authz::Principal,
-    domain::{
+    api::{
         audit::{AuditEntry, AuditFilter},
-        error::{Error, Result},
         page::{MAX_LIMIT, Page, Paging},
     },
+    authz::Principal,
+    domain::error::{Error, Result},
     http::{Shared, extract::Query},
     service::audit::Trail,
 };

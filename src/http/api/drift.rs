@@ -4,17 +4,18 @@ use axum::{Json, extract::State, http::StatusCode};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::{
-    authz::{Browse, Permit, Plan},
-    domain::{
-        drift::{DriftReport, NewDriftReport},
-        error::Result,
+    api::{
+        drift::DriftReport,
         page::{Page, Paging},
     },
+    authz::{Browse, Permit, Plan},
+    domain::error::Result,
     http::{
         Shared,
         extract::{Payload, Query, WorkspacePath},
     },
     service::drift,
+    tfstate::drift::NewDriftReport,
 };
 
 pub fn routes() -> OpenApiRouter<Shared> {

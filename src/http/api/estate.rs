@@ -4,12 +4,12 @@ use axum::{Json, extract::State};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::{
-    authz::{Administer, Permit, Principal},
-    domain::{
-        error::Result,
+    api::{
         estate::*,
         page::{Page, Paging},
     },
+    authz::{Administer, Permit, Principal},
+    domain::error::Result,
     http::{
         Shared,
         extract::{Query, WorkspacePath},

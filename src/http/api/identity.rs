@@ -3,12 +3,7 @@
 use axum::{Json, extract::State};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use crate::{
-    authz::Principal,
-    domain::{access::Whoami, error::Result},
-    http::Shared,
-    service,
-};
+use crate::{api::identity::Whoami, authz::Principal, domain::error::Result, http::Shared, service};
 
 pub fn routes() -> OpenApiRouter<Shared> {
     OpenApiRouter::new().routes(routes!(whoami))

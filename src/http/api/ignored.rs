@@ -17,6 +17,7 @@ use axum::{
 use utoipa::openapi::{RefOr, path::ParameterIn};
 
 use crate::{
+    api::problem::IGNORED_PARAMETERS_HEADER,
     domain::{
         backend::encoded,
         error::{Error, Result},
@@ -25,7 +26,6 @@ use crate::{
     http::{openapi::operations, operation::Operation},
 };
 
-pub const IGNORED_PARAMETERS_HEADER: &str = "statehouse-ignored-parameters";
 const MOST_NAMED: usize = 10;
 
 /// Marks an answer whose bytes must stay as they are.

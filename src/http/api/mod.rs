@@ -18,11 +18,10 @@ use axum::{
     http::header,
     response::{IntoResponse, Response},
 };
-pub use ignored::{IGNORED_PARAMETERS_HEADER, name_ignored};
+pub use ignored::name_ignored;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
-pub use versions::VersionDiff;
 
 use super::Shared;
 

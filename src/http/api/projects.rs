@@ -5,13 +5,13 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::Done;
 use crate::{
-    authz::{Administer, Browse, Principal, ProjectPermit, ServerPermit},
-    domain::{
-        error::Result,
+    api::{
         page::{Page, Paging},
         project::{NewProject, Project, ProjectSettings},
         retention::{RetentionReport, RetentionRun},
     },
+    authz::{Administer, Browse, Principal, ProjectPermit, ServerPermit},
+    domain::error::Result,
     http::{
         Shared,
         extract::{Payload, ProjectPath, Query},

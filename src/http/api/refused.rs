@@ -5,14 +5,13 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{Done, StateFile, Why};
 use crate::{
-    authz::{Administer, Browse, Permit, Principal, Read},
-    domain::{
-        error::Result,
+    api::{
         page::{Page, Paging},
         repair::{Repair, Repaired},
-        state::diff::Diff,
         version::RefusedWrite,
     },
+    authz::{Administer, Browse, Permit, Principal, Read},
+    domain::error::Result,
     http::{
         Shared,
         extract::{IdPath, Path, Payload, Query, ValuesQuery, WorkspacePath},
@@ -21,6 +20,7 @@ use crate::{
         history::{self, Sight},
         repair,
     },
+    tfstate::diff::Diff,
 };
 
 pub fn routes() -> OpenApiRouter<Shared> {

@@ -6,13 +6,13 @@ use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::{
-    authz::{Administer, Delegate, ProjectPermit, ServerPermit},
-    domain::{
-        error::Result,
+    api::{
         oauth::ExchangedToken,
         page::{Page, Paging},
         token::{IssuedToken, NewToken, Revoked, Token},
     },
+    authz::{Administer, Delegate, ProjectPermit, ServerPermit},
+    domain::error::Result,
     http::{
         Shared,
         extract::{IdPath, Path, Payload, ProjectPath, Query},

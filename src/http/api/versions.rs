@@ -5,20 +5,19 @@ use axum::{
     extract::{Request, State},
     http::StatusCode,
 };
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use serde::Deserialize;
+use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::StateFile;
 use crate::{
-    authz::{Administer, Browse, Permit, Principal, Read, Write},
-    domain::{
-        error::{Error, Result},
+    api::{
         page::{Page, Paging},
         repair::{Purged, Repaired, Rollback, UploadOptions},
-        state::{diff::Diff, listing::InstanceInfo},
-        version::{Blame, VersionFilter, VersionInfo},
+        version::{Blame, VersionDiff, VersionFilter, VersionInfo},
     },
+    authz::{Administer, Browse, Permit, Principal, Read, Write},
+    domain::error::{Error, Result},
     http::{
         Shared, body,
         extract::{Path, Payload, Query, ValuesQuery, WorkspacePath},
@@ -27,6 +26,7 @@ use crate::{
         self, App,
         history::{self, Sight},
     },
+    tfstate::listing::InstanceInfo,
 };
 
 pub fn routes() -> OpenApiRouter<Shared> {
@@ -159,14 +159,6 @@ struct Span {
     from: Option<i64>,
     /// A version. The latest unless given.
     to: Option<i64>,
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct VersionDiff {
-    pub from: i64,
-    pub to: i64,
-    #[serde(flatten)]
-    pub diff: Diff,
 }
 
 /// Compare two versions

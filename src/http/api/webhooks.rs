@@ -4,12 +4,12 @@ use axum::{Json, extract::State, http::StatusCode};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::{
-    authz::{Administer, Delegate, ProjectPermit},
-    domain::{
-        error::Result,
+    api::{
         page::{Page, Paging},
         webhook::{CreatedWebhook, Delivery, NewWebhook, Webhook},
     },
+    authz::{Administer, Delegate, ProjectPermit},
+    domain::error::Result,
     http::{
         Shared,
         extract::{IdPath, Path, Payload, ProjectPath, Query},

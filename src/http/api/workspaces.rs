@@ -7,20 +7,23 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{Done, Why};
 use crate::{
+    api::{
+        page::{Page, Paging},
+        workspace::{Heartbeat, LockInfo, NewFreeze, Rename, WorkspaceFilter, WorkspaceInfo},
+    },
     authz::{Administer, Browse, Permit, Plan, Principal, ProjectPermit, Write},
     domain::{
         error::{Error, Result},
-        lock::{LockBody, check_lock_id},
+        lock::check_lock_id,
+        lock_body::LockBody,
         names::Target,
-        page::{Page, Paging},
-        state::outputs::OutputInfo,
-        workspace::{Heartbeat, LockInfo, NewFreeze, Rename, WorkspaceFilter, WorkspaceInfo},
     },
     http::{
         Shared,
         extract::{Payload, ProjectPath, Query, ValuesQuery, WorkspacePath},
     },
     service::{self, history::Sight, workspaces::describe},
+    tfstate::outputs::OutputInfo,
 };
 
 pub fn routes() -> OpenApiRouter<Shared> {

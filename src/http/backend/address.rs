@@ -3,10 +3,7 @@
 use axum::http::Method;
 use percent_encoding::percent_decode_str;
 
-use crate::{
-    domain::{error::Result, names::Target},
-    store::Scope,
-};
+use crate::domain::{error::Result, event::Scope, names::Target};
 
 pub struct Address {
     name: String,

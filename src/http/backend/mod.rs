@@ -5,7 +5,6 @@ mod address;
 use std::time::Duration;
 
 pub use address::Address;
-use address::Verb;
 use axum::{
     Router,
     extract::{Request, State},
@@ -18,14 +17,17 @@ use serde_json::json;
 use utoipa::{IntoParams, OpenApi, openapi::extensions::ExtensionsBuilder};
 use uuid::Uuid;
 
-use super::{Shared, body, extract::Query, guard::Standing, problem::status_of};
+use self::address::Verb;
+use super::{Shared, body, extract::Query, guard::Standing};
 use crate::{
+    api::problem::status_of,
     authn::user_name,
     authz::{OutputsPermit, Permit, Plan, Principal, Read, Write},
     domain::{
         backend::ExecMark,
         error::{Code, Error, Result},
-        lock::{LockBody, LockRequest, MAX_WAIT_SECONDS, check_lock_id},
+        lock::{LockRequest, MAX_WAIT_SECONDS, check_lock_id},
+        lock_body::LockBody,
         names::Target,
         text::moment,
         version::Stored,

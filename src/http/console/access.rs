@@ -18,14 +18,16 @@ use super::{
     show::Time,
 };
 use crate::{
+    api::{
+        grant::{Grant, NewGrant},
+        token::{IssuedToken, NewToken, Token},
+    },
     authz::{Administer, Delegate, ProjectPermit},
     domain::{
         claims::{CERTIFICATE_ISSUER, Conditions},
         error::{Error, Result},
-        grant::{Grant, NewGrant},
         names::ProjectName,
         role::Role,
-        token::{IssuedToken, NewToken, Token},
     },
     http::{
         Shared,

@@ -12,17 +12,21 @@ use super::{
     workspace::Header,
 };
 use crate::{
+    api::{
+        estate::Affected,
+        page::Paging,
+        phrasing::{FORGETS, RECLAIMS, STATE_ONLY},
+        repair::{Repair, Repaired, Rollback},
+        version::VersionFilter,
+    },
     authz::{Administer, Browse, Permit},
     domain::{
         error::{Code, Error, Result},
-        estate::Affected,
-        lock::{Liveness, LockBody, check_lock_id},
+        freeze::Freeze,
+        lock::{Liveness, check_lock_id},
+        lock_body::LockBody,
         names::Target,
-        page::Paging,
-        repair::{Repair, Repaired, Rollback, check_reason},
-        state::phrasing::{FORGETS, RECLAIMS, STATE_ONLY},
-        version::VersionFilter,
-        workspace::Freeze,
+        text::check_reason,
     },
     http::{
         Shared,

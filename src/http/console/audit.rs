@@ -10,11 +10,8 @@ use super::{
     show::{Text, Time},
 };
 use crate::{
-    domain::{
-        audit::{AuditEntry, AuditFilter},
-        audit_kind::AuditKind,
-        text::excerpt,
-    },
+    api::audit::{AuditEntry, AuditFilter},
+    domain::{audit_kind::AuditKind, text::excerpt},
     http::Shared,
     service::audit::Trail,
 };

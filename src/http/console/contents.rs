@@ -12,20 +12,22 @@ use super::{
     workspace::Header,
 };
 use crate::{
+    api::{
+        drift::DriftReport,
+        page::{Page, Paging},
+        version::{Blame, LastTouch, RefusedWrite},
+    },
     authz::{Browse, Permit, Read},
     domain::{
-        drift::DriftReport,
         error::{Code, Result},
-        page::{Page, Paging},
-        state::{listing::InstanceInfo, outputs::OutputInfo},
         text::excerpt,
-        version::{Blame, LastTouch, RefusedWrite},
     },
     http::Shared,
     service::{
         self,
         history::{self, Sight},
     },
+    tfstate::{listing::InstanceInfo, outputs::OutputInfo},
 };
 
 pub fn routes() -> Router<Shared> {

@@ -13,19 +13,17 @@ use super::{
     workspace::Header,
 };
 use crate::{
-    domain::{
-        error::Result,
-        state::{
-            diff::Diff,
-            phrasing::{Block, blocks, conclusion},
-        },
+    api::{
+        phrasing::{Block, blocks, conclusion},
         version::VersionInfo,
     },
+    domain::error::Result,
     http::{
         Shared,
         extract::{IdPath, Path},
     },
     service::history::{self, Sight},
+    tfstate::diff::Diff,
 };
 
 const BLOCKS_ON_A_PAGE: u32 = 200;

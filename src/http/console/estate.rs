@@ -10,8 +10,8 @@ use super::{
     show::{Text, workspace_page},
 };
 use crate::{
+    api::{estate::*, page::Page},
     authz::Read,
-    domain::{estate::*, page::Page},
     http::Shared,
     service::estate,
 };

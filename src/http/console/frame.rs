@@ -5,11 +5,9 @@ use axum::{extract::FromRequestParts, http::request::Parts, response::Html};
 
 use super::input::Fields;
 use crate::{
+    api::page::{Page, Paging},
     authz::Principal,
-    domain::{
-        error::{Error, Result},
-        page::{Page, Paging},
-    },
+    domain::error::{Error, Result},
     http::Shared,
 };
 

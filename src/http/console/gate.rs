@@ -17,12 +17,13 @@ use super::{
     input::Fields,
 };
 use crate::{
+    api::problem::Problem,
     domain::{
         actor::Source,
         backend::encoded,
         error::{Code, Error},
     },
-    http::{Problem, Shared, body::read_small, guard::answer_as, operation::Operation},
+    http::{Shared, body::read_small, guard::answer_as, operation::Operation},
     service::sign_in,
 };
 

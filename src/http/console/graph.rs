@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use askama::Template;
 
 use super::show::Text;
-use crate::domain::estate::Dependency;
+use crate::api::estate::Dependency;
 
 const BOX_WIDTH: usize = 216;
 const BOX_HEIGHT: usize = 44;

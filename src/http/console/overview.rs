@@ -16,14 +16,16 @@ use super::{
     tree::Tree,
 };
 use crate::{
-    authz::{Browse, ProjectPermit, ServerPermit},
-    domain::{
-        backend,
-        error::Result,
-        names::{ProjectName, Target},
+    api::{
+        backend_block,
         page::{MAX_LIMIT, Page, Paging},
         project::{NewProject, Project},
         workspace::{WorkspaceFilter, WorkspaceInfo},
+    },
+    authz::{Browse, ProjectPermit, ServerPermit},
+    domain::{
+        error::Result,
+        names::{ProjectName, Target},
     },
     http::Shared,
     service::{estate, identity},
@@ -106,7 +108,7 @@ struct ProjectPage {
 
 async fn project(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<Browse>) -> View {
     let name = app.store.project(&permit).await?.name;
-    let backend = backend::block(&backend::settings(&frame.site_url, &Target::new(&name, "demo")?, &[]));
+    let backend = backend_block::block(&backend_block::settings(&frame.site_url, &Target::new(&name, "demo")?, &[]));
     let tree = Tree::load(&app, &frame, Some(&name)).await?;
     frame.page(&name, ProjectPage { header: ProjectHeader::new(&frame, permit.project()), tree, backend })
 }

@@ -10,12 +10,12 @@ use super::{
     overview::ProjectHeader,
 };
 use crate::{
-    authz::{Administer, ProjectPermit},
-    domain::{
-        error::Result,
+    api::{
         project::{Project, ProjectSettings},
         retention::{Pruned, Retention, RetentionRun},
     },
+    authz::{Administer, ProjectPermit},
+    domain::error::Result,
     http::Shared,
     service::prune,
 };

@@ -3,11 +3,12 @@
 use askama::filters::Safe;
 use chrono::{DateTime, Utc};
 
-use crate::domain::{
-    backend::encoded,
-    text::{moment, rough_size},
-    version::operation_word,
-    workspace::WorkspaceInfo,
+use crate::{
+    api::{version::operation_word, workspace::WorkspaceInfo},
+    domain::{
+        backend::encoded,
+        text::{moment, rough_size},
+    },
 };
 
 pub trait Time {

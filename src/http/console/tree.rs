@@ -7,11 +7,9 @@ use super::{
     show::{Badges, Time, workspace_page},
 };
 use crate::{
+    api::workspace::{WorkspaceFilter, WorkspaceInfo},
     authz::Browse,
-    domain::{
-        error::Result,
-        workspace::{WorkspaceFilter, WorkspaceInfo},
-    },
+    domain::error::Result,
     service::App,
 };
 

@@ -16,10 +16,11 @@ use super::{
     show::Time,
 };
 use crate::{
+    api::webhook::{CreatedWebhook, Delivery, NewWebhook, Webhook},
     authz::{Administer, Delegate, ProjectPermit},
     domain::{
         error::{Error, Result},
-        webhook::{CreatedWebhook, Delivery, NewWebhook, Topic, Webhook},
+        topic::Topic,
     },
     http::{
         Shared,

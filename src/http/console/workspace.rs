@@ -9,16 +9,15 @@ use super::{
     show::{Badges, Number, Text, Time, workspace_page},
 };
 use crate::{
-    authz::{Browse, Permit},
-    domain::{
-        backend,
-        error::Result,
+    api::{
+        backend_block,
         estate::{Dependency, DependencyFilter},
         page::Paging,
-        role::Role,
         version::{Measure, RunTotal, VersionFilter, VersionInfo, runs},
         workspace::WorkspaceInfo,
     },
+    authz::{Browse, Permit},
+    domain::{error::Result, role::Role},
     http::Shared,
     service::{App, estate, history, workspaces::describe},
 };
@@ -112,7 +111,7 @@ async fn page(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -
         pager: frame.pager(&versions),
         consumers: estate::consumers(&app, &visibility, target).await?,
         producers: app.store.dependencies(&visibility, &read_by_it, &Paging::default()).await?.items,
-        backend: backend::block(&backend::settings(&frame.site_url, target, &[])),
+        backend: backend_block::block(&backend_block::settings(&frame.site_url, target, &[])),
     };
     frame.page(&target.to_string(), page)
 }

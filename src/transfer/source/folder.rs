@@ -11,10 +11,10 @@ use bytes::Bytes;
 
 use super::{Found, Listing, Revision, Source, check_size};
 use crate::{
-    domain::state::{Document, encoding::to_utf8},
+    tfstate::{Document, encoding::to_utf8},
     transfer::{
-        import::{Outcome, Report},
         layout::{self, EXPORTED_CURRENT},
+        report::{Outcome, Report},
     },
 };
 

@@ -8,7 +8,7 @@ use secrecy::{ExposeSecret, SecretString};
 use super::{Found, Listing, Revision, Source, http_client, read_body, send_patiently};
 use crate::{
     config::{base_url, secret_from_env},
-    domain::state::{Document, encoding::to_utf8},
+    tfstate::{Document, encoding::to_utf8},
 };
 
 /// Each costs a request, and a serial can be any number.

@@ -16,7 +16,7 @@ pub use pg::Pg;
 use reqwest::{RequestBuilder, Response, StatusCode};
 pub use s3::{S3, S3Options};
 
-use super::import::{Outcome, Report};
+use super::report::{Outcome, Report};
 use crate::{domain::text::rough_size, outbound};
 
 /// No server can be set to accept more.

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::{
-    access::Right,
+use crate::domain::{
     claims::{Claims, Conditions},
     glob::pattern_warning,
+    right::Right,
     role::Role,
     unreviewed::admits_unreviewed_code,
 };

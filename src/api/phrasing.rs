@@ -1,12 +1,14 @@
 //! A diff in a plan's words, for a terminal or a page.
 
-use super::{
-    changes::Action,
-    diff::{Diff, InstanceDiff, OutputDiff, ValueDiff},
-    keys::visible,
-    long_values::changed_parts,
+use super::long_values::changed_parts;
+use crate::{
+    domain::text::printable,
+    tfstate::{
+        changes::Action,
+        diff::{Diff, InstanceDiff, OutputDiff, ValueDiff},
+        keys::visible,
+    },
 };
-use crate::domain::text::printable;
 
 pub const STATE_ONLY: &str = "This changes the state only. No infrastructure changes.";
 pub const FORGETS: &str =

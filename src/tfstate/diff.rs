@@ -89,7 +89,7 @@ struct Walk<'a> {
 }
 
 /// The path of an object's member.
-pub(super) fn member_path(path: &str, key: &str) -> String {
+pub fn member_path(path: &str, key: &str) -> String {
     let is_word = key.starts_with(|c: char| c.is_alphabetic() || c == '_')
         && key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
     match (is_word, path) {

@@ -1,14 +1,16 @@
 //! A workspace as operators see it.
 
-use chrono::{DateTime, SecondsFormat, Utc};
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{
+use super::drift::{Drift, DriftStatus};
+use crate::domain::{
     actor::{Ci, with_name},
-    drift::{Drift, DriftStatus},
-    error::{Code, Error},
-    lock::{Liveness, LockBody},
+    freeze::Freeze,
+    lock::{Liveness, Lock},
 };
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -97,6 +99,26 @@ pub struct LockInfo {
 }
 
 impl LockInfo {
+    pub fn of(lock: &Lock, project: &str, workspace: &str, stale_after: Duration, waiting: i64) -> Self {
+        Self {
+            project: project.to_owned(),
+            workspace: workspace.to_owned(),
+            id: lock.body.id.clone(),
+            operation: lock.body.operation.clone(),
+            who: lock.body.who.clone(),
+            principal: lock.principal.clone(),
+            principal_name: lock.principal_name.clone(),
+            ci: lock.ci.clone(),
+            acquired_at: lock.acquired_at,
+            expires_at: lock.expires_at,
+            age_seconds: lock.age().num_seconds(),
+            stale: lock.is_older_than(stale_after),
+            liveness: lock.liveness(),
+            heartbeat_at: lock.heartbeat_at,
+            waiting,
+        }
+    }
+
     pub fn holder(&self) -> String {
         with_name(&self.principal, &self.principal_name)
     }
@@ -114,36 +136,6 @@ impl LockInfo {
 #[serde(deny_unknown_fields)]
 pub struct Heartbeat {
     pub session: uuid::Uuid,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-pub struct Freeze {
-    pub reason: String,
-    pub by: String,
-    pub at: DateTime<Utc>,
-}
-
-impl Freeze {
-    /// Tells one freeze from another, and from none.
-    pub fn stamp(freeze: &Option<Self>) -> String {
-        freeze.as_ref().map_or(0, |it| it.at.timestamp_micros()).to_string()
-    }
-
-    /// Shaped as a lock, which is the only text that clients show.
-    pub fn refusal(&self) -> Error {
-        let info = format!("frozen by {}: {}", self.by, self.reason);
-        let error =
-            Error::new(Code::Frozen, format!("The workspace is {info}. An admin can run `statehouse unfreeze`."));
-        let created = self.at.to_rfc3339_opts(SecondsFormat::AutoSi, true);
-        error.held_by(LockBody {
-            id: "frozen".into(),
-            operation: "freeze".into(),
-            info,
-            who: self.by.clone(),
-            created,
-            ..LockBody::default()
-        })
-    }
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -5,13 +5,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-use super::{
-    error::{Code, Error, Result},
-    estate::Affected,
-    state::diff::Diff,
-    text::check_line,
-    time,
-};
+use super::{estate::Affected, time};
+use crate::tfstate::diff::Diff;
 
 pub const OTHER_LINEAGE: &str = "Its lineage is not the current state's: it may describe other infrastructure.";
 
@@ -90,11 +85,4 @@ pub struct Purged {
     pub other_refused_writes: Vec<Uuid>,
     /// Other versions with the same content, such as rollbacks to it. They remain.
     pub copies: Vec<i64>,
-}
-
-pub fn check_reason(reason: &str) -> Result<()> {
-    if reason.trim().is_empty() {
-        return Err(Error::invalid("reason is missing. Say why, for whoever reads the history."));
-    }
-    check_line(Code::InvalidRequest, "reason", reason, 1000)
 }

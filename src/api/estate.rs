@@ -3,10 +3,12 @@
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{
-    error::{Error, Result},
-    state::{changes::Action, diff::Diff},
-    word_enum,
+use crate::{
+    domain::{
+        error::{Error, Result},
+        word_enum,
+    },
+    tfstate::{changes::Action, diff::Diff},
 };
 
 word_enum! {

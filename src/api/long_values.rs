@@ -9,7 +9,7 @@ use std::{
 use serde_json::{json, value::RawValue};
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices_deadline, group_diff_ops};
 
-use super::{
+use crate::tfstate::{
     changes::Action,
     diff::member_path,
     json::{Json, MAX_DESCENT},

@@ -1,18 +1,17 @@
-//! State documents: checking them, looking inside, and comparing two.
+//! State and plan documents: checking them, looking inside, and comparing two. Nothing here does I/O.
 
 pub mod ancestry;
 pub mod changes;
 pub mod diff;
 mod document;
+pub mod drift;
 pub mod encoding;
 pub mod index;
 pub mod instances;
 pub mod json;
 pub mod keys;
 pub mod listing;
-mod long_values;
 pub mod outputs;
-pub mod phrasing;
 pub mod plan;
 pub mod plan_scope;
 pub mod secrets;

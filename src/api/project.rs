@@ -1,15 +1,11 @@
 //! Projects and their settings.
 
-use std::ops::RangeInclusive;
-
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{
-    error::{Error, Result},
-    retention::Retention,
-};
+use super::retention::Retention;
+use crate::domain::{error::Result, text::check_range};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Project {
@@ -61,15 +57,8 @@ pub struct ProjectSettings {
 impl ProjectSettings {
     pub fn check(&self) -> Result<()> {
         self.retention.as_ref().map(Retention::check).transpose()?;
-        within("plan_lock_seconds", self.plan_lock_seconds, 1..=604_800)?;
-        within("drift_valid_seconds", self.drift_valid_seconds, 1..=i32::MAX)?;
-        within("purge_after_days", self.purge_after_days, 1..=36_500)
+        check_range("plan_lock_seconds", self.plan_lock_seconds, 1..=604_800)?;
+        check_range("drift_valid_seconds", self.drift_valid_seconds, 1..=i32::MAX)?;
+        check_range("purge_after_days", self.purge_after_days, 1..=36_500)
     }
-}
-
-pub(super) fn within(field: &str, value: Option<i32>, range: RangeInclusive<i32>) -> Result<()> {
-    if value.is_none_or(|value| range.contains(&value)) {
-        return Ok(());
-    }
-    Err(Error::invalid(format!("{field} must be from {} to {}.", range.start(), range.end())))
 }

@@ -251,12 +251,12 @@ mod tests {
 
     #[test]
     fn reads_what_real_clients_write() {
-        let plain = parse(include_str!("../../../tests/samples/state-opentofu-1.11.5.json"));
+        let plain = parse(include_str!("../../tests/samples/state-opentofu-1.11.5.json"));
         assert_eq!((plain.format, plain.serial, plain.is_empty), (Format::V4, 5, false));
         assert_eq!(plain.client_version.as_deref(), Some("1.11.5"));
         assert_eq!((plain.resources().unwrap().len(), plain.outputs().len()), (5, 2));
 
-        let envelope = parse(include_str!("../../../tests/samples/state-opentofu-1.11.5-encrypted.json"));
+        let envelope = parse(include_str!("../../tests/samples/state-opentofu-1.11.5-encrypted.json"));
         assert_eq!((envelope.format, envelope.serial, envelope.is_empty), (Format::Encrypted, 2, false));
         assert_eq!(envelope.lineage, "36b43c91-7130-6cad-cea7-19644357f27a");
     }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{error::Result, project::within};
+use crate::domain::{error::Result, text::check_range};
 
 /// Empty keeps everything. With both `keep_` fields set, a version goes only when neither keeps it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::Args)]
@@ -25,9 +25,9 @@ pub struct Retention {
 
 impl Retention {
     pub fn check(&self) -> Result<()> {
-        within("keep_days", self.keep_days, 1..=36_500)?;
-        within("keep_versions", self.keep_versions, 1..=i32::MAX)?;
-        within("thin_runs_after_days", self.thin_runs_after_days, 0..=36_500)
+        check_range("keep_days", self.keep_days, 1..=36_500)?;
+        check_range("keep_versions", self.keep_versions, 1..=i32::MAX)?;
+        check_range("thin_runs_after_days", self.thin_runs_after_days, 0..=36_500)
     }
 }
 

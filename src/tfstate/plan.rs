@@ -10,13 +10,13 @@ use serde_json::value::RawValue;
 use super::{
     changes::Action,
     diff::changed_paths,
+    drift::{DriftChange, NewDriftReport},
     encoding::to_utf8,
     json::Json,
     plan_scope::{Mode, Scope, object_key},
     secrets::Secrets,
 };
 use crate::domain::{
-    drift::{DriftChange, NewDriftReport},
     error::{Error, Result},
     text::excerpt,
 };

@@ -3,47 +3,13 @@
 use chrono::{DateTime, Utc};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 use strum::VariantArray;
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-use super::{
-    actor::with_name,
-    audit_kind::{AuditKind, all_actions},
-    error::{Code, Error},
-    text::excerpt,
-    time,
-};
-
-/// Something to record. `details` holds metadata, never a state value or a credential.
-#[derive(Debug)]
-pub struct Event {
-    pub action: String,
-    pub refusal: Option<Code>,
-    pub details: Value,
-}
-
-impl Event {
-    pub fn new(action: &str, details: Value) -> Self {
-        debug_assert!(all_actions().any(|known| known == action), "{action} has no kind");
-        Self { action: action.to_owned(), refusal: None, details }
-    }
-
-    pub fn refused(action: &str, error: &Error) -> Self {
-        let details = json!({ "detail": excerpt(&error.detail, 2000) });
-        Self { action: action.to_owned(), refusal: Some(error.code), details }
-    }
-
-    pub fn because(self, reason: Option<&str>) -> Self {
-        if reason.is_some() { self.with("reason", reason) } else { self }
-    }
-
-    pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
-        self.details[key] = json!(value);
-        self
-    }
-}
+use super::time;
+use crate::domain::{actor::with_name, audit_kind::AuditKind};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct AuditEntry {

@@ -262,7 +262,7 @@ mod tests {
 
     #[test]
     fn reformatting_changes_nothing() {
-        let indented = include_str!("../../../tests/samples/state-terraform-1.15.5.json");
+        let indented = include_str!("../../tests/samples/state-terraform-1.15.5.json");
         let compact =
             serde_json::from_str::<Value>(indented).unwrap().to_string().replace(r#""identity_schema_version":0,"#, "");
         let [before, after] = [indented.to_owned(), compact].map(|text| Document::parse_stored(text.into()).unwrap());
