@@ -1,4 +1,4 @@
-# Plain HTTP on the host's loopback: put a TLS proxy in front. The secrets come from .env; see docs/deployment.md.
+# Plain HTTP on the host's loopback: put a TLS proxy in front. The secrets come from .env; see docs/operations.md.
 name: statehouse
 
 services:
@@ -8,9 +8,9 @@ services:
     depends_on:
       postgres: {condition: service_healthy}
     environment:
-      STATEHOUSE_DATABASE_URL: postgres://statehouse:${POSTGRES_PASSWORD:?see docs/deployment.md}@postgres/statehouse
-      STATEHOUSE_MASTER_KEY: ${STATEHOUSE_MASTER_KEY:?see docs/deployment.md}
-      STATEHOUSE_ADMIN_TOKEN: ${STATEHOUSE_ADMIN_TOKEN:?see docs/deployment.md}
+      STATEHOUSE_DATABASE_URL: postgres://statehouse:${POSTGRES_PASSWORD:?see docs/operations.md}@postgres/statehouse
+      STATEHOUSE_MASTER_KEY: ${STATEHOUSE_MASTER_KEY:?see docs/operations.md}
+      STATEHOUSE_ADMIN_TOKEN: ${STATEHOUSE_ADMIN_TOKEN:?see docs/operations.md}
       STATEHOUSE_ALLOW_PLAIN_HTTP: "true"
     ports: ["127.0.0.1:8080:8080"]
     read_only: true
@@ -25,7 +25,7 @@ services:
     restart: unless-stopped
     environment:
       POSTGRES_USER: statehouse
-      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/deployment.md}
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?see docs/operations.md}
     volumes: ["postgres:/var/lib/postgresql"]
     shm_size: 256m
     healthcheck:

@@ -12,7 +12,11 @@ use crate::{
     authz::ServerPermit,
     client::TlsFiles,
     config::{Config, ConfigFile, Settings, state_size},
-    service::doctor::{self, Check, Verdict, proxy},
+    service::ops::doctor::{
+        self,
+        check::{Check, Verdict},
+        proxy,
+    },
 };
 
 #[derive(clap::Args)]

@@ -15,7 +15,7 @@ use crate::{
     domain::{error::Code, text::printable},
     service::{
         App,
-        keys::{self, KeyStatus},
+        ops::keys::{self, KeyStatus},
     },
 };
 

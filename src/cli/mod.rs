@@ -35,9 +35,8 @@ use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use context::Context;
-use output::say;
 
+use self::{context::Context, output::say};
 use crate::{
     config::{Config, ConfigFile, Settings},
     http::openapi_yaml,

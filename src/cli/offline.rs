@@ -11,8 +11,7 @@ use crate::{
     domain::{error::Error, text::printable},
     embedded::{Cluster, Embedded, data_dir},
     server,
-    service::App,
-    store::Store,
+    service::{App, ops::database},
 };
 
 /// For `#[command(mut_args = …)]`: such a command takes all of `serve`'s settings, so that one file serves both,
@@ -53,11 +52,11 @@ async fn on_database<T>(
     work: impl AsyncFnOnce(&Arc<App>) -> Result<T>,
 ) -> Result<T> {
     ensure!(
-        Store::new(database.clone(), &config.settings.limits).has_been_served().await?,
+        database::has_been_served(database.clone(), &config.settings.limits).await?,
         "no Statehouse server has used this database; check STATEHOUSE_DATABASE_URL"
     );
-    let app = server::prepare(config, database).await?;
+    let app = database::prepare(config, database).await?;
     let outcome = work(&app).await;
-    app.store.close().await;
+    database::close(&app).await;
     outcome
 }

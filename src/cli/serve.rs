@@ -10,8 +10,13 @@ use tokio::{
 
 use super::output::say;
 use crate::{
-    authz::ServerPermit, config::Config, domain::text::shell_word, embedded::Embedded, server,
-    service::projects::create_first_project, store::Store, telemetry::start_logging,
+    authz::ServerPermit,
+    config::Config,
+    domain::text::shell_word,
+    embedded::Embedded,
+    server,
+    service::{estate::projects::create_first_project, ops::database},
+    telemetry::start_logging,
 };
 
 /// Listens from the moment that it is called, so that a signal during the start is not fatal.
@@ -44,7 +49,7 @@ pub async fn serve(mut config: Config) -> Result<()> {
 
     if let Some(database) = server::database_options(&config)? {
         let app = tokio::select! {
-            app = server::prepare(config, database) => app?,
+            app = database::prepare(config, database) => app?,
             () = &mut stop => return Ok(()),
         };
         tracing::info!(%address, "listening");
@@ -54,7 +59,7 @@ pub async fn serve(mut config: Config) -> Result<()> {
 
     let mut embedded = Embedded::start(&mut config).await?;
     let outcome = async {
-        let app = server::prepare(config, embedded.cluster.options()).await?;
+        let app = database::prepare(config, embedded.cluster.options()).await?;
         create_first_project(&app, &ServerPermit::system()).await.map_err(|error| anyhow!(error.report()))?;
         tracing::info!(%address, "listening");
         say(&first_steps(
@@ -103,10 +108,10 @@ For a first apply, paste this into another terminal:
 pub async fn migrate(mut config: Config) -> Result<()> {
     start_logging(config.settings.log_format, config.settings.log_level);
     match server::database_options(&config)? {
-        Some(database) => Store::new(database, &config.settings.limits).migrate().await?,
+        Some(database) => database::migrate(database, &config.settings.limits).await?,
         None => {
             let mut embedded = Embedded::start(&mut config).await?;
-            let outcome = Store::new(embedded.cluster.options(), &config.settings.limits).migrate().await;
+            let outcome = database::migrate(embedded.cluster.options(), &config.settings.limits).await;
             embedded.cluster.stop().await;
             outcome?;
         }

@@ -13,7 +13,7 @@ use crate::{
     domain::error,
     service::{
         App,
-        verify::{self, Damage, Findings},
+        ops::verify::{self, Damage, Findings},
     },
 };
 
@@ -32,7 +32,7 @@ pub async fn run(context: &Context, config: Config) -> Result<()> {
 
 async fn check_all(app: &App) -> error::Result<Findings> {
     let permit = ServerPermit::system();
-    let ids = app.store.workspace_ids(&permit).await?;
+    let ids = verify::workspace_ids(app, &permit).await?;
     let (bar, mut all) = (progress_bar(ids.len()), Findings::default());
     for id in ids {
         let found = verify::workspace(app, &permit, id).await?;

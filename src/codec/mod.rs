@@ -1,4 +1,4 @@
-//! The stored format: compression, sealing and keys. docs/storage.md defines every byte.
+//! The stored format: compression, sealing and keys. docs/architecture.md defines every byte.
 
 pub mod chain;
 mod compress;

@@ -1,4 +1,4 @@
-//! Every action that the audit trail records, by kind. docs/audit.md says what each means.
+//! Every action that the audit trail records, by kind. docs/events.md says what each means.
 
 use strum::VariantArray;
 

@@ -1,77 +1,25 @@
 //! Reads request bodies within the limits on size, pace and memory.
 
-use std::time::Duration;
-
 use axum::{
-    body::{Body, BodyDataStream, HttpBody},
+    body::BodyDataStream,
     extract::Request,
     http::{HeaderMap, header},
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
-use bytes::Bytes;
-use futures_util::{StreamExt, stream};
-use tokio::time::{Instant, timeout, timeout_at};
+use futures_util::StreamExt;
 
-use super::guard::Standing;
+use super::middleware::standing::Standing;
 use crate::{
-    config::Limits,
     domain::{
         error::{Code, Error, Result},
         text::rough_size,
     },
-    service::{
-        App,
+    engine::{
         budget::{Reservation, SMALL_STATE},
         upload::{self, Md5Sum, Received, Upload},
     },
+    service::{App, protocol::receive},
 };
-
-/// A body that fails when it stalls or trickles, and that drains itself when it is dropped unread.
-pub struct Paced {
-    chunks: Option<BodyDataStream>,
-    patience: Duration,
-    min_rate: f64,
-    /// Waiting spends it, and bytes earn it back.
-    credit: Duration,
-}
-
-impl Paced {
-    pub fn wrap(body: Body, limits: &Limits) -> Body {
-        if body.is_end_stream() {
-            return body;
-        }
-        let (patience, min_rate) = (limits.client_timeout, limits.min_upload_rate as f64);
-        let paced = Self { chunks: Some(body.into_data_stream()), patience, min_rate, credit: patience };
-        Body::from_stream(stream::unfold(paced, async |mut paced| Some((paced.next().await?, paced))))
-    }
-
-    async fn next(&mut self) -> Option<Result<Bytes>> {
-        let mut chunks = self.chunks.take()?;
-        let started = Instant::now();
-        Some(match timeout(self.credit, chunks.next()).await.transpose()? {
-            Ok(Ok(chunk)) => {
-                let earned = Duration::from_secs_f64(chunk.len() as f64 / self.min_rate);
-                self.credit = (self.credit.saturating_sub(started.elapsed()) + earned).min(self.patience);
-                self.chunks = Some(chunks);
-                Ok(chunk)
-            }
-            Ok(Err(_)) => Err(Error::invalid("The body is truncated: it ended before its declared length.")),
-            Err(_) => {
-                Err(Error::new(Code::RequestTimeout, "The body came too slowly (client_timeout, min_upload_rate)."))
-            }
-        })
-    }
-}
-
-impl Drop for Paced {
-    /// A client that is still sending when the connection closes sees a TCP error, and never the refusal.
-    fn drop(&mut self) {
-        if let (Some(mut chunks), Ok(runtime)) = (self.chunks.take(), tokio::runtime::Handle::try_current()) {
-            let deadline = Instant::now() + self.patience;
-            runtime.spawn(timeout_at(deadline, async move { while let Some(Ok(_)) = chunks.next().await {} }));
-        }
-    }
-}
 
 fn declared_length(headers: &HeaderMap) -> Option<usize> {
     headers.get(header::CONTENT_LENGTH)?.to_str().ok()?.parse().ok()
@@ -135,13 +83,13 @@ pub async fn read_state(app: &App, request: Request) -> Result<(Upload, Reservat
 
     // A body of unknown size is taken to be small until it proves otherwise, and then to be as large as allowed.
     let expected = length.unwrap_or(SMALL_STATE.min(limit));
-    let mut reservation = app.budget.reserve(expected).await?;
+    let mut reservation = receive::reserve(app, expected).await?;
     let mut bytes = Vec::with_capacity(length.unwrap_or(0));
     let standing = request.extensions().get::<Standing>().cloned();
     let mut chunks = request.into_body().into_data_stream();
     if !fill(&mut bytes, &mut chunks, expected).await? {
         if expected < limit {
-            reservation = app.budget.reserve(limit).await?;
+            reservation = receive::reserve(app, limit).await?;
         }
         if !fill(&mut bytes, &mut chunks, limit).await? {
             return Err(upload::too_large(app.limits()));
@@ -149,5 +97,5 @@ pub async fn read_state(app: &App, request: Request) -> Result<(Upload, Reservat
     }
     Standing::confirm(standing, app).await?;
     let bytes = bytes.into_boxed_slice().into();
-    upload::check(app, Received { bytes, md5, gzipped }, reservation).await
+    receive::check(app, Received { bytes, md5, gzipped }, reservation).await
 }

@@ -7,7 +7,7 @@ use axum::{
 use serde::{Deserialize, de::DeserializeOwned};
 use utoipa::IntoParams;
 
-use super::{Shared, body};
+use super::{body, shared::Shared};
 use crate::{
     authz::{Action, Administer, Browse, Delegate, Permit, Principal, ProjectPermit, ServerPermit},
     domain::{

@@ -1,44 +1,44 @@
 //! Thin adapters from HTTP to the use cases.
 
+mod address;
 mod api;
 mod backend;
 mod body;
 mod console;
 mod extract;
-mod guard;
+pub mod middleware;
 mod oauth;
-mod observe;
 pub mod openapi;
-mod operation;
 mod problem;
+mod shared;
 mod status;
 
 use std::sync::Arc;
 
 use axum::{
     Extension, Router,
-    extract::Request,
     http::{HeaderValue, header},
-    middleware::{from_fn, from_fn_with_state},
+    middleware::from_fn_with_state,
     response::IntoResponse,
 };
-pub use observe::Peer;
 pub use openapi::openapi_yaml;
 use tower_http::{catch_panic::CatchPanicLayer, set_header::SetResponseHeaderLayer};
 
-use crate::{
-    domain::error::{Code, Error},
-    service::App,
+use self::{
+    middleware::{guard, observe, operation},
+    problem::unknown_address,
+    shared::Shared,
 };
-
-type Shared = Arc<App>;
+use crate::domain::error::{Code, Error};
 
 pub fn router(app: Shared) -> Router {
-    let rest = Router::from(api::routes()).route_layer(from_fn(api::name_ignored));
+    let known = Arc::new(api::KnownParameters::new(api::routes().into_openapi()));
+    let rest = Router::from(api::routes()).route_layer(from_fn_with_state(known, api::name_ignored));
     let guarded = rest.merge(backend::routes()).route_layer(from_fn_with_state(app.clone(), guard::guard));
     let always = |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
     guarded
         .merge(status::routes())
+        .merge(openapi::routes())
         .merge(oauth::routes())
         .merge(console::routes(&app))
         .fallback(unknown_address)
@@ -51,12 +51,4 @@ pub fn router(app: Shared) -> Router {
         .layer(always(header::CACHE_CONTROL, "no-store"))
         .layer(always(header::X_CONTENT_TYPE_OPTIONS, "nosniff"))
         .with_state(app)
-}
-
-/// A client takes 404 for "no state" and plans to create everything, so a mistyped address gets 400.
-async fn unknown_address(request: Request) -> Error {
-    if request.uri().path().starts_with("/api/v1/") && !request.uri().path().starts_with("/api/v1/state/") {
-        return Error::not_found("There is no such route. /openapi.yaml lists them.");
-    }
-    Error::new(Code::UnknownAddress, "This is not an address of this server. A state is at /state/PROJECT/WORKSPACE.")
 }

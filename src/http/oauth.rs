@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Shared, extract::form};
+use super::{extract::form, shared::Shared};
 use crate::{
     api::{
         oauth::{ExchangeRequest, Exchanged, LoginIssuer},
@@ -21,7 +21,7 @@ use crate::{
         actor::Source,
         error::{Code, Error},
     },
-    service,
+    service::identity::oauth,
 };
 
 pub fn routes() -> OpenApiRouter<Shared> {
@@ -53,7 +53,7 @@ fn oauth_error(error: Error) -> Response {
 #[utoipa::path(get, path = "/oauth/issuers", operation_id = "oauth.issuers", security(()),
     responses((status = 200, description = "Those with a `client_id`", body = Page<LoginIssuer>)))]
 async fn issuers(State(app): State<Shared>) -> Json<Page<LoginIssuer>> {
-    Json(Page::of(service::oauth::login_issuers(&app)))
+    Json(Page::of(oauth::login_issuers(&app)))
 }
 
 /// Exchange a JWT for a token that outlasts an apply
@@ -63,7 +63,7 @@ async fn issuers(State(app): State<Shared>) -> Json<Page<LoginIssuer>> {
     request_body(content = ExchangeRequest, content_type = "application/x-www-form-urlencoded"),
     responses((status = 200, description = "The token", body = Exchanged), (status = 400, description = "Refused", body = OauthProblem)))]
 async fn exchange(State(app): State<Shared>, Extension(source): Extension<Source>, request: Request) -> Response {
-    let exchanged = async { service::oauth::exchange(&app, form(request, &app).await?, source).await };
+    let exchanged = async { oauth::exchange(&app, form(request, &app).await?, source).await };
     exchanged.await.map_or_else(oauth_error, |token| Json(token).into_response())
 }
 
@@ -79,7 +79,6 @@ struct RevokeRequest {
     request_body(content = RevokeRequest, content_type = "application/x-www-form-urlencoded"),
     responses((status = 200, description = "It no longer works"), (status = 400, description = "Refused", body = OauthProblem)))]
 async fn revoke(State(app): State<Shared>, Extension(source): Extension<Source>, request: Request) -> Response {
-    let revoked =
-        async { service::oauth::revoke(&app, form::<RevokeRequest>(request, &app).await?.token.into(), source).await };
+    let revoked = async { oauth::revoke(&app, form::<RevokeRequest>(request, &app).await?.token.into(), source).await };
     revoked.await.map_or_else(oauth_error, IntoResponse::into_response)
 }

@@ -2,17 +2,17 @@
 
 use std::sync::LazyLock;
 
-use axum::http::Method;
+use axum::{http::header, response::IntoResponse};
 use utoipa::{
     OpenApi as _,
     openapi::{
         Content, OpenApi, Ref, ResponseBuilder,
-        path::Operation,
         security::{Http, HttpAuthScheme, SecurityScheme},
     },
 };
+use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{api, backend, oauth, status};
+use super::{api, backend, middleware::operation::operations, oauth, shared::Shared, status};
 use crate::api::problem::Problem;
 
 #[derive(utoipa::OpenApi)]
@@ -25,26 +25,13 @@ use crate::api::problem::Problem;
 )]
 struct Frame;
 
-pub fn operations(document: &mut OpenApi) -> impl Iterator<Item = (Method, String, &mut Operation)> {
-    document.paths.paths.iter_mut().flat_map(|(path, item)| {
-        let methods = [
-            (Method::GET, &mut item.get),
-            (Method::HEAD, &mut item.head),
-            (Method::POST, &mut item.post),
-            (Method::PUT, &mut item.put),
-            (Method::PATCH, &mut item.patch),
-            (Method::DELETE, &mut item.delete),
-        ];
-        methods.into_iter().filter_map(move |(method, operation)| Some((method, path.clone(), operation.as_mut()?)))
-    })
-}
-
 pub fn document() -> OpenApi {
     let parts = [
         backend::description(),
         api::routes().into_openapi(),
         oauth::routes().into_openapi(),
         status::routes().into_openapi(),
+        routes().into_openapi(),
     ];
     let mut document = parts.into_iter().fold(Frame::openapi(), OpenApi::merge_from);
     document.info.license = None;
@@ -67,4 +54,15 @@ pub fn document() -> OpenApi {
 pub fn openapi_yaml() -> &'static str {
     static YAML: LazyLock<String> = LazyLock::new(|| document().to_yaml().expect("the description is plain data"));
     &YAML
+}
+
+/// This description
+#[utoipa::path(get, path = "/openapi.yaml", operation_id = "server.openapi", security(()),
+    responses((status = 200, description = "OpenAPI 3.1", content_type = "application/yaml")))]
+async fn openapi() -> impl IntoResponse {
+    ([(header::CONTENT_TYPE, "application/yaml")], openapi_yaml())
+}
+
+pub fn routes() -> OpenApiRouter<Shared> {
+    OpenApiRouter::new().routes(routes!(openapi))
 }

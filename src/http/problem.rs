@@ -2,6 +2,7 @@
 
 use axum::{
     Json,
+    extract::Request,
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
@@ -9,7 +10,10 @@ use serde::Serialize;
 
 use crate::{
     api::problem::{Problem, status_of},
-    domain::{error::Error, lock_body::LockBody},
+    domain::{
+        error::{Code, Error},
+        lock_body::LockBody,
+    },
 };
 
 #[derive(Serialize)]
@@ -37,4 +41,12 @@ impl IntoResponse for Error {
         response.extensions_mut().insert(self);
         response
     }
+}
+
+/// A client takes 404 for "no state" and plans to create everything, so a mistyped address gets 400.
+pub async fn unknown_address(request: Request) -> Error {
+    if request.uri().path().starts_with("/api/v1/") && !request.uri().path().starts_with("/api/v1/state/") {
+        return Error::not_found("There is no such route. /openapi.yaml lists them.");
+    }
+    Error::new(Code::UnknownAddress, "This is not an address of this server. A state is at /state/PROJECT/WORKSPACE.")
 }

@@ -3,15 +3,14 @@
 use axum::{extract::State, http::header, response::IntoResponse};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Shared, openapi_yaml};
-use crate::domain::error::{Code, Error, Result};
+use super::shared::Shared;
+use crate::{
+    domain::error::{Code, Error, Result},
+    service::ops::{database, gauges},
+};
 
 pub fn routes() -> OpenApiRouter<Shared> {
-    OpenApiRouter::new()
-        .routes(routes!(health))
-        .routes(routes!(ready))
-        .routes(routes!(metrics))
-        .routes(routes!(openapi))
+    OpenApiRouter::new().routes(routes!(health)).routes(routes!(ready)).routes(routes!(metrics))
 }
 
 /// Whether the process is alive
@@ -28,7 +27,7 @@ async fn ready(State(app): State<Shared>) -> Result<&'static str> {
     if app.leaving.is_cancelled() {
         return Err(Error::new(Code::Busy, "This server is shutting down."));
     }
-    if app.store.is_ready().await {
+    if database::is_ready(&app).await {
         return Ok("ready\n");
     }
     Err(Error::new(Code::DatabaseUnavailable, "The database is unavailable, or is a standby."))
@@ -38,13 +37,6 @@ async fn ready(State(app): State<Shared>) -> Result<&'static str> {
 #[utoipa::path(get, path = "/metrics", operation_id = "server.metrics", security(()),
     responses((status = 200, description = "The metrics", body = String, content_type = "application/openmetrics-text")))]
 async fn metrics(State(app): State<Shared>) -> impl IntoResponse {
-    crate::service::gauges::refresh(&app).await;
+    gauges::refresh(&app).await;
     ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], app.metrics.render())
-}
-
-/// This description
-#[utoipa::path(get, path = "/openapi.yaml", operation_id = "server.openapi", security(()),
-    responses((status = 200, description = "OpenAPI 3.1", content_type = "application/yaml")))]
-async fn openapi() -> impl IntoResponse {
-    ([(header::CONTENT_TYPE, "application/yaml")], openapi_yaml())
 }

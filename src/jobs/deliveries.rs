@@ -5,7 +5,6 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 use tokio::{task::JoinSet, time::sleep};
 
 use crate::{
-    authz::ServerPermit,
     domain::error::Result,
     service::{App, webhooks},
 };
@@ -15,11 +14,11 @@ const MAX_IN_FLIGHT: usize = 64;
 
 /// Runs until the database fails.
 pub async fn send(app: &Arc<App>) -> Result<()> {
-    let (permit, mut sending, mut webhook_of) = (ServerPermit::system(), JoinSet::new(), HashMap::new());
+    let mut sending = JoinSet::new();
+    let mut webhook_of = HashMap::new();
     loop {
         let busy: Vec<_> = webhook_of.values().copied().collect();
-        let claim = || app.store.claim_deliveries(&permit, &busy, MAX_IN_FLIGHT - busy.len(), webhooks::LEASE);
-        for outgoing in app.store.patiently(claim).await? {
+        for outgoing in webhooks::claim(app, &busy, MAX_IN_FLIGHT - busy.len()).await? {
             let (app, webhook) = (app.clone(), outgoing.webhook);
             let task = sending.spawn(async move {
                 if let Err(error) = webhooks::deliver(&app, &outgoing).await {

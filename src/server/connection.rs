@@ -22,7 +22,7 @@ use tokio_util::{io::InspectWriter, sync::CancellationToken};
 use tower::ServiceExt;
 
 use super::{Tls, pace::Pace};
-use crate::{config::Limits, http::Peer};
+use crate::{config::Limits, http::middleware::standing::Peer};
 
 /// What every connection shares.
 pub struct Site {

@@ -6,8 +6,7 @@ mod tls;
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow};
-use connection::Site;
+use anyhow::{Context, Result};
 use secrecy::ExposeSecret;
 use sqlx::postgres::PgConnectOptions;
 pub use tls::Tls;
@@ -17,13 +16,11 @@ use tokio_util::{
     task::{AbortOnDropHandle, TaskTracker},
 };
 
+use self::connection::Site;
 use crate::{
-    authn::Authenticator,
     config::Config,
     http, jobs,
-    keyring::Keyring,
-    service::{App, keys},
-    store::Store,
+    service::{App, ops::database},
 };
 
 /// The database that the configuration names. None asks for embedded mode.
@@ -37,19 +34,6 @@ pub fn database_options(config: &Config) -> Result<Option<PgConnectOptions>> {
         options.context("STATEHOUSE_DATABASE_URL must look like postgres://USER:PASSWORD@HOST/DATABASE")
     };
     config.secrets.database_url.as_ref().map(|url| parse(url.expose_secret())).transpose()
-}
-
-/// Migrates the database, and proves that the keyring holds every master key that its data is sealed under.
-pub async fn prepare(config: Config, database: PgConnectOptions) -> Result<Arc<App>> {
-    let Config { settings, secrets, issuers } = config;
-    let keyring = Keyring::new(&secrets, &settings.vault)?;
-    let store = Store::new(database, &settings.limits);
-    store.migrate().await?;
-
-    let server_key = store.patiently(|| keys::open(&store, &keyring)).await.map_err(|error| anyhow!(error.report()))?;
-
-    let authenticator = Authenticator::new(store.clone(), secrets.admin_token.as_ref(), issuers)?;
-    Ok(Arc::new(App::new(settings, store, authenticator, keyring, &server_key)))
 }
 
 /// Serves until `shutdown_delay` after `shutdown` completes, and then until the requests in flight have their answers.
@@ -106,5 +90,5 @@ pub async fn serve(app: Arc<App>, listener: TcpListener, tls: Option<Arc<Tls>>, 
         let (connections, writes) = (connections.len(), app.writes.len());
         tracing::warn!(connections, writes, "shutdown_timeout has passed; leaving requests unanswered");
     }
-    app.store.close().await;
+    database::close(&app).await;
 }

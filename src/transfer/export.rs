@@ -29,7 +29,7 @@ use crate::{
     authz::ServerPermit,
     client::{Client, workspace_path},
     domain::{error, names::Target},
-    service::{App, history},
+    service::{App, estate, history},
 };
 
 pub enum Reader<'a> {
@@ -62,7 +62,7 @@ impl Reader<'_> {
             Self::Server(client) => client.list("/workspaces", &filter, None).await?.items,
             Self::Database(app) => {
                 let everything = ServerPermit::system().visibility();
-                all_pages(async |paging| app.store.workspaces(&everything, &filter, paging).await).await?
+                all_pages(async |paging| estate::visible_workspaces(app, &everything, &filter, paging).await).await?
             }
         };
         all.retain(|it| scope.is_none_or(|scope| scope.holds(&it.name)));

@@ -72,7 +72,7 @@ async fn no_answer_is_a_server_error_or_breaks_the_schema() {
     let mut settings = SETTINGS.to_owned();
     let mut document = statehouse::http::openapi::document();
     let mut seeded = BTreeSet::new();
-    for (method, path, operation) in statehouse::http::openapi::operations(&mut document) {
+    for (method, path, operation) in statehouse::http::middleware::operation::operations(&mut document) {
         let id = operation.operation_id.as_deref().unwrap();
         let enabled = FAMILIES.contains(&id.split('.').next().unwrap());
         writeln!(settings, "[[operations]]\ninclude-operation-id = {id:?}\nenabled = {enabled}").unwrap();

@@ -83,7 +83,7 @@ async fn the_kind_read_has_every_way_in_which_values_leave() {
 
 #[test]
 fn the_manual_lists_every_action_under_its_kind() {
-    let page = include_str!("../../docs/audit.md");
+    let page = include_str!("../../docs/events.md");
     for kind in [AuditKind::Read, AuditKind::Change, AuditKind::Access] {
         let section = page.split("\n### ").find(|it| it.starts_with(&format!("`{kind}`"))).unwrap();
         let first_cells = section.lines().filter_map(|line| line.strip_prefix("| `")?.split(" |").next());

@@ -17,7 +17,7 @@ use crate::{
 };
 
 const SMALL_LANE: &str = r#"memory_reserved_bytes{lane="small"}"#;
-const LARGE_LANE: &str = r#"memory_reserved_bytes{lane="large"}"#;
+pub const LARGE_LANE: &str = r#"memory_reserved_bytes{lane="large"}"#;
 
 /// Sends a request's headers, and then neither writes nor reads.
 async fn stall(caller: &Caller, method: &str, workspace: &str, length: usize) -> TcpStream {

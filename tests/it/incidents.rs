@@ -1,4 +1,4 @@
-//! Stages each incident of docs/incidents.md, and runs the commands that the page gives for it.
+//! Stages each incident of docs/history.md, and runs the commands that the page gives for it.
 
 use crate::support::{
     Client, Server, Stack,
@@ -9,7 +9,7 @@ use crate::support::{
 
 with_each_client!(a_killed_apply, a_wrong_state_was_pushed, a_refused_write, a_stale_push, a_leaked_secret);
 
-const PAGE: &str = include_str!("../../docs/incidents.md");
+const PAGE: &str = include_str!("../../docs/history.md");
 
 /// `acme/prod` at version 1, and a stack that writes to it.
 async fn production(client: &Client) -> (Server, Stack) {

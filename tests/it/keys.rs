@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use sqlx::Connection;
-use statehouse::{codec::keys::MasterKey, config::Config, server::prepare};
+use statehouse::{codec::keys::MasterKey, config::Config, service::ops::database::prepare};
 
 use crate::support::{
     Caller, Cli, Database, MASTER_KEY, Proxy, Reply, Server, daemon::Daemon, eventually, process::path_text, states::*,

@@ -7,7 +7,11 @@ use tokio::{
     net::TcpStream,
 };
 
-use crate::support::{ADMIN_TOKEN, Caller, Reply, Server, eventually, states::*};
+use crate::{
+    floods::LARGE_LANE,
+    monitoring::metric,
+    support::{ADMIN_TOKEN, Caller, Reply, Server, eventually, states::*},
+};
 
 async fn connect(server: &Server) -> TcpStream {
     TcpStream::connect(server.url.trim_start_matches("http://")).await.unwrap()
@@ -105,14 +109,14 @@ async fn past_the_memory_budget_large_states_wait_and_small_ones_move() {
     let server = Server::start_with(&["--memory-budget=32MiB", "--memory-wait=200ms"]).await;
     let large = state(1, &"x".repeat(5 << 20));
     let hog = begin_write(&server, ADMIN_TOKEN, 20 << 20).await;
-    eventually("the budget is taken", async || server.app.budget.try_reserve(large.len()).is_none()).await;
+    eventually("the budget is taken", async || metric(&server.admin, LARGE_LANE).await > 0).await;
     server.admin.write("large", &large).await.refused(503, "busy").saying("memory_budget");
     server.admin.lock("small", "a").await.expect(200);
     server.admin.write("small?ID=a", state(1, "x")).await.expect(200);
     server.admin.read("small").await.expect(200);
 
     drop(hog);
-    eventually("the budget is free", async || server.app.budget.try_reserve(large.len()).is_some()).await;
+    eventually("the budget is free", async || metric(&server.admin, LARGE_LANE).await == 0).await;
     server.admin.write("large", &large).await.expect(200);
     server.admin.read("large").await.serves(&large);
 }

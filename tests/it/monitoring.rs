@@ -72,7 +72,7 @@ async fn health_succeeds_only_on_a_ready_server() {
         command.env_clear().args(["health", "--url", url]).output().await.unwrap()
     };
     assert_eq!(health(&server.url).await.stdout, b"ready\n");
-    server.app.store.close().await;
+    statehouse::service::ops::database::close(&server.app).await;
     let output = health(&server.url).await;
     assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains("503"), "{output:?}");
 }

@@ -3,7 +3,7 @@
 use axum::extract::Query;
 use serde_json::json;
 use statehouse::{
-    domain::oauth::LoginIssuer,
+    api::oauth::LoginIssuer,
     outbound::{self, oidc},
 };
 use url::Url;

@@ -1,6 +1,6 @@
 //! What the database holds, and what happens when it is tampered with.
 
-use statehouse::{codec::keys::MasterKey, server::prepare};
+use statehouse::{codec::keys::MasterKey, service::ops::database::prepare};
 
 use crate::support::{Server, states::*};
 

@@ -184,7 +184,7 @@ async fn housekeeping_purges_only_what_is_due() {
         .database
         .execute("UPDATE refused_writes SET expires_at = now() FROM workspaces w WHERE w.id = workspace_id AND live")
         .await;
-    statehouse::jobs::housekeeping(&server.app).await.unwrap();
+    statehouse::service::ops::housekeeping::housekeeping(&server.app).await.unwrap();
 
     assert_eq!(server.database.texts("SELECT name FROM workspaces ORDER BY 1").await, ["live", "recent"]);
     assert_eq!(server.database.count("objects").await, 4);

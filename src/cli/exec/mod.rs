@@ -15,11 +15,13 @@ use std::{
 };
 
 use anyhow::{Result, anyhow, ensure};
-use child::exit_code;
 pub use child::supervise;
-use saved_backend::{SavedBackend, is_client, opens_state};
 pub use session::Session;
 
+use self::{
+    child::exit_code,
+    saved_backend::{SavedBackend, is_client, opens_state},
+};
 use super::{Context, backend_config::Wait, failure, output::warn};
 use crate::{
     config::span,

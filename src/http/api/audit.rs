@@ -21,8 +21,8 @@ use crate::{
     },
     authz::Principal,
     domain::error::{Error, Result},
-    http::{Shared, extract::Query},
-    service::audit::Trail,
+    http::{extract::Query, shared::Shared},
+    service::identity::audit::Trail,
 };
 
 pub fn routes() -> OpenApiRouter<Shared> {

@@ -11,10 +11,10 @@ use crate::{
     authz::{Browse, Permit, Plan},
     domain::error::Result,
     http::{
-        Shared,
         extract::{Payload, Query, WorkspacePath},
+        shared::Shared,
     },
-    service::drift,
+    service::estate::drift,
     tfstate::drift::NewDriftReport,
 };
 

@@ -11,8 +11,8 @@ use crate::{
     authz::{Administer, Permit, Principal},
     domain::error::Result,
     http::{
-        Shared,
         extract::{Query, WorkspacePath},
+        shared::Shared,
     },
     service::estate,
 };

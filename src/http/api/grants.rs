@@ -11,10 +11,10 @@ use crate::{
     authz::{Administer, Delegate, ProjectPermit},
     domain::error::Result,
     http::{
-        Shared,
         extract::{IdPath, Path, Payload, ProjectPath, Query},
+        shared::Shared,
     },
-    service,
+    service::identity::grants,
 };
 
 pub fn routes() -> OpenApiRouter<Shared> {
@@ -31,7 +31,7 @@ async fn create(
     permit: ProjectPermit<Delegate>,
     Payload(new): Payload<NewGrant>,
 ) -> Result<(StatusCode, Json<AddedGrant>)> {
-    Ok((StatusCode::CREATED, Json(service::grants::create(&app, &permit, new).await?)))
+    Ok((StatusCode::CREATED, Json(grants::create(&app, &permit, new).await?)))
 }
 
 /// List a project's grants
@@ -42,7 +42,7 @@ async fn list(
     permit: ProjectPermit<Administer>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Grant>>> {
-    app.store.grants(&permit, &paging).await.map(Json)
+    grants::list(&app, &permit, &paging).await.map(Json)
 }
 
 /// Remove a grant
@@ -55,5 +55,5 @@ async fn delete(
     permit: ProjectPermit<Administer>,
     Path(path): Path<IdPath>,
 ) -> Result<Json<RemovedGrant>> {
-    app.store.delete_grant(&permit, path.id).await.map(Json)
+    grants::remove(&app, &permit, path.id).await.map(Json)
 }

@@ -3,7 +3,7 @@
 use axum::{Json, extract::State};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use crate::{api::identity::Whoami, authz::Principal, domain::error::Result, http::Shared, service};
+use crate::{api::identity::Whoami, authz::Principal, domain::error::Result, http::shared::Shared, service::identity};
 
 pub fn routes() -> OpenApiRouter<Shared> {
     OpenApiRouter::new().routes(routes!(whoami))
@@ -14,5 +14,5 @@ pub fn routes() -> OpenApiRouter<Shared> {
 /// A 401 says exactly what is wrong with the credential.
 #[utoipa::path(get, path = "/whoami", operation_id = "identity.read", responses((status = 200, description = "The caller", body = Whoami)))]
 async fn whoami(State(app): State<Shared>, principal: Principal) -> Result<Json<Whoami>> {
-    service::identity::whoami(&app, &principal).await.map(Json)
+    identity::whoami(&app, &principal).await.map(Json)
 }

@@ -3,19 +3,20 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
-    sync::LazyLock,
+    sync::Arc,
 };
 
 use axum::{
     Extension,
     body::{Body, to_bytes},
-    extract::Request,
+    extract::{Request, State},
     http::{HeaderValue, header},
     middleware::Next,
     response::Response,
 };
-use utoipa::openapi::{RefOr, path::ParameterIn};
+use utoipa::openapi::{OpenApi, RefOr, path::ParameterIn};
 
+use super::common::Verbatim;
 use crate::{
     api::problem::IGNORED_PARAMETERS_HEADER,
     domain::{
@@ -23,41 +24,41 @@ use crate::{
         error::{Error, Result},
         text::excerpt,
     },
-    http::{openapi::operations, operation::Operation},
+    http::middleware::operation::{Operation, operations},
 };
 
 const MOST_NAMED: usize = 10;
 
-/// Marks an answer whose bytes must stay as they are.
-#[derive(Clone)]
-pub struct Verbatim;
-
 /// By operation, from the same description that `openapi.yaml` is made of.
-static KNOWN: LazyLock<HashMap<String, Vec<String>>> = LazyLock::new(|| {
-    let mut document = super::routes().into_openapi();
-    let known = operations(&mut document).filter_map(|(_, _, operation)| {
-        let names = operation.parameters.iter().flatten().filter_map(|parameter| match parameter {
-            RefOr::T(it) if it.parameter_in == ParameterIn::Query => Some(it.name.clone()),
-            _ => None,
-        });
-        Some((operation.operation_id.clone()?, names.collect()))
-    });
-    known.collect()
-});
+pub struct KnownParameters(HashMap<String, Vec<String>>);
 
-fn ignored(operation: &Operation, query: &str) -> Vec<String> {
-    let Some(known) = KNOWN.get(&operation.action) else { return Vec::new() };
+impl KnownParameters {
+    pub fn new(mut document: OpenApi) -> Self {
+        let known = operations(&mut document).filter_map(|(_, _, operation)| {
+            let names = operation.parameters.iter().flatten().filter_map(|parameter| match parameter {
+                RefOr::T(it) if it.parameter_in == ParameterIn::Query => Some(it.name.clone()),
+                _ => None,
+            });
+            Some((operation.operation_id.clone()?, names.collect()))
+        });
+        Self(known.collect())
+    }
+}
+
+fn ignored(known: &KnownParameters, operation: &Operation, query: &str) -> Vec<String> {
+    let Some(known) = known.0.get(&operation.action) else { return Vec::new() };
     let names = url::form_urlencoded::parse(query.as_bytes()).map(|(name, _)| name.into_owned());
     let unknown: BTreeSet<_> = names.filter(|name| !known.contains(name)).collect();
     unknown.iter().take(MOST_NAMED).map(|name| excerpt(name, 40)).collect()
 }
 
 pub async fn name_ignored(
+    State(known): State<Arc<KnownParameters>>,
     Extension(operation): Extension<Operation>,
     request: Request,
     next: Next,
 ) -> Result<Response> {
-    let names = request.uri().query().map(|query| ignored(&operation, query)).unwrap_or_default();
+    let names = request.uri().query().map(|query| ignored(&known, &operation, query)).unwrap_or_default();
     let response = next.run(request).await;
     if names.is_empty() {
         return Ok(response);

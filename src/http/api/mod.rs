@@ -1,6 +1,7 @@
 //! The REST API. One registration gives both the route and its entry in the OpenAPI file.
 
 mod audit;
+mod common;
 mod drift;
 mod estate;
 mod grants;
@@ -13,17 +14,10 @@ mod versions;
 mod webhooks;
 mod workspaces;
 
-use axum::{
-    Extension,
-    http::header,
-    response::{IntoResponse, Response},
-};
-pub use ignored::name_ignored;
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+pub use ignored::{KnownParameters, name_ignored};
 use utoipa_axum::router::OpenApiRouter;
 
-use super::Shared;
+use super::shared::Shared;
 
 pub fn routes() -> OpenApiRouter<Shared> {
     let parts = [
@@ -40,24 +34,4 @@ pub fn routes() -> OpenApiRouter<Shared> {
         webhooks::routes(),
     ];
     OpenApiRouter::new().nest("/api/v1", parts.into_iter().fold(OpenApiRouter::new(), OpenApiRouter::merge))
-}
-
-/// The answer of an action that has nothing to report.
-#[derive(Serialize, ToSchema)]
-struct Done {}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct Why {
-    /// For the audit trail.
-    reason: Option<String>,
-}
-
-/// A state's exact bytes.
-struct StateFile(bytes::Bytes);
-
-impl IntoResponse for StateFile {
-    fn into_response(self) -> Response {
-        ([(header::CONTENT_TYPE, "application/json")], Extension(ignored::Verbatim), self.0).into_response()
-    }
 }

@@ -3,7 +3,7 @@
 use axum::{Json, extract::State, http::StatusCode};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::Done;
+use super::common::Done;
 use crate::{
     api::{
         page::{Page, Paging},
@@ -13,10 +13,10 @@ use crate::{
     authz::{Administer, Browse, Principal, ProjectPermit, ServerPermit},
     domain::error::Result,
     http::{
-        Shared,
         extract::{Payload, ProjectPath, Query},
+        shared::Shared,
     },
-    service,
+    service::{estate::projects, history::prune},
 };
 
 pub fn routes() -> OpenApiRouter<Shared> {
@@ -36,7 +36,7 @@ async fn create(
     permit: ServerPermit,
     Payload(new): Payload<NewProject>,
 ) -> Result<(StatusCode, Json<Project>)> {
-    Ok((StatusCode::CREATED, Json(app.store.create_project(&permit, &new.name.parse()?).await?)))
+    Ok((StatusCode::CREATED, Json(projects::create(&app, &permit, &new.name.parse()?).await?)))
 }
 
 /// List the projects that the caller may browse
@@ -47,14 +47,14 @@ async fn list(
     principal: Principal,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Project>>> {
-    app.store.projects(&principal.visibility::<Browse>()?, &paging).await.map(Json)
+    projects::list(&app, &principal.visibility::<Browse>()?, &paging).await.map(Json)
 }
 
 /// Read a project
 #[utoipa::path(get, path = "/projects/{project}", operation_id = "project.read", params(ProjectPath),
     responses((status = 200, description = "The project", body = Project)))]
 async fn read(State(app): State<Shared>, permit: ProjectPermit<Browse>) -> Result<Json<Project>> {
-    app.store.project(&permit).await.map(Json)
+    projects::read(&app, &permit).await.map(Json)
 }
 
 /// Change a project's settings
@@ -67,7 +67,7 @@ async fn update(
     permit: ProjectPermit<Administer>,
     Payload(settings): Payload<ProjectSettings>,
 ) -> Result<Json<Project>> {
-    app.store.update_project(&permit, &settings).await.map(Json)
+    projects::update(&app, &permit, &settings).await.map(Json)
 }
 
 /// Delete an empty project, with its tokens
@@ -76,7 +76,7 @@ async fn update(
 #[utoipa::path(delete, path = "/projects/{project}", operation_id = "project.delete", params(ProjectPath),
     responses((status = 200, description = "Deleted", body = Done)))]
 async fn delete(State(app): State<Shared>, permit: ProjectPermit<Administer>) -> Result<Json<Done>> {
-    app.store.delete_project(&permit).await.map(|()| Json(Done {}))
+    projects::delete(&app, &permit).await.map(|()| Json(Done {}))
 }
 
 /// Apply a project's retention policy now
@@ -89,5 +89,5 @@ async fn apply_retention(
     permit: ProjectPermit<Administer>,
     Payload(run): Payload<RetentionRun>,
 ) -> Result<Json<RetentionReport>> {
-    service::prune::apply_retention(&app, &permit, run).await.map(Json)
+    prune::apply_retention(&app, &permit, run).await.map(Json)
 }

@@ -3,7 +3,7 @@
 use axum::{Json, extract::State};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Done, StateFile, Why};
+use super::common::{Done, StateFile, Why};
 use crate::{
     api::{
         page::{Page, Paging},
@@ -13,8 +13,8 @@ use crate::{
     authz::{Administer, Browse, Permit, Principal, Read},
     domain::error::Result,
     http::{
-        Shared,
         extract::{IdPath, Path, Payload, Query, ValuesQuery, WorkspacePath},
+        shared::Shared,
     },
     service::{
         history::{self, Sight},

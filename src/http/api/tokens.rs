@@ -14,10 +14,10 @@ use crate::{
     authz::{Administer, Delegate, ProjectPermit, ServerPermit},
     domain::error::Result,
     http::{
-        Shared,
         extract::{IdPath, Path, Payload, ProjectPath, Query},
+        shared::Shared,
     },
-    service,
+    service::identity::tokens,
 };
 
 pub fn routes() -> OpenApiRouter<Shared> {
@@ -43,7 +43,7 @@ async fn create(
     permit: ProjectPermit<Delegate>,
     Payload(request): Payload<NewToken>,
 ) -> Result<(StatusCode, Json<IssuedToken>)> {
-    Ok((StatusCode::CREATED, Json(service::tokens::create(&app, &permit, request).await?)))
+    Ok((StatusCode::CREATED, Json(tokens::create(&app, &permit, request).await?)))
 }
 
 /// List a project's tokens
@@ -54,7 +54,7 @@ async fn list(
     permit: ProjectPermit<Administer>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Token>>> {
-    app.store.tokens(&permit, &paging).await.map(Json)
+    tokens::list(&app, &permit, &paging).await.map(Json)
 }
 
 /// Revoke a token
@@ -65,7 +65,7 @@ async fn revoke(
     permit: ProjectPermit<Administer>,
     Path(path): Path<IdPath>,
 ) -> Result<Json<Revoked>> {
-    app.store.revoke_token(&permit, path.id).await.map(Json)
+    tokens::revoke(&app, &permit, path.id).await.map(Json)
 }
 
 /// Revoke every token that a principal created, and every token that those created
@@ -78,7 +78,7 @@ async fn revoke_by_creator(
     permit: ProjectPermit<Administer>,
     Query(creator): Query<Creator>,
 ) -> Result<Json<Revoked>> {
-    app.store.revoke_tokens_by(&permit, &creator.created_by).await.map(Json)
+    tokens::revoke_by_creator(&app, &permit, &creator.created_by).await.map(Json)
 }
 
 /// List exchanged tokens
@@ -89,7 +89,7 @@ async fn list_exchanged(
     permit: ServerPermit,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<ExchangedToken>>> {
-    app.store.exchanged_tokens(&permit, &paging).await.map(Json)
+    tokens::list_exchanged(&app, &permit, &paging).await.map(Json)
 }
 
 /// Revoke an exchanged token
@@ -100,8 +100,7 @@ async fn revoke_exchanged(
     permit: ServerPermit,
     Path(path): Path<IdPath>,
 ) -> Result<Json<Revoked>> {
-    app.store
-        .revoke_exchanged(&permit, path.id)
+    tokens::revoke_exchanged(&app, &permit, path.id)
         .await
         .map(|()| Json(Revoked { revoked: vec![path.id], ..Revoked::default() }))
 }
@@ -114,5 +113,5 @@ async fn revoke_everywhere(
     permit: ServerPermit,
     Query(creator): Query<Creator>,
 ) -> Result<Json<Revoked>> {
-    app.store.revoke_tokens_everywhere_by(&permit, &creator.created_by).await.map(Json)
+    tokens::revoke_everywhere(&app, &permit, &creator.created_by).await.map(Json)
 }

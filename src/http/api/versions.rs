@@ -9,7 +9,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::StateFile;
+use super::common::StateFile;
 use crate::{
     api::{
         page::{Page, Paging},
@@ -19,12 +19,14 @@ use crate::{
     authz::{Administer, Browse, Permit, Principal, Read, Write},
     domain::error::{Error, Result},
     http::{
-        Shared, body,
+        body,
         extract::{Path, Payload, Query, ValuesQuery, WorkspacePath},
+        shared::Shared,
     },
     service::{
-        self, App,
-        history::{self, Sight},
+        App,
+        history::{self, Sight, prune},
+        repair::{self, push},
     },
     tfstate::listing::InstanceInfo,
 };
@@ -84,7 +86,7 @@ async fn upload(
 ) -> Result<(StatusCode, Json<VersionInfo>)> {
     let admin = (options.force || options.verbatim).then(|| principal.permit(permit.target())).transpose()?;
     let (file, _reservation) = body::read_state(&app, request).await?;
-    let (version, is_new) = service::push::upload(&app, &permit, admin.as_ref(), file, &options).await?;
+    let (version, is_new) = push::upload(&app, &permit, admin.as_ref(), file, &options).await?;
     Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(version)))
 }
 
@@ -118,7 +120,7 @@ async fn purge(
     Path(path): Path<VersionPath>,
     Query(query): Query<Rehearsal>,
 ) -> Result<Json<Purged>> {
-    service::prune::purge_version(&app, &permit, path.number(&app, &permit).await?, query.dry_run).await.map(Json)
+    prune::purge_version(&app, &permit, path.number(&app, &permit).await?, query.dry_run).await.map(Json)
 }
 
 /// Read a version's exact bytes
@@ -199,5 +201,5 @@ async fn rollback(
     principal: Principal,
     Payload(request): Payload<Rollback>,
 ) -> Result<Json<Repaired>> {
-    service::repair::rollback(&app, &permit, &principal.visibility::<Browse>()?, request).await.map(Json)
+    repair::rollback(&app, &permit, &principal.visibility::<Browse>()?, request).await.map(Json)
 }

@@ -11,8 +11,8 @@ use crate::{
     authz::{Administer, Delegate, ProjectPermit},
     domain::error::Result,
     http::{
-        Shared,
         extract::{IdPath, Path, Payload, ProjectPath, Query},
+        shared::Shared,
     },
     service::webhooks,
 };
@@ -44,7 +44,7 @@ async fn list(
     permit: ProjectPermit<Administer>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Webhook>>> {
-    paging.slice(app.store.webhooks(&permit).await?).map(Json)
+    paging.slice(webhooks::list(&app, &permit).await?).map(Json)
 }
 
 /// Remove a webhook, with its log and the events that it has not received
@@ -55,7 +55,7 @@ async fn delete(
     permit: ProjectPermit<Administer>,
     Path(path): Path<IdPath>,
 ) -> Result<Json<Webhook>> {
-    app.store.delete_webhook(&permit, path.id).await.map(Json)
+    webhooks::remove(&app, &permit, path.id).await.map(Json)
 }
 
 /// Send a test event, once
@@ -78,5 +78,5 @@ async fn deliveries(
     Path(path): Path<IdPath>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Delivery>>> {
-    app.store.deliveries(&permit, path.id, &paging).await.map(Json)
+    webhooks::deliveries(&app, &permit, path.id, &paging).await.map(Json)
 }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Done, Why};
+use super::common::{Done, Why};
 use crate::{
     api::{
         page::{Page, Paging},
@@ -19,10 +19,15 @@ use crate::{
         names::Target,
     },
     http::{
-        Shared,
         extract::{Payload, ProjectPath, Query, ValuesQuery, WorkspacePath},
+        shared::Shared,
     },
-    service::{self, history::Sight, workspaces::describe},
+    service::{
+        estate::{self, describe, projects},
+        history::{self, Sight},
+        protocol::locks,
+        repair::{delete, lifecycle},
+    },
     tfstate::outputs::OutputInfo,
 };
 
@@ -49,7 +54,7 @@ async fn list_all(
     Query(filter): Query<WorkspaceFilter>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<WorkspaceInfo>>> {
-    service::estate::workspaces(&app, &principal, &filter, &paging).await.map(Json)
+    estate::workspaces(&app, &principal, &filter, &paging).await.map(Json)
 }
 
 /// List a project's workspaces
@@ -64,7 +69,7 @@ async fn list(
     Query(filter): Query<WorkspaceFilter>,
     paging: Query<Paging>,
 ) -> Result<Json<Page<WorkspaceInfo>>> {
-    let project = Some(app.store.project(&permit).await?.name);
+    let project = Some(projects::read(&app, &permit).await?.name);
     list_all(State(app), principal, Query(WorkspaceFilter { project, ..filter }), paging).await
 }
 
@@ -96,10 +101,10 @@ async fn delete(
     Query(why): Query<Why>,
 ) -> Result<Json<Done>> {
     if deletion.purge {
-        service::delete::purge_now(&app, &principal.permit(permit.target())?).await?;
+        delete::purge_now(&app, &principal.permit(permit.target())?).await?;
     } else {
         describe(&app, &permit).await?;
-        service::delete::delete(&app, &permit, None, why.reason.as_deref()).await?;
+        delete::delete(&app, &permit, None, why.reason.as_deref()).await?;
     }
     Ok(Json(Done {}))
 }
@@ -114,7 +119,7 @@ async fn restore(
     permit: Permit<Administer>,
     Query(why): Query<Why>,
 ) -> Result<Json<WorkspaceInfo>> {
-    service::workspaces::restore(&app, &permit, None, why.reason.as_deref()).await?;
+    lifecycle::restore(&app, &permit, None, why.reason.as_deref()).await?;
     describe(&app, &permit).await.map(Json)
 }
 
@@ -130,7 +135,7 @@ async fn rename(
     Payload(request): Payload<Rename>,
 ) -> Result<Json<WorkspaceInfo>> {
     let to = principal.permit(&Target::new(&from.target().project, &request.name)?)?;
-    service::workspaces::rename(&app, &from, &to, request.dry_run).await?;
+    lifecycle::rename(&app, &from, &to, request.dry_run).await?;
     describe(&app, if request.dry_run { &from } else { &to }).await.map(Json)
 }
 
@@ -144,7 +149,7 @@ async fn freeze(
     permit: Permit<Administer>,
     Payload(freeze): Payload<NewFreeze>,
 ) -> Result<Json<WorkspaceInfo>> {
-    service::workspaces::freeze(&app, &permit, None, &freeze.reason).await?;
+    lifecycle::freeze(&app, &permit, None, &freeze.reason).await?;
     describe(&app, &permit).await.map(Json)
 }
 
@@ -154,7 +159,7 @@ async fn freeze(
 #[utoipa::path(delete, path = "/projects/{project}/workspaces/{workspace}/freeze", operation_id = "workspace.unfreeze",
     params(WorkspacePath, Why), responses((status = 200, description = "Not frozen", body = Done)))]
 async fn unfreeze(State(app): State<Shared>, permit: Permit<Administer>, Query(why): Query<Why>) -> Result<Json<Done>> {
-    service::workspaces::unfreeze(&app, &permit, None, why.reason.as_deref()).await.map(|()| Json(Done {}))
+    lifecycle::unfreeze(&app, &permit, None, why.reason.as_deref()).await.map(|()| Json(Done {}))
 }
 
 /// List the locks that the caller may see
@@ -206,7 +211,7 @@ async fn break_lock(
     Query(why): Query<Why>,
 ) -> Result<Json<Done>> {
     check_lock_id(&id)?;
-    service::locks::unlock(&app, &permit, Some(&LockBody { id, ..LockBody::default() }), why.reason.as_deref())
+    locks::unlock(&app, &permit, Some(&LockBody { id, ..LockBody::default() }), why.reason.as_deref())
         .await
         .map(|_| Json(Done {}))
 }
@@ -221,7 +226,7 @@ async fn heartbeat(
     principal: Principal,
     Payload(beat): Payload<Heartbeat>,
 ) -> Result<Json<Done>> {
-    service::locks::heartbeat(&app, &principal, beat.session).await.map(|()| Json(Done {}))
+    locks::heartbeat(&app, &principal, beat.session).await.map(|()| Json(Done {}))
 }
 
 /// List the current state's outputs
@@ -232,5 +237,5 @@ async fn outputs(
     sight: Sight,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<OutputInfo>>> {
-    paging.slice(service::outputs::list(&app, &sight).await?).map(Json)
+    paging.slice(history::outputs(&app, &sight).await?).map(Json)
 }

@@ -1,10 +1,7 @@
 //! The addresses that Terraform and OpenTofu call. docs/protocol.md says why each answer is what it is.
 
-mod address;
-
 use std::time::Duration;
 
-pub use address::Address;
 use axum::{
     Router,
     extract::{Request, State},
@@ -17,8 +14,13 @@ use serde_json::json;
 use utoipa::{IntoParams, OpenApi, openapi::extensions::ExtensionsBuilder};
 use uuid::Uuid;
 
-use self::address::Verb;
-use super::{Shared, body, extract::Query, guard::Standing};
+use super::{
+    address::{Address, Verb},
+    body,
+    extract::Query,
+    middleware::standing::Standing,
+    shared::Shared,
+};
 use crate::{
     api::problem::status_of,
     authn::user_name,
@@ -32,7 +34,13 @@ use crate::{
         text::moment,
         version::Stored,
     },
-    service::{self, grace, write::WriteRequest},
+    service::{
+        protocol::{
+            grace, locks, outputs, read,
+            write::{self, WriteRequest},
+        },
+        repair::delete,
+    },
 };
 
 pub fn routes() -> Router<Shared> {
@@ -133,13 +141,13 @@ fn state_headers(stored: Stored) -> impl IntoResponse + axum::response::IntoResp
 #[utoipa::path(get, path = "/state/{project}/{workspace}", operation_id = "state.read", params(StatePath),
     responses((status = 200, description = "The exact bytes that were written", body = Object)))]
 async fn read(app: &Shared, permit: Permit<Read>, gzip: bool) -> Result<Response> {
-    let (stored, bytes) = service::read::read(app, &permit, gzip).await?;
+    let (stored, bytes) = read::read(app, &permit, gzip).await?;
     let headers = state_headers(Stored { size: bytes.len(), ..stored });
     Ok((headers, gzip.then_some([(header::CONTENT_ENCODING, "gzip")]), bytes).into_response())
 }
 
 async fn peek(app: &Shared, permit: Permit<Read>) -> Result<Response> {
-    Ok(state_headers(service::read::peek(app, &permit).await?).into_response())
+    Ok(state_headers(read::peek(app, &permit).await?).into_response())
 }
 
 /// Read the outputs alone, as a state without resources
@@ -148,7 +156,7 @@ async fn peek(app: &Shared, permit: Permit<Read>) -> Result<Response> {
 #[utoipa::path(get, path = "/outputs/{project}/{workspace}", operation_id = "outputs.read", params(StatePath),
     responses((status = 200, description = "A state, for `terraform_remote_state`", body = Object)))]
 async fn outputs(app: &Shared, permit: OutputsPermit) -> Result<Response> {
-    Ok(([(header::CONTENT_TYPE, "application/json")], service::outputs::as_state(app, &permit).await?).into_response())
+    Ok(([(header::CONTENT_TYPE, "application/json")], outputs::as_state(app, &permit).await?).into_response())
 }
 
 /// Write the state
@@ -163,7 +171,7 @@ async fn write(app: Shared, permit: Permit<Write>, request: Request) -> Result<(
     // A task of its own: a state that arrived whole is stored even if its sender dies waiting for the answer.
     let storing = app.clone().writes.spawn(async move {
         let _reservation = reservation;
-        service::write::write(&app, &permit, &WriteRequest { upload, lock_id, objection }).await
+        write::write(&app, &permit, &WriteRequest { upload, lock_id, objection }).await
     });
     storing.await.map_err(Error::internal)?
 }
@@ -178,7 +186,7 @@ async fn delete(app: &Shared, permit: Permit<Write>, request: Request) -> Result
         let detail = "This DELETE looks like an unlock, and would delete the state. End unlock_address with /lock.";
         return Err(Error::new(Code::MisaddressedUnlock, detail));
     }
-    service::delete::delete(app, &permit, None, None).await
+    delete::delete(app, &permit, None, None).await
 }
 
 /// Take the lock
@@ -203,7 +211,7 @@ async fn lock(app: &Shared, permit: Permit<Plan>, request: Request) -> Result<()
     }
     let request = LockRequest { body, wait: Duration::from_secs(wait), session };
     let recheck = || Standing::confirm_unexpired(standing.clone(), app);
-    service::locks::lock(app, &permit, &request, recheck).await.map_err(with_reason_as_holder)
+    locks::lock(app, &permit, &request, recheck).await.map_err(with_reason_as_holder)
 }
 
 /// Clients take a lock's 409 for a held lock, and show only its holder.
@@ -233,7 +241,7 @@ async fn unlock(app: &Shared, permit: Permit<Plan>, request: Request) -> Result<
     if let Some(error) = objection.filter(|_| !body.as_ref().is_some_and(LockBody::is_migration_source)) {
         return Err(error);
     }
-    service::locks::unlock(app, &permit, body.as_ref(), None).await.map(drop)
+    locks::unlock(app, &permit, body.as_ref(), None).await.map(drop)
 }
 
 pub fn description() -> utoipa::openapi::OpenApi {

@@ -30,10 +30,10 @@ use crate::{
         role::Role,
     },
     http::{
-        Shared,
         extract::{IdPath, Path},
+        shared::Shared,
     },
-    service::{grants, tokens},
+    service::identity::{grants, tokens},
 };
 
 pub fn routes() -> Router<Shared> {
@@ -75,7 +75,7 @@ fn ending(token: &Token) -> Option<&'static str> {
 
 async fn list_tokens(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<Administer>) -> View {
     let (page, header) =
-        (app.store.tokens(&permit, &frame.paging(100)).await?, ProjectHeader::new(&frame, permit.project()));
+        (tokens::list(&app, &permit, &frame.paging(100)).await?, ProjectHeader::new(&frame, permit.project()));
     frame.page("Tokens", Tokens { frame: &frame, header, pager: frame.pager(&page), tokens: page.items })
 }
 
@@ -96,7 +96,7 @@ async fn revoke_token(
     permit: ProjectPermit<Administer>,
     Path(IdPath { id }): Path<IdPath>,
 ) -> Result<Redirect> {
-    app.store.revoke_token(&permit, id).await?;
+    tokens::revoke(&app, &permit, id).await?;
     back_to(permit.project(), "tokens", "save")
 }
 
@@ -112,7 +112,7 @@ struct Grants<'a> {
 
 async fn list_grants(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<Administer>) -> View {
     let (page, header) =
-        (app.store.grants(&permit, &frame.paging(100)).await?, ProjectHeader::new(&frame, permit.project()));
+        (grants::list(&app, &permit, &frame.paging(100)).await?, ProjectHeader::new(&frame, permit.project()));
     let issuers = app.authenticator.issuers.iter().map(|it| &*it.config.name).chain([CERTIFICATE_ISSUER]).collect();
     frame.page("Grants", Grants { frame: &frame, header, issuers, pager: frame.pager(&page), grants: page.items })
 }
@@ -160,6 +160,6 @@ async fn remove_grant(
     permit: ProjectPermit<Administer>,
     Path(IdPath { id }): Path<IdPath>,
 ) -> Result<Redirect> {
-    app.store.delete_grant(&permit, id).await?;
+    grants::remove(&app, &permit, id).await?;
     back_to(permit.project(), "grants", "remove")
 }

@@ -29,13 +29,15 @@ use crate::{
         text::check_reason,
     },
     http::{
-        Shared,
         extract::{IdPath, Path},
+        shared::Shared,
     },
     service::{
-        self, App, estate,
+        App,
+        estate::{self, projects},
         history::{self, Sight},
-        repair, workspaces,
+        protocol::locks,
+        repair::{self, delete, lifecycle},
     },
 };
 
@@ -139,7 +141,7 @@ impl Asked {
 /// A workspace that was only a lock or a refused write is gone with it, so its project's page is shown.
 async fn done(app: &App, permit: &Admin, action: &str) -> Result<Redirect> {
     let Target { project, workspace } = permit.target();
-    let is_gone = workspaces::describe(app, permit).await.is_err_and(|error| error.code == Code::NotFound);
+    let is_gone = estate::describe(app, permit).await.is_err_and(|error| error.code == Code::NotFound);
     let page = if is_gone { format!("/ui/projects/{project}") } else { workspace_page(project, workspace) };
     Ok(Redirect::to(&format!("{page}?done={action}")))
 }
@@ -250,8 +252,7 @@ async fn unlock(
     check_lock_id(&id)?;
     let named = LockBody { id, ..LockBody::default() };
     let released =
-        service::locks::unlock(&app, &frame.principal.permit(permit.target())?, Some(&named), Some(asked.reason()?))
-            .await?;
+        locks::unlock(&app, &frame.principal.permit(permit.target())?, Some(&named), Some(asked.reason()?)).await?;
     done(&app, &permit, if released { "unlock" } else { "unlock-nothing" }).await
 }
 
@@ -271,7 +272,7 @@ async fn preview_freeze(State(app): State<Shared>, frame: Frame, permit: Admin) 
 }
 
 async fn freeze(State(app): State<Shared>, permit: Admin, Input(asked): Input<Asked>) -> Result<Redirect> {
-    workspaces::freeze(&app, &permit, Some(&asked.freeze), asked.reason()?).await?;
+    lifecycle::freeze(&app, &permit, Some(&asked.freeze), asked.reason()?).await?;
     done(&app, &permit, "freeze").await
 }
 
@@ -280,14 +281,14 @@ async fn preview_unfreeze(State(app): State<Shared>, frame: Frame, permit: Admin
 }
 
 async fn unfreeze(State(app): State<Shared>, permit: Admin, Input(asked): Input<Asked>) -> Result<Redirect> {
-    workspaces::unfreeze(&app, &permit, Some(&asked.freeze), Some(asked.reason()?)).await?;
+    lifecycle::unfreeze(&app, &permit, Some(&asked.freeze), Some(asked.reason()?)).await?;
     done(&app, &permit, "unfreeze").await
 }
 
 async fn preview_delete(State(app): State<Shared>, frame: Frame, permit: Admin) -> View {
     let header = Header::load(&app, &frame, &permit).await?;
     let version = header.info.version.ok_or_else(|| Error::new(Code::NoState, "It holds no state to delete."))?;
-    let days = app.store.project(&frame.principal.browse_project(&permit.target().project)?).await?.purge_after_days;
+    let days = projects::read(&app, &frame.principal.browse_project(&permit.target().project)?).await?.purge_after_days;
     let kept = format!("It can be restored for {days} days. Then its history is purged for good.");
     let orphans = match header.info.resources {
         Some(0) => None,
@@ -311,7 +312,7 @@ async fn delete(
     Input(asked): Input<Asked>,
 ) -> Result<Redirect> {
     let as_writer = frame.principal.permit(permit.target())?;
-    service::delete::delete(&app, &as_writer, Some(asked.previewed_version()?), Some(asked.reason()?)).await?;
+    delete::delete(&app, &as_writer, Some(asked.previewed_version()?), Some(asked.reason()?)).await?;
     done(&app, &permit, "delete").await
 }
 
@@ -334,6 +335,6 @@ async fn preview_restore(State(app): State<Shared>, frame: Frame, permit: Admin)
 }
 
 async fn restore(State(app): State<Shared>, permit: Admin, Input(asked): Input<Asked>) -> Result<Redirect> {
-    workspaces::restore(&app, &permit, Some(asked.previewed_version()?), Some(asked.reason()?)).await?;
+    lifecycle::restore(&app, &permit, Some(asked.previewed_version()?), Some(asked.reason()?)).await?;
     done(&app, &permit, "restore").await
 }

@@ -12,8 +12,8 @@ use super::{
 use crate::{
     api::audit::{AuditEntry, AuditFilter},
     domain::{audit_kind::AuditKind, text::excerpt},
-    http::Shared,
-    service::audit::Trail,
+    http::shared::Shared,
+    service::identity::audit::Trail,
 };
 
 #[derive(Template)]

@@ -8,6 +8,7 @@ use super::{
     diff::Plan,
     frame::{Frame, Pager, View},
     input::Input,
+    reveal::Reveal,
     show::{Number, Text, Time},
     workspace::Header,
 };
@@ -22,9 +23,9 @@ use crate::{
         error::{Code, Result},
         text::excerpt,
     },
-    http::Shared,
+    http::shared::Shared,
     service::{
-        self,
+        estate::drift,
         history::{self, Sight},
     },
     tfstate::{listing::InstanceInfo, outputs::OutputInfo},
@@ -38,21 +39,6 @@ pub fn routes() -> Router<Shared> {
         .route("/drift", get(drift))
         .route("/refused", get(refused))
         .route("/download", get(download))
-}
-
-/// The link by which a reader asks for values, or hides them again.
-#[derive(Template)]
-#[template(path = "parts/reveal.html")]
-pub struct Reveal {
-    href: Option<String>,
-    pub is_shown: bool,
-}
-
-impl Reveal {
-    pub fn new(frame: &Frame, header: &Header, sight: &Sight) -> Self {
-        let is_shown = sight.shows_values();
-        Self { href: header.is_reader.then(|| frame.with("values", if is_shown { "" } else { "true" })), is_shown }
-    }
 }
 
 /// A state that cannot be looked into, or none at all, is something to say on the page and not a failure.
@@ -133,7 +119,7 @@ struct Outputs<'a> {
 async fn outputs(State(app): State<Shared>, frame: Frame, sight: Sight) -> View {
     let header = Header::load(&app, &frame, &sight.browse()).await?;
     let (page, why_not) =
-        or_why_not(service::outputs::list(&app, &sight).await.and_then(|all| frame.paging(100).slice(all)))?;
+        or_why_not(history::outputs(&app, &sight).await.and_then(|all| frame.paging(100).slice(all)))?;
     let (reveal, pager) = (Reveal::new(&frame, &header, &sight), frame.pager(&page));
     let rows = page.items.iter().map(|it| (it, excerpt(&it.value.to_string(), 4000))).collect();
     frame.page(&header.title("Outputs"), Outputs { header: &header, reveal, rows, why_not, pager })
@@ -149,7 +135,7 @@ struct DriftPage<'a> {
 
 async fn drift(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> View {
     let header = Header::load(&app, &frame, &permit).await?;
-    let reports = service::drift::reports(&app, &permit, &Paging::first(10)).await?.items;
+    let reports = drift::reports(&app, &permit, &Paging::first(10)).await?.items;
     let latest = reports.first().filter(|_| header.info.drift.last_seen_since().is_some());
     let plan = latest
         .map(|it| Plan::new(&frame, &header, it.blocks(), format!("Instances that differ: {}.", it.drifted)))

@@ -8,7 +8,7 @@ use axum::{
 use crate::{
     config::base_url,
     domain::error::{Error, Result},
-    http::Shared,
+    http::shared::Shared,
 };
 
 pub const SIGN_IN: &str = "statehouse";

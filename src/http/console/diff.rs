@@ -6,9 +6,9 @@ use serde::Deserialize;
 use uuid::Uuid;
 
 use super::{
-    contents::Reveal,
     frame::{Frame, Pager, View},
     input::Input,
+    reveal::Reveal,
     show::{Text, Time},
     workspace::Header,
 };
@@ -19,8 +19,8 @@ use crate::{
     },
     domain::error::Result,
     http::{
-        Shared,
         extract::{IdPath, Path},
+        shared::Shared,
     },
     service::history::{self, Sight},
     tfstate::diff::Diff,

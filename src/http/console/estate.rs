@@ -12,7 +12,7 @@ use super::{
 use crate::{
     api::{estate::*, page::Page},
     authz::Read,
-    http::Shared,
+    http::shared::Shared,
     service::estate,
 };
 

@@ -3,12 +3,12 @@
 use askama::Template;
 use axum::{extract::FromRequestParts, http::request::Parts, response::Html};
 
-use super::input::Fields;
+use super::fields::Fields;
 use crate::{
     api::page::{Page, Paging},
     authz::Principal,
     domain::error::{Error, Result},
-    http::Shared,
+    http::shared::Shared,
 };
 
 #[derive(Clone)]

@@ -13,8 +13,8 @@ use axum::{
 
 use super::{
     cookies::{SIGN_IN, Site},
+    fields::Fields,
     frame::{Frame, page},
-    input::Fields,
 };
 use crate::{
     api::problem::Problem,
@@ -23,8 +23,12 @@ use crate::{
         backend::encoded,
         error::{Code, Error},
     },
-    http::{Shared, body::read_small, guard::answer_as, operation::Operation},
-    service::sign_in,
+    http::{
+        body::read_small,
+        middleware::{guard::answer_as, operation::Operation},
+        shared::Shared,
+    },
+    service::identity::sign_in,
 };
 
 #[derive(Template)]

@@ -1,55 +1,20 @@
-//! What a form sends: in its body, or for a GET in the query. A field that was left empty counts as absent.
+//! A form's fields, read into a type.
 
 use axum::{extract::FromRequestParts, http::request::Parts};
 use serde::de::DeserializeOwned;
 
+use super::frame::Frame;
 use crate::{
     domain::error::{Error, Result},
-    http::{Shared, extract::malformed},
+    http::shared::Shared,
 };
 
-#[derive(Clone, Default)]
-pub struct Fields(Vec<(String, String)>);
-
 pub struct Input<T>(pub T);
-
-impl Fields {
-    pub fn parse(encoded: &[u8]) -> Self {
-        let pairs =
-            url::form_urlencoded::parse(encoded).map(|(name, value)| (name.into_owned(), value.trim().to_owned()));
-        Self(pairs.filter(|(_, value)| !value.is_empty()).collect())
-    }
-
-    pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
-        self.0.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.as_str())
-    }
-
-    /// Empty if it is absent.
-    pub fn get(&self, name: &str) -> &str {
-        self.all(name).next().unwrap_or_default()
-    }
-
-    /// An empty `value` removes the field.
-    pub fn with(mut self, name: &str, value: &str) -> Self {
-        self.0.retain(|(key, _)| key != name);
-        self.0.extend((!value.is_empty()).then(|| (name.to_owned(), value.to_owned())));
-        self
-    }
-
-    pub fn encoded(&self) -> String {
-        url::form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.0).finish()
-    }
-
-    pub fn read<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_urlencoded::from_str(&self.encoded())
-            .map_err(|error| malformed(format!("The form is not valid: {error}")))
-    }
-}
 
 impl<T: DeserializeOwned> FromRequestParts<Shared> for Input<T> {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Result<Self> {
-        super::frame::Frame::from_request_parts(parts, app).await?.fields.read().map(Self)
+        Frame::from_request_parts(parts, app).await?.fields.read().map(Self)
     }
 }

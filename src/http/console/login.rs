@@ -19,10 +19,13 @@ use super::{
 use crate::{
     domain::{actor::Source, error::Result},
     http::{
-        Shared,
         extract::{Path, Query, form},
+        shared::Shared,
     },
-    service::{App, oauth::login_issuers, sign_in},
+    service::{
+        App,
+        identity::{oauth::login_issuers, sign_in},
+    },
 };
 
 pub fn routes() -> Router<Shared> {

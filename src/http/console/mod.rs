@@ -10,6 +10,7 @@ mod contents;
 mod cookies;
 mod diff;
 mod estate;
+mod fields;
 mod frame;
 mod gate;
 mod graph;
@@ -17,6 +18,7 @@ mod input;
 mod login;
 mod overview;
 mod reference;
+mod reveal;
 mod settings;
 mod show;
 mod tree;
@@ -33,7 +35,7 @@ use axum::{
 };
 use tower_http::{csrf::CsrfLayer, set_header::SetResponseHeaderLayer};
 
-use super::{Shared, unknown_address};
+use super::{problem::unknown_address, shared::Shared};
 use crate::domain::error::Error;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; form-action 'self'; \

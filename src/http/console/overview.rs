@@ -27,8 +27,11 @@ use crate::{
         error::Result,
         names::{ProjectName, Target},
     },
-    http::Shared,
-    service::{estate, identity},
+    http::shared::Shared,
+    service::{
+        estate::{self, projects},
+        identity,
+    },
 };
 
 pub fn routes() -> Router<Shared> {
@@ -53,10 +56,10 @@ struct Overview<'a> {
 async fn overview(State(app): State<Shared>, frame: Frame) -> View {
     let visibility = frame.principal.visibility::<Browse>()?;
     let filter = WorkspaceFilter { attention: Some(true), ..WorkspaceFilter::default() };
-    let projects = app.store.projects(&visibility, &Paging::first(MAX_LIMIT)).await?.items;
+    let projects = projects::list(&app, &visibility, &Paging::first(MAX_LIMIT)).await?.items;
     let page = Overview {
         frame: &frame,
-        attention: app.store.workspaces(&visibility, &filter, &Paging::first(50)).await?,
+        attention: estate::visible_workspaces(&app, &visibility, &filter, &Paging::first(50)).await?,
         shared: SharedObjects { page: estate::shared_objects(&app, &frame.principal, None, &Paging::first(5)).await? },
         notes: if projects.is_empty() { identity::whoami(&app, &frame.principal).await?.notes } else { Vec::new() },
         projects,
@@ -66,7 +69,7 @@ async fn overview(State(app): State<Shared>, frame: Frame) -> View {
 }
 
 async fn create(State(app): State<Shared>, permit: ServerPermit, Input(new): Input<NewProject>) -> Result<Redirect> {
-    let project = app.store.create_project(&permit, &new.name.parse()?).await?;
+    let project = projects::create(&app, &permit, &new.name.parse()?).await?;
     Ok(Redirect::to(&format!("/ui/projects/{}", project.name)))
 }
 
@@ -107,7 +110,7 @@ struct ProjectPage {
 }
 
 async fn project(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<Browse>) -> View {
-    let name = app.store.project(&permit).await?.name;
+    let name = projects::read(&app, &permit).await?.name;
     let backend = backend_block::block(&backend_block::settings(&frame.site_url, &Target::new(&name, "demo")?, &[]));
     let tree = Tree::load(&app, &frame, Some(&name)).await?;
     frame.page(&name, ProjectPage { header: ProjectHeader::new(&frame, permit.project()), tree, backend })

@@ -6,7 +6,7 @@ use askama::Template;
 use serde_json::{Value, json};
 
 use super::frame::{Frame, View};
-use crate::http::openapi::{document, operations};
+use crate::http::{middleware::operation::operations, openapi::document};
 
 #[derive(Template)]
 #[template(path = "reference.html")]

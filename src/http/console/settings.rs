@@ -16,8 +16,8 @@ use crate::{
     },
     authz::{Administer, ProjectPermit},
     domain::error::Result,
-    http::Shared,
-    service::prune,
+    http::shared::Shared,
+    service::{estate::projects, history::prune},
 };
 
 type Admin = ProjectPermit<Administer>;
@@ -37,14 +37,14 @@ struct Settings<'a> {
 }
 
 async fn page(State(app): State<Shared>, frame: Frame, permit: Admin) -> View {
-    let (project, header) = (app.store.project(&permit).await?, ProjectHeader::new(&frame, permit.project()));
+    let (project, header) = (projects::read(&app, &permit).await?, ProjectHeader::new(&frame, permit.project()));
     frame.page("Settings", Settings { frame: &frame, header, project })
 }
 
 async fn save(State(app): State<Shared>, permit: Admin, Input(form): Input<ProjectSettings>) -> Result<Redirect> {
     // A box that is not ticked sends nothing.
     let (require_lock, plans_block) = (form.require_lock.or(Some(false)), form.plans_block.or(Some(false)));
-    app.store.update_project(&permit, &ProjectSettings { require_lock, plans_block, ..form }).await?;
+    projects::update(&app, &permit, &ProjectSettings { require_lock, plans_block, ..form }).await?;
     back_to(permit.project(), "settings", "save")
 }
 
@@ -73,8 +73,6 @@ async fn preview_retention(
 }
 
 async fn save_retention(State(app): State<Shared>, permit: Admin, Input(policy): Input<Retention>) -> Result<Redirect> {
-    app.store
-        .update_project(&permit, &ProjectSettings { retention: Some(policy), ..ProjectSettings::default() })
-        .await?;
+    projects::update(&app, &permit, &ProjectSettings { retention: Some(policy), ..ProjectSettings::default() }).await?;
     back_to(permit.project(), "settings", "save")
 }

@@ -10,7 +10,7 @@ use crate::{
     api::workspace::{WorkspaceFilter, WorkspaceInfo},
     authz::Browse,
     domain::error::Result,
-    service::App,
+    service::{App, estate},
 };
 
 /// The tree in reading order, since a template cannot recurse.
@@ -38,7 +38,9 @@ impl Tree {
             deleted: Some(with_deleted),
             ..WorkspaceFilter::default()
         };
-        let page = app.store.workspaces(&frame.principal.visibility::<Browse>()?, &filter, &frame.paging(200)).await?;
+        let page =
+            estate::visible_workspaces(app, &frame.principal.visibility::<Browse>()?, &filter, &frame.paging(200))
+                .await?;
         let (pager, mut steps, mut open) = (frame.pager(&page), Vec::new(), Vec::<String>::new());
         for workspace in page.items {
             let root = project.is_none().then_some(workspace.project.as_str());

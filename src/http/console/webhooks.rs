@@ -23,8 +23,8 @@ use crate::{
         topic::Topic,
     },
     http::{
-        Shared,
         extract::{IdPath, Path},
+        shared::Shared,
     },
     service::webhooks,
 };
@@ -49,7 +49,7 @@ struct Webhooks<'a> {
 }
 
 async fn list(State(app): State<Shared>, frame: Frame, permit: Admin) -> View {
-    let (webhooks, header) = (app.store.webhooks(&permit).await?, ProjectHeader::new(&frame, permit.project()));
+    let (webhooks, header) = (webhooks::list(&app, &permit).await?, ProjectHeader::new(&frame, permit.project()));
     let topics = Topic::VARIANTS.iter().copied().filter(|topic| *topic != Topic::Test).collect();
     frame.page("Webhooks", Webhooks { frame: &frame, header, topics, webhooks })
 }
@@ -83,7 +83,7 @@ struct Log<'a> {
 
 async fn log(State(app): State<Shared>, frame: Frame, permit: Admin, Path(IdPath { id }): Path<IdPath>) -> View {
     let (webhook, page) =
-        (app.store.webhook(&permit, id).await?, app.store.deliveries(&permit, id, &frame.paging(50)).await?);
+        (webhooks::read(&app, &permit, id).await?, webhooks::deliveries(&app, &permit, id, &frame.paging(50)).await?);
     let header = ProjectHeader::new(&frame, permit.project());
     frame.page("Deliveries", Log { frame: &frame, header, webhook, pager: frame.pager(&page), deliveries: page.items })
 }
@@ -94,6 +94,6 @@ async fn test(State(app): State<Shared>, permit: Admin, Path(IdPath { id }): Pat
 }
 
 async fn remove(State(app): State<Shared>, permit: Admin, Path(IdPath { id }): Path<IdPath>) -> Result<Redirect> {
-    app.store.delete_webhook(&permit, id).await?;
+    webhooks::remove(&app, &permit, id).await?;
     back_to(permit.project(), "webhooks", "remove")
 }

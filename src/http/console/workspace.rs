@@ -18,8 +18,12 @@ use crate::{
     },
     authz::{Browse, Permit},
     domain::{error::Result, role::Role},
-    http::Shared,
-    service::{App, estate, history, workspaces::describe},
+    http::shared::Shared,
+    service::{
+        App,
+        estate::{self, describe},
+        history,
+    },
 };
 
 const CHART_POINTS: i64 = 240;
@@ -110,7 +114,7 @@ async fn page(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -
         runs: runs(&versions.items).filter_map(run).collect(),
         pager: frame.pager(&versions),
         consumers: estate::consumers(&app, &visibility, target).await?,
-        producers: app.store.dependencies(&visibility, &read_by_it, &Paging::default()).await?.items,
+        producers: estate::dependencies(&app, &frame.principal, &read_by_it, &Paging::default()).await?.items,
         backend: backend_block::block(&backend_block::settings(&frame.site_url, target, &[])),
     };
     frame.page(&target.to_string(), page)

@@ -1,0 +1,82 @@
+//! Wraps every request: an ID, the limits on headers and pace, one log line, and the metrics.
+
+use std::{sync::Arc, time::Instant};
+
+use axum::{
+    Extension,
+    extract::{Request, State},
+    http::HeaderValue,
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+use tracing::Level;
+use uuid::Uuid;
+
+use super::{operation::Actions, paced::Paced, standing::Peer};
+use crate::{
+    domain::{
+        actor::{Actor, Source},
+        error::{Code, Error},
+        text::rough_size,
+    },
+    http::shared::Shared,
+};
+
+pub async fn observe(
+    State(app): State<Shared>,
+    Extension(actions): Extension<Arc<Actions>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let started = Instant::now();
+    let operation = actions.operation(&request);
+    let source =
+        Source { request_id: Uuid::new_v4(), address: request.extensions().get::<Peer>().map(|peer| peer.address) };
+    let mut request = request.map(|body| Paced::wrap(body, app.limits()));
+    request.extensions_mut().insert(source);
+    request.extensions_mut().insert(operation.clone());
+
+    let header_size: usize = request.headers().iter().map(|(name, value)| name.as_str().len() + value.len()).sum();
+    let mut response = match app.limits().max_header_size {
+        limit if header_size > limit => {
+            let detail = format!("The headers are larger than max_header_size, {}.", rough_size(limit));
+            Error::new(Code::HeadersTooLarge, detail).into_response()
+        }
+        _ => next.run(request).await,
+    };
+
+    let (status, took) = (response.status(), started.elapsed());
+    app.metrics.request(&operation.action, status.as_u16(), took);
+    let error = response.extensions().get::<Error>();
+    if let Some(error) = error {
+        app.metrics.error(error.code);
+    }
+    // The address itself is never logged: a query string may hold anything.
+    macro_rules! log {
+        ($level:expr) => {
+            tracing::event!(
+                $level,
+                request_id = %source.request_id,
+                action = operation.action,
+                status = status.as_u16(),
+                ms = took.as_millis() as u64,
+                principal = response.extensions().get::<Arc<Actor>>().map(|actor| actor.principal.as_str()),
+                project = operation.scope.project.as_deref(),
+                workspace = operation.scope.workspace.as_deref(),
+                code = error.map(|error| error.code.to_string()),
+                cause = error.filter(|_| status.is_server_error()).map(Error::report),
+                "request"
+            )
+        };
+    }
+    if status.is_server_error() {
+        log!(Level::ERROR);
+    } else if operation.action.starts_with("server.") {
+        log!(Level::DEBUG);
+    } else {
+        log!(Level::INFO);
+    }
+    let id = HeaderValue::try_from(source.request_id.to_string()).expect("a UUID is a valid header");
+    response.headers_mut().insert("x-request-id", id);
+    response
+}

@@ -1,0 +1,92 @@
+//! The credential that a request came with, and whether it still holds.
+
+use std::{
+    net::IpAddr,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use axum::http::HeaderValue;
+
+use crate::{
+    authn::{Credential, from_authorization, is_mark_alone},
+    authz::Principal,
+    domain::{
+        actor::Source,
+        error::{Code, Error, Result},
+    },
+    service::App,
+};
+
+/// A body that took longer than this is not acted on until its sender's rights have been looked up again.
+const RECHECK_AFTER: Duration = Duration::from_millis(500);
+
+#[derive(Clone)]
+pub struct Presented {
+    pub header: Option<HeaderValue>,
+    pub peer: Option<Peer>,
+    pub source: Source,
+}
+
+impl Presented {
+    pub async fn authenticate(&self, app: &App) -> Result<Principal> {
+        let certificate = self.peer.as_ref().and_then(|peer| peer.certificate.as_deref());
+        let credential = match &self.header {
+            Some(header) if certificate.is_none() || !is_mark_alone(header.as_bytes()) => {
+                Some(Credential::Secret(from_authorization(header.as_bytes())?))
+            }
+            _ => certificate.map(Credential::Certificate),
+        };
+        app.authenticator.authenticate(credential, self.source).await
+    }
+}
+
+/// The rights that a request began with. A slow body could otherwise carry them past their revocation.
+#[derive(Clone)]
+pub struct Standing {
+    presented: Presented,
+    principal: Principal,
+    since: Instant,
+}
+
+impl Standing {
+    pub fn new(presented: Presented, principal: Principal) -> Self {
+        Self { presented, principal, since: Instant::now() }
+    }
+
+    /// Expiry during an upload is no reason to refuse it.
+    pub async fn confirm(standing: Option<Self>, app: &App) -> Result<()> {
+        Self::check(standing, app, true).await
+    }
+
+    /// For what an expired credential must not begin.
+    pub async fn confirm_unexpired(standing: Option<Self>, app: &App) -> Result<()> {
+        Self::check(standing, app, false).await
+    }
+
+    async fn check(standing: Option<Self>, app: &App, may_have_expired: bool) -> Result<()> {
+        let Some(Self { presented, principal: then, .. }) = standing.filter(|it| it.since.elapsed() > RECHECK_AFTER)
+        else {
+            return Ok(());
+        };
+        let now = presented.authenticate(app).await?;
+        match now.lapse {
+            Some(lapse) if lapse.code != Code::CredentialExpired || !may_have_expired => Err(lapse),
+            _ if now.server_admin
+                || (!then.server_admin && then.rights.iter().all(|right| now.rights.contains(right))) =>
+            {
+                Ok(())
+            }
+            // Answered as 503, which clients retry: the repeat is judged by the rights that are left.
+            _ => Err(Error::new(Code::Busy, "Your roles changed during this request. Send it again.")),
+        }
+    }
+}
+
+/// The other end of a connection.
+#[derive(Clone, Debug)]
+pub struct Peer {
+    pub address: IpAddr,
+    /// Its verified client certificate, in DER.
+    pub certificate: Option<Arc<[u8]>>,
+}

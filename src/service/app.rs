@@ -1,0 +1,67 @@
+//! What the use cases work with.
+
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use super::{identity::windows::Allowances, ops::census::LockCensus, protocol::waiters::Waiters};
+use crate::{
+    authn::Authenticator,
+    codec::keys::{PlainKey, SecretsKey},
+    config::{Limits, Settings},
+    domain::Sha256,
+    engine::{Engine, keyring::Keyring},
+    outbound::webhook::Sender,
+    store::Store,
+    telemetry::Metrics,
+};
+
+/// None of it is needed for a correct answer from another replica.
+pub struct App {
+    pub settings: Settings,
+    pub metrics: Metrics,
+    /// Writes in flight, which a shutdown waits for.
+    pub writes: TaskTracker,
+    /// Cancelled once the server is told to stop.
+    pub leaving: CancellationToken,
+    pub authenticator: Authenticator,
+    pub(super) store: Store,
+    pub(super) engine: Engine,
+    pub(super) secrets_key: SecretsKey,
+    pub(super) sender: Sender,
+    pub(super) waiters: Waiters,
+    pub(super) allowances: Allowances,
+    pub(super) lock_census: LockCensus,
+}
+
+impl App {
+    pub(super) fn new(
+        settings: Settings,
+        store: Store,
+        authenticator: Authenticator,
+        keyring: Keyring,
+        server_key: &PlainKey,
+    ) -> Self {
+        Self {
+            metrics: Metrics::default(),
+            writes: TaskTracker::new(),
+            leaving: CancellationToken::new(),
+            authenticator,
+            engine: Engine::new(&settings.limits, keyring, server_key.hash_key()),
+            store,
+            secrets_key: server_key.secrets_key(),
+            sender: Sender::new(&settings.webhook_networks),
+            waiters: Waiters::default(),
+            allowances: Allowances::default(),
+            lock_census: LockCensus::default(),
+            settings,
+        }
+    }
+
+    /// HMAC-SHA256 under a secret that all replicas share, and that outlasts rotations of the master key.
+    pub fn keyed_hash(&self, bytes: &[u8]) -> Sha256 {
+        self.engine.hash_key.hash(bytes)
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.settings.limits
+    }
+}

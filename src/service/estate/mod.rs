@@ -1,0 +1,10 @@
+//! Projects, and questions across their workspaces.
+
+pub mod coverage;
+pub mod drift;
+pub mod projects;
+mod search;
+mod workspaces;
+
+pub use search::{consumers, dependencies, inventory, reindex, search, shared_objects};
+pub use workspaces::{describe, visible_workspaces, workspaces};

@@ -1,0 +1,120 @@
+//! Answers across workspaces. One that confirms an identifier covers only where the caller is a reader, and is audited.
+
+use serde_json::json;
+
+use super::coverage;
+use crate::{
+    api::{
+        estate::{Dependency, DependencyFilter, Found, Inventory, Search, SharedObject},
+        page::{MAX_LIMIT, Page, Paging},
+    },
+    authz::{Administer, Browse, Permit, Principal, Read, Visibility},
+    domain::{error::Result, event::Event, names::Target},
+    engine::contents,
+    service::{App, naming::Known},
+    tfstate::index::IndexChange,
+};
+
+pub async fn search(app: &App, principal: &Principal, search: &Search, paging: &Paging) -> Result<Page<Found>> {
+    search.check()?;
+    let mut page = match &search.id {
+        Some(id) => search_by_id(app, principal, search, id, paging).await?,
+        None => app.store.search(&principal.visibility::<Browse>()?, search, None, paging).await?,
+    };
+    if page.items.is_empty() {
+        page.notes.extend(coverage::of_browsing(principal)?);
+        page.notes.extend(coverage::of_project_filter(app, principal, search.project.as_deref()).await?);
+    }
+    page.notes.push(coverage::OF_INDEX.into());
+    Ok(page)
+}
+
+async fn search_by_id(
+    app: &App,
+    principal: &Principal,
+    search: &Search,
+    id: &str,
+    paging: &Paging,
+) -> Result<Page<Found>> {
+    let visibility = principal.visibility::<Read>()?;
+    let mut page = app.store.search(&visibility, search, Some(app.engine.hash_key.fingerprint(&[id])), paging).await?;
+    if !visibility.is_empty() {
+        let places = page.items.iter().map(|it| (&*it.project, &*it.workspace)).collect();
+        app.store.audit_each(&principal.actor, places, Event::new("estate.search", json!({}))).await?;
+    }
+    page.notes.extend(coverage::of_role(principal)?);
+    page.notes.push(coverage::OF_SEARCH_BY_ID.into());
+    Ok(page)
+}
+
+pub async fn inventory(app: &App, principal: &Principal, project: Option<&str>) -> Result<Inventory> {
+    let mut inventory = app.store.inventory(&principal.visibility::<Browse>()?, project).await?;
+    inventory.notes.extend(coverage::of_browsing(principal)?);
+    inventory.notes.extend(coverage::of_project_filter(app, principal, project).await?);
+    Ok(inventory)
+}
+
+pub async fn shared_objects(
+    app: &App,
+    principal: &Principal,
+    project: Option<&str>,
+    paging: &Paging,
+) -> Result<Page<SharedObject>> {
+    let mut page = app.store.shared_objects(&principal.visibility::<Read>()?, project, paging).await?;
+    if !page.items.is_empty() {
+        let places = page.items.iter().flat_map(|it| &it.owners).map(|it| (&*it.project, &*it.workspace)).collect();
+        app.store.audit_each(&principal.actor, places, Event::new("estate.shared_objects", json!({}))).await?;
+    }
+    page.notes.extend(coverage::of_role(principal)?);
+    page.notes.extend(coverage::of_project_filter(app, principal, project).await?);
+    page.notes.push(coverage::OF_INDEX.into());
+    Ok(page)
+}
+
+pub async fn dependencies(
+    app: &App,
+    principal: &Principal,
+    filter: &DependencyFilter,
+    paging: &Paging,
+) -> Result<Page<Dependency>> {
+    let mut page = app.store.dependencies(&principal.visibility::<Browse>()?, filter, paging).await?;
+    if page.items.is_empty() {
+        page.notes.extend(coverage::of_project_filter(app, principal, filter.project.as_deref()).await?);
+        for end in [&filter.producer, &filter.consumer] {
+            page.notes.extend(coverage::of_workspace_filter(app, principal, end.as_deref()).await?);
+        }
+    }
+    page.notes.push(coverage::OF_DEPENDENCIES.into());
+    Ok(page)
+}
+
+/// All the visible readers of `producer`.
+pub async fn consumers(app: &App, visibility: &Visibility, producer: &Target) -> Result<Vec<Dependency>> {
+    let filter = DependencyFilter { producer: Some(producer.to_string()), ..DependencyFilter::default() };
+    let (mut all, mut paging) = (Vec::new(), Paging::first(MAX_LIMIT));
+    loop {
+        let page = app.store.dependencies(visibility, &filter, &paging).await?;
+        all.extend(page.items);
+        paging.cursor = page.next_cursor;
+        if paging.cursor.is_none() {
+            return Ok(all);
+        }
+    }
+}
+
+/// Builds a workspace's part of the index anew, and returns how many instances it holds.
+pub async fn reindex(app: &App, permit: &Permit<Administer>) -> Result<usize> {
+    let size = app.store.view(permit).await.known()?.status.head.map_or(0, |head| head.stored.size);
+    let _reservation = app.engine.budget.reserve(size).await?;
+    let mut workspace = app.store.edit(permit).await.known()?;
+    let Some(head) = workspace.status.head.as_ref().map(|head| head.stored) else { return Ok(0) };
+    let (content, fingerprint) = (contents::load(&app.engine, &mut workspace, head).await?, app.engine.fingerprinter());
+    let whole =
+        app.engine.workers.run(head.size, move || Ok(IndexChange::whole(content.document()?, &fingerprint))).await?;
+    let instances = whole.added.len();
+    workspace.replace_index(whole).await?;
+    workspace
+        .commit(Event::new("workspace.reindex", json!({ "version": head.version, "instances": instances })))
+        .await?;
+    Ok(instances)
+}

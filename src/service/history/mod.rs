@@ -1,0 +1,12 @@
+//! Reading a workspace's history, and pruning it.
+
+mod contents;
+mod diffs;
+pub mod prune;
+mod sight;
+mod versions;
+
+pub use contents::{outputs, refused_state, resources, state};
+pub use diffs::{diff, refused_diff};
+pub use sight::Sight;
+pub use versions::{blame, last_touches, latest, measures, refused_writes, run_totals, version, versions};

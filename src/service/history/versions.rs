@@ -1,0 +1,69 @@
+//! What is recorded about versions and refused writes. None of it opens a state.
+
+use crate::{
+    api::{
+        page::{Page, Paging},
+        version::{Blame, LastTouch, Measure, RefusedWrite, RunTotal, VersionFilter, VersionInfo},
+    },
+    authz::{Browse, Permit},
+    domain::error::{Error, Result},
+    service::{App, estate::coverage, naming::Known, protocol::read::head_of},
+};
+
+pub async fn versions<A>(
+    app: &App,
+    permit: &Permit<A>,
+    filter: &VersionFilter,
+    paging: &Paging,
+) -> Result<Page<VersionInfo>> {
+    let mut page = app.store.view(permit).await.known()?.versions(filter, paging).await?;
+    page.notes.extend(coverage::of_time_range(filter.since, filter.until));
+    Ok(page)
+}
+
+pub async fn version<A>(app: &App, permit: &Permit<A>, version: i64) -> Result<VersionInfo> {
+    app.store.view(permit).await.known()?.version(version).await
+}
+
+/// The number of the current version.
+pub async fn latest<A>(app: &App, permit: &Permit<A>) -> Result<i64> {
+    Ok(head_of(&app.store.view(permit).await.known()?)?.version)
+}
+
+pub async fn measures<A>(app: &App, permit: &Permit<A>, most: i64) -> Result<Vec<Measure>> {
+    app.store.view(permit).await.known()?.measures(most).await
+}
+
+/// Of the runs on a page of versions.
+pub async fn run_totals<A>(app: &App, permit: &Permit<A>, page: &[VersionInfo]) -> Result<Vec<RunTotal>> {
+    let Some((newest, oldest)) = page.first().zip(page.last()) else { return Ok(Vec::new()) };
+    app.store.view(permit).await.known()?.run_totals(oldest.run, newest.version).await
+}
+
+pub async fn last_touches<A>(
+    app: &App,
+    permit: &Permit<A>,
+    addresses: &[String],
+    newest: i64,
+) -> Result<Vec<LastTouch>> {
+    app.store.view(permit).await.known()?.last_touches(addresses, newest).await
+}
+
+pub async fn refused_writes<A>(app: &App, permit: &Permit<A>) -> Result<Vec<RefusedWrite>> {
+    app.store.view(permit).await.known()?.refused_writes().await
+}
+
+pub async fn blame(app: &App, permit: &Permit<Browse>, address: &str, paging: &Paging) -> Result<Page<Blame>> {
+    if address.is_empty() {
+        return Err(Error::invalid("address is empty. Name a resource, an instance, a module or output.NAME."));
+    }
+    let mut workspace = app.store.view(permit).await.known()?;
+    let mut page = workspace.blame(address, paging).await?;
+    match workspace.unrecorded_versions().await? {
+        0 => {}
+        count => page.notes.push(format!(
+            "Versions whose changes are unknown, because they or the one before are encrypted or in format 3: {count}."
+        )),
+    }
+    Ok(page)
+}

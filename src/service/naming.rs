@@ -1,0 +1,54 @@
+//! Whether a name leads to a workspace, and what to say when it does not.
+
+use crate::{
+    authz::Permit,
+    domain::{
+        error::{Code, Error, Result},
+        role::Role,
+    },
+    store::Workspace,
+};
+
+/// A mistyped address must not read as "no state", or a client would plan to create everything again.
+pub(super) fn check_name_is_usable<A, M>(workspace: &Workspace<'_, A, M>) -> Result<()> {
+    if workspace.status.renamed_to.is_some() {
+        return Err(renamed(workspace));
+    }
+    if workspace.status.has_twin {
+        let detail = "Another workspace has this name in a different case. Use its exact spelling.";
+        return Err(Error::new(Code::NameConflict, detail));
+    }
+    Ok(())
+}
+
+/// Only an admin is told the new name: others may have no role on it.
+fn renamed<A, M>(workspace: &Workspace<'_, A, M>) -> Error {
+    let (permit, to) = (workspace.permit, workspace.status.renamed_to.as_ref());
+    let advice = match to.filter(|_| permit.has(Role::Admin)) {
+        Some(name) => format!(" to {}/{name}. Change the address", permit.target().project),
+        None => ". `statehouse ls` lists the current names".to_owned(),
+    };
+    Error::new(Code::Renamed, format!("{} was renamed{advice}.", permit.target()))
+}
+
+pub(super) fn unknown_workspace<A>(permit: &Permit<A>) -> Error {
+    Error::not_found(format!("There is no workspace {}.", permit.target()))
+}
+
+/// For the REST API, where a name under which nothing was ever stored is simply not found.
+pub(super) trait Known: Sized {
+    fn known(self) -> Self;
+}
+
+impl<A, M> Known for Result<Workspace<'_, A, M>> {
+    fn known(self) -> Self {
+        let workspace = self
+            .map_err(|error| if error.code == Code::UnknownProject { Error::not_found(error.detail) } else { error })?;
+        let status = &workspace.status;
+        match status.last_version > 0 || status.key.is_some() || status.lock.is_some() || status.freeze.is_some() {
+            true => Ok(workspace),
+            false if status.renamed_to.is_some() => Err(renamed(&workspace)),
+            false => Err(unknown_workspace(workspace.permit)),
+        }
+    }
+}

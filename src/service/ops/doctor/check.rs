@@ -1,0 +1,25 @@
+//! What one check found.
+
+use serde::Serialize;
+
+#[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Verdict {
+    Ok,
+    Warning,
+    Failed,
+}
+
+#[derive(Serialize)]
+pub struct Check {
+    pub name: String,
+    pub verdict: Verdict,
+    pub detail: String,
+}
+
+impl Verdict {
+    pub fn on(self, name: &str, detail: impl Into<String>) -> Check {
+        Check { name: name.to_owned(), verdict: self, detail: detail.into() }
+    }
+}

@@ -1,0 +1,11 @@
+//! What Terraform and OpenTofu ask for, whichever front end they come through.
+
+pub mod grace;
+pub mod locks;
+pub mod outputs;
+pub mod queue;
+pub mod read;
+pub mod receive;
+pub mod staleness;
+pub mod waiters;
+pub mod write;

@@ -1,0 +1,68 @@
+//! This server's requests that wait for a lock. They hold no connection: one query asks after all of them.
+//!
+//! It polls, since LISTEN does not pass a pooler, and a lock also comes free by expiring.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep, sleep_until};
+use uuid::Uuid;
+
+use crate::{domain::error::Result, service::App, store::Presence};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+
+/// A request's place in a queue. Dropping it, as a hang-up does, gives the place up.
+pub(in crate::service) struct Place<'a> {
+    app: &'a App,
+    request: Uuid,
+    is_settled: bool,
+}
+
+impl<'a> Place<'a> {
+    pub fn new(app: &'a App, request: Uuid) -> Self {
+        Self { app, request, is_settled: false }
+    }
+
+    /// Returns when the request should look at the lock again, and whether it may then go on waiting.
+    pub async fn wait_until(&self, deadline: Instant) -> Presence {
+        let turn = self.app.waiters.all().entry(self.request).or_default().clone();
+        self.app.waiters.arrival.notify_one();
+        tokio::select! {
+            biased;
+            () = self.app.leaving.cancelled() => Presence::SentAway,
+            () = sleep_until(deadline) => Presence::TimedOut,
+            () = turn.notified() => Presence::Waiting,
+        }
+    }
+
+    /// The lock is taken, or the place is kept for a retry.
+    pub fn settle(mut self) {
+        self.is_settled = true;
+    }
+}
+
+impl Drop for Place<'_> {
+    fn drop(&mut self) {
+        self.app.waiters.all().remove(&self.request);
+        if let (false, Ok(runtime)) = (self.is_settled, tokio::runtime::Handle::try_current()) {
+            let (store, request) = (self.app.store.clone(), self.request);
+            // If this fails, the place lapses by itself.
+            runtime.spawn(async move { store.patiently(|| store.abandon_place(request)).await });
+        }
+    }
+}
+
+/// Wakes each waiter whose turn it is, until the database fails.
+pub async fn watch(app: &App) -> Result<()> {
+    loop {
+        let requests: Vec<_> = app.waiters.all().keys().copied().collect();
+        if requests.is_empty() {
+            app.waiters.arrival.notified().await;
+        } else {
+            let ready = app.store.patiently(|| app.store.whose_turn(&requests)).await?;
+            let waiters = app.waiters.all();
+            ready.iter().filter_map(|request| waiters.get(request)).for_each(|turn| turn.notify_one());
+        }
+        sleep(POLL_INTERVAL).await;
+    }
+}

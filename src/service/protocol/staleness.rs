@@ -1,0 +1,196 @@
+//! Finds out whether a pushed file would undo work that its sender never saw.
+//!
+//! A client reads the current state just before it pushes, so neither the request nor the serial tells.
+
+use std::sync::Arc;
+
+use tokio::time::Instant;
+
+use crate::{
+    api::version::RefusedWrite,
+    domain::{
+        error::{Code, Error, Result},
+        names::Target,
+        text::{excerpt, moment, shell_word},
+        version::Head,
+    },
+    engine::{
+        cache::Content,
+        contents::{self, unless_damaged},
+    },
+    service::App,
+    store::{Edit, Workspace},
+    tfstate::{
+        Format,
+        ancestry::{Descent, descent, is_same_state, undoes_all},
+    },
+};
+
+const MAX_ANCESTORS: i64 = 100;
+const ADDRESSES_NAMED: usize = 5;
+
+pub enum Freshness {
+    /// With the refused writes that the file repeats, which storing it settles.
+    Fresh(Vec<RefusedWrite>),
+    /// With the version that the file seems to be made from.
+    Stale(Error, Option<i64>),
+}
+
+/// When a search that starts now stops looking further back. A push makes two, and must be answered before the
+/// request takes the database to be away.
+fn end_of_search(app: &App) -> Instant {
+    Instant::now() + app.limits().database_wait / 3
+}
+
+/// The refused writes that hold the same state as `file`, apart from its serial.
+pub async fn repeated_refusals<A>(
+    app: &App,
+    workspace: &mut Workspace<'_, A, Edit>,
+    file: &Arc<Content>,
+) -> Result<Vec<RefusedWrite>> {
+    let document = file.document()?;
+    let end = end_of_search(app);
+    let mut repeated = Vec::new();
+    for refused in workspace.refused_writes().await? {
+        if (refused.format, &refused.lineage) != (document.format, &document.lineage) {
+            continue;
+        }
+        let kept = match contents::load_refused(&app.engine, workspace, &refused).await {
+            // It has just expired.
+            Err(error) if error.code == Code::NotFound => None,
+            outcome => unless_damaged(outcome)?,
+        };
+        let Some(kept) = kept else { continue };
+        let file = file.clone();
+        let compare = move || Ok(kept.bytes == file.bytes || is_same_state(kept.document()?, file.document()?));
+        if app.engine.workers.run(refused.size as usize, compare).await? {
+            repeated.push(refused);
+        }
+        if Instant::now() > end {
+            break;
+        }
+    }
+    Ok(repeated)
+}
+
+pub async fn judge<A>(app: &App, workspace: &mut Workspace<'_, A, Edit>, file: &Arc<Content>) -> Result<Freshness> {
+    let repeated = repeated_refusals(app, workspace, file).await?;
+    // Another lineage gets this far only over an empty state, of which there is nothing to lose.
+    let lineage = &file.document()?.lineage;
+    let Some(head) = workspace.status.head.clone().filter(|head| head.lineage == *lineage) else {
+        return Ok(Freshness::Fresh(repeated));
+    };
+    let target = workspace.permit.target();
+
+    // Only a lock vouches for a base: runs that take none may share a principal.
+    if repeated.iter().any(|it| it.lock_id.is_some() && it.base_version == Some(head.stored.version)) {
+        return Ok(Freshness::Fresh(repeated));
+    }
+    let overtaken: Vec<_> =
+        repeated.iter().filter(|it| it.is_overtaken(head.stored.version, head.created_at)).collect();
+    let repeats =
+        |refused: &RefusedWrite| Freshness::Stale(repeats_a_refusal(target, &head, refused), refused.base_version);
+    // A file that was refused as stale before is better explained by what it would undo.
+    if let Some(refused) =
+        overtaken.iter().rfind(|it| it.code != Code::StaleState.to_string() || it.promoted_version.is_some())
+    {
+        return Ok(repeats(refused));
+    }
+    if let Some((base, missed)) = missed_changes(app, workspace, &head, file).await? {
+        return Ok(Freshness::Stale(misses_changes(target, &head, base, &missed), Some(base)));
+    }
+    Ok(match overtaken.last() {
+        Some(refused) => repeats(refused),
+        None => Freshness::Fresh(repeated),
+    })
+}
+
+/// The earlier version that the file is made from, and the addresses that have changed since.
+async fn missed_changes<A>(
+    app: &App,
+    workspace: &mut Workspace<'_, A, Edit>,
+    head: &Head,
+    file: &Arc<Content>,
+) -> Result<Option<(i64, Vec<String>)>> {
+    if file.document()?.format != Format::V4 || head.resources.is_none() {
+        return Ok(None);
+    }
+    let Some(current) = unless_damaged(contents::load(&app.engine, workspace, head.stored).await)? else {
+        return Ok(None);
+    };
+    let size = head.stored.size.max(file.bytes.len());
+
+    if let Some(change) = workspace.orphaned_change().await? {
+        let (file, current) = (file.clone(), current.clone());
+        let compare = move || {
+            let is_undone = undoes_all(file.document()?, current.document()?, &change.touched).unwrap_or(false);
+            Ok(is_undone.then(|| change.touched.into_iter().map(|(address, _)| address).collect()))
+        };
+        if let Some(missed) = app.engine.workers.run(size, compare).await? {
+            return Ok(Some((change.version - 1, missed)));
+        }
+    }
+
+    let end = end_of_search(app);
+    for ancestor in workspace.ancestors(&head.lineage, MAX_ANCESTORS).await? {
+        let Some(earlier) = unless_damaged(contents::load(&app.engine, workspace, ancestor.stored).await)? else {
+            continue;
+        };
+        let (file, current) = (file.clone(), current.clone());
+        let compare = move || {
+            let found = descent(file.document()?, current.document()?, earlier.document()?, ancestor.circumstances);
+            // A file that is too intricate to open is stored like an encrypted one.
+            Ok(found.unwrap_or(Descent::FromLater))
+        };
+        match app.engine.workers.run(size, compare).await? {
+            Descent::FromEarlier(missed) => return Ok(Some((ancestor.stored.version, missed))),
+            Descent::FromLater => break,
+            Descent::Unclear if Instant::now() > end => break,
+            Descent::Unclear => {}
+        }
+    }
+    Ok(None)
+}
+
+/// The command that stores a refused file all the same.
+pub fn way_to_replace(target: &Target, head: &Head) -> String {
+    format!("`statehouse push {} FILE --expect-version {}`", shell_word(&target.to_string()), head.stored.version)
+}
+
+fn refusal(head: &Head, finding: String, advice: String) -> Error {
+    let detail = format!(
+        "{finding} The current version is {}, written by {} at {}. {advice}",
+        head.stored.version,
+        head.principal,
+        moment(head.created_at),
+    );
+    Error::new(Code::StaleState, detail)
+}
+
+fn repeats_a_refusal(target: &Target, head: &Head, refused: &RefusedWrite) -> Error {
+    let (finding, safe_way) = match refused.promoted_version {
+        Some(version) => (
+            format!("This file is refused write {}, which already became version {version}.", refused.id),
+            "Delete the file.".to_owned(),
+        ),
+        None => (
+            format!("This file is refused write {}, and would undo what was written since its base.", refused.id),
+            format!("`statehouse refused diff {} {}` shows what.", shell_word(&target.to_string()), refused.id),
+        ),
+    };
+    refusal(head, finding, format!("{safe_way} To replace it all the same, run {}.", way_to_replace(target, head)))
+}
+
+fn misses_changes(target: &Target, head: &Head, base: i64, missed: &[String]) -> Error {
+    let mut named: Vec<_> = missed.iter().take(ADDRESSES_NAMED).map(|address| excerpt(address, 120)).collect();
+    if missed.len() > ADDRESSES_NAMED {
+        named.push(format!("{} more", missed.len() - ADDRESSES_NAMED));
+    }
+    let finding = format!("This file seems to be made from version {base}, and would undo: {}.", named.join(", "));
+    let advice = format!(
+        "If you mean to undo that, or this is the errored.tfstate of a run that started later, run {}. \
+         If not, start again from the current state.",
+        way_to_replace(target, head)
+    );
+    refusal(head, finding, advice)
+}

@@ -1,0 +1,11 @@
+//! Changes that are made by hand, and not by a run.
+
+pub mod delete;
+pub mod lifecycle;
+pub mod push;
+mod refused;
+mod replace;
+mod rollback;
+
+pub use refused::{discard, promote};
+pub use rollback::rollback;
