@@ -2623,6 +2623,10 @@ components:
         created_at:
           type: string
           format: date-time
+        omitted:
+          type: integer
+          format: int64
+          description: Further changes, for which the answer had no room.
         origin:
           $ref: '#/components/schemas/Origin'
         principal:
@@ -2799,7 +2803,7 @@ components:
           type:
           - string
           - 'null'
-          description: Set if a state cannot be looked into. Empty lists then do not mean that nothing changed.
+          description: Set if a state cannot be looked into, or the diff is too large to give whole. More may then have changed.
     Done:
       type: object
       description: The answer of an action that has nothing to report.
@@ -3088,6 +3092,9 @@ components:
           $ref: '#/components/schemas/Action'
         address:
           type: string
+        cut:
+          type: boolean
+          description: More of it changed than `paths` and `values` show, since the diff is too large.
         deposed:
           type:
           - string
@@ -3169,7 +3176,7 @@ components:
         unsearchable:
           type: integer
           format: int64
-          description: 'Workspaces that no search covers: encrypted, in format 3, or not indexed yet.'
+          description: 'Workspaces that no search covers: encrypted, in format 3, too costly to look into, or not indexed yet.'
     IssuedToken:
       allOf:
       - $ref: '#/components/schemas/Token'
@@ -3455,6 +3462,9 @@ components:
       properties:
         action:
           $ref: '#/components/schemas/Action'
+        cut:
+          type: boolean
+          description: More of it changed than `paths` and `values` show, since the diff is too large.
         name:
           type: string
         paths:
@@ -3595,6 +3605,10 @@ components:
               created_at:
                 type: string
                 format: date-time
+              omitted:
+                type: integer
+                format: int64
+                description: Further changes, for which the answer had no room.
               origin:
                 $ref: '#/components/schemas/Origin'
               principal:

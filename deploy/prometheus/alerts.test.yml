@@ -93,3 +93,14 @@ tests:
           - exp_labels: {severity: critical}
             exp_annotations:
               summary: No replica answers scrapes.
+  - interval: 1m
+    input_series:
+      - {series: 'statehouse_job_last_success_timestamp_seconds{job="s", name="retention"}', values: 0+60x10 600x90}
+    alert_rule_test:
+      - {alertname: StatehouseJobStuck, eval_time: 65m}
+      - alertname: StatehouseJobStuck
+        eval_time: 75m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: s, name: retention}
+            exp_annotations:
+              summary: A background job has not succeeded for an hour. The log has the cause.

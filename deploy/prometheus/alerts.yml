@@ -41,6 +41,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A lapsed or role-less credential is past outsider_allowance. Only the log has its refusals.
+      - alert: StatehouseJobStuck
+        # The rarest jobs run every ten minutes.
+        expr: time() - statehouse_job_last_success_timestamp_seconds > 3600
+        labels: {severity: warning}
+        annotations:
+          summary: A background job has not succeeded for an hour. The log has the cause.
       - alert: StatehouseDown
         expr: absent(up{job="statehouse"} == 1)
         for: 2m

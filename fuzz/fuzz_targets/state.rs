@@ -3,7 +3,12 @@
 #![no_main]
 
 use statehouse_fuzz::tfstate::{
-    Document, Format, diff::Diff, encoding::to_utf8, index::IndexChange, outputs, plan::drift_report,
+    Document, Format,
+    diff::Diff,
+    encoding::to_utf8,
+    index::{Before, describe_version},
+    outputs,
+    plan::drift_report,
 };
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
@@ -14,7 +19,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let Ok(document) = Document::parse(bytes.clone(), 512) else { return };
     assert_eq!(document.bytes(), &bytes);
     Diff::between(None, &document, true);
-    IndexChange::between(None, &document, &|texts: &[&str]| texts.len() as i64);
+    describe_version(Before::Nothing, &document, &|texts: &[&str]| texts.len() as i64);
     let _ = outputs::list(&document, true);
     if let Ok(alone) = outputs::alone(&document, false) {
         assert_eq!(Document::parse_stored(alone.into()).expect("a valid state").serial, document.serial);

@@ -9,7 +9,7 @@ use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 use super::time;
-use crate::domain::{actor::with_name, audit_kind::AuditKind};
+use crate::domain::{actor::with_name, event::AuditKind};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct AuditEntry {

@@ -84,7 +84,7 @@ pub struct Inventory {
     pub types: Vec<TypeInUse>,
     /// By the client that wrote each current state.
     pub clients: Vec<ClientInUse>,
-    /// Workspaces that no search covers: encrypted, in format 3, or not indexed yet.
+    /// Workspaces that no search covers: encrypted, in format 3, too costly to look into, or not indexed yet.
     pub unsearchable: i64,
     /// Why a filter can match nothing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -10,8 +10,8 @@ use serde_json::{json, value::RawValue};
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices_deadline, group_diff_ops};
 
 use crate::tfstate::{
+    attributes::member_path,
     changes::Action,
-    diff::member_path,
     json::{Json, MAX_DESCENT},
     shown::on_one_line,
 };
@@ -49,6 +49,16 @@ fn abridged(text: &str) -> String {
     }
 }
 
+/// Each line repeats its path, so a very long one loses its middle.
+pub fn shortened_path(path: &str) -> String {
+    if path.len() <= MAX_SHOWN_CHARS {
+        return path.to_owned();
+    }
+    let start = &path[..path.floor_char_boundary(MAX_SHOWN_CHARS / 2)];
+    let end = &path[path.ceil_char_boundary(path.len() - MAX_SHOWN_CHARS / 2)..];
+    format!("{start}…{end}")
+}
+
 fn shown(value: Json) -> String {
     abridged(&on_one_line(value))
 }
@@ -78,6 +88,7 @@ impl Parts {
     }
 
     fn of_value(&mut self, path: &str, before: Json, after: Json, depth: usize) {
+        let path = &shortened_path(path);
         let is_split = before.0.len().max(after.0.len()) > SHORT_BYTES && depth < MAX_DESCENT;
         if before.is_null() {
             self.found.push((Action::Create, format!("{path} = {}", shown(after))));

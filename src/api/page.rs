@@ -26,6 +26,10 @@ impl<T> Page<T> {
     pub fn of(items: Vec<T>) -> Self {
         Self { items, next_cursor: None, notes: Vec::new() }
     }
+
+    pub fn map<U>(self, change: impl FnMut(T) -> U) -> Page<U> {
+        Page { items: self.items.into_iter().map(change).collect(), next_cursor: self.next_cursor, notes: self.notes }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]

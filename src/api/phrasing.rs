@@ -1,11 +1,12 @@
 //! A diff in a plan's words, for a terminal or a page.
 
-use super::long_values::changed_parts;
+use super::long_values::{changed_parts, shortened_path};
 use crate::{
     domain::text::printable,
     tfstate::{
+        attributes::ValueDiff,
         changes::Action,
-        diff::{Diff, InstanceDiff, OutputDiff, ValueDiff},
+        diff::{Diff, InstanceDiff, OutputDiff},
         keys::visible,
     },
 };
@@ -14,6 +15,7 @@ pub const STATE_ONLY: &str = "This changes the state only. No infrastructure cha
 pub const FORGETS: &str =
     "The state will forget these objects. They will be orphaned: import them again, or delete them by hand.";
 pub const RECLAIMS: &str = "The state will claim these objects. If they no longer exist, the next apply creates them.";
+const CUT: &str = " (not all of its changes are shown)";
 
 /// An instance or an output that changed.
 pub struct Block {
@@ -22,6 +24,8 @@ pub struct Block {
     /// Each with its leading space.
     pub notes: String,
     pub lines: Vec<Line>,
+    /// How many lines were left out.
+    pub more_lines: usize,
 }
 
 pub struct Line {
@@ -46,38 +50,59 @@ fn path_line(path: &str) -> Line {
 
 /// An instance that is masked as a whole has one empty path.
 fn attribute(path: &str) -> String {
-    if path.is_empty() { "(all attributes)".to_owned() } else { printable(path) }
+    if path.is_empty() { "(all attributes)".to_owned() } else { printable(&shortened_path(path)) }
 }
 
 impl Block {
-    pub fn of_paths(action: Action, address: &str, paths: &[String]) -> Self {
-        let lines = paths.iter().map(|path| path_line(path)).collect();
-        Self { action, address: printable(address), notes: String::new(), lines }
+    fn new(action: Action, address: &str, mut lines: impl Iterator<Item = Line>, max_lines: usize) -> Self {
+        let shown = lines.by_ref().take(max_lines).collect();
+        Self { action, address: printable(address), notes: String::new(), lines: shown, more_lines: lines.count() }
     }
 
-    fn of_instance(change: &InstanceDiff) -> Self {
+    pub fn of_paths(action: Action, address: &str, paths: &[String]) -> Self {
+        Self::new(action, address, paths.iter().map(|path| path_line(path)), usize::MAX)
+    }
+
+    fn of_instance(change: &InstanceDiff, max_lines: usize) -> Self {
+        // Where there are values, they name the paths too.
+        let paths = if change.values.is_empty() { &change.paths[..] } else { &[] };
+        let values = change.values.iter().flat_map(|value| value_lines(value, change.action));
+        let lines = paths.iter().map(|path| path_line(path)).chain(values);
         let notes = [
             change.previous_address.as_ref().map(|address| format!(" (moved from {address})")),
             change.deposed.as_ref().map(|key| format!(" (deposed object {key})")),
             change.tainted.then(|| " (tainted)".to_owned()),
+            change.cut.then(|| CUT.to_owned()),
         ];
-        let lines = match change.values.is_empty() {
-            true => change.paths.iter().map(|path| path_line(path)).collect(),
-            false => change.values.iter().flat_map(|value| value_lines(value, change.action)).collect(),
-        };
         let notes = printable(&notes.into_iter().flatten().collect::<String>());
-        Self { action: change.action, address: printable(&change.address), notes, lines }
+        Self { notes, ..Self::new(change.action, &change.address, lines, max_lines) }
     }
 
-    fn of_output(output: &OutputDiff) -> Self {
-        let mut block = Self::of_paths(output.action, &format!("output.{}", output.name), &output.paths);
-        block.lines.extend(output.values.iter().flat_map(|value| value_lines(value, output.action)));
-        block
+    fn of_output(output: &OutputDiff, max_lines: usize) -> Self {
+        let values = output.values.iter().flat_map(|value| value_lines(value, output.action));
+        let lines = output.paths.iter().map(|path| path_line(path)).chain(values);
+        let notes = if output.cut { CUT.to_owned() } else { String::new() };
+        Self { notes, ..Self::new(output.action, &format!("output.{}", output.name), lines, max_lines) }
     }
 }
 
-pub fn blocks(diff: &Diff) -> impl Iterator<Item = Block> {
-    diff.changes.iter().map(Block::of_instance).chain(diff.outputs.iter().map(Block::of_output))
+/// A part of a diff that has not been put into words yet.
+pub enum Changed<'a> {
+    Instance(&'a InstanceDiff),
+    Output(&'a OutputDiff),
+}
+
+impl Changed<'_> {
+    pub fn block(self, max_lines: usize) -> Block {
+        match self {
+            Self::Instance(change) => Block::of_instance(change, max_lines),
+            Self::Output(output) => Block::of_output(output, max_lines),
+        }
+    }
+}
+
+pub fn changes(diff: &Diff) -> impl Iterator<Item = Changed<'_>> {
+    diff.changes.iter().map(Changed::Instance).chain(diff.outputs.iter().map(Changed::Output))
 }
 
 pub fn conclusion(diff: &Diff) -> String {

@@ -125,6 +125,9 @@ pub struct Blame {
     /// Its state is gone, through a purge or retention.
     pub purged: bool,
     pub changes: Vec<Touch>,
+    /// Further changes, for which the answer had no room.
+    #[serde(default)]
+    pub omitted: i64,
 }
 
 impl Blame {

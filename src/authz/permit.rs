@@ -5,6 +5,7 @@ use std::{marker::PhantomData, sync::Arc};
 use super::{Administer, Browse, SeeOutputs};
 use crate::domain::{
     actor::Actor,
+    admission::Applicant,
     error::{Code, Error},
     glob::workspace_regex,
     names::{ProjectName, Target, WorkspaceName},
@@ -61,6 +62,10 @@ impl<A> Permit<A> {
 
     pub fn target(&self) -> &Target {
         &self.target
+    }
+
+    pub fn applicant(&self) -> Applicant<'_> {
+        Applicant { actor: &self.actor, role: self.role, target: &self.target }
     }
 
     pub fn to_browse(&self) -> Permit<Browse> {

@@ -115,7 +115,7 @@ async fn blame(context: &Context, client: &Client, target: &Target, address: &st
     let page = client.list::<Blame>(&format!("{path}/blame"), &[("address", address)], None).await?;
     let workspace: WorkspaceInfo = client.get(&path).await?;
     if workspace.version.is_some() && workspace.resources.is_none() {
-        let limit = "blame cannot look into the current state, which is encrypted or in format 3";
+        let limit = "blame cannot look into the current state, which is too intricate, encrypted or in format 3";
         ensure!(!page.items.is_empty(), limit);
         eprintln!("Warning: {limit}. Later changes may be missing.");
     }

@@ -12,6 +12,7 @@ mod export;
 mod failure;
 mod grants;
 mod health;
+mod help;
 mod history;
 mod import;
 mod keys;
@@ -48,7 +49,7 @@ use crate::{
 /// STATEHOUSE_TOKEN or STATEHOUSE_TOKEN_FILE, the CI job's or pod's own token, the saved login, and the client
 /// certificate in STATEHOUSE_CLIENT_CERT and STATEHOUSE_CLIENT_KEY. STATEHOUSE_CA_FILE names a private authority.
 #[derive(Parser)]
-#[command(name = "statehouse", version, max_term_width = 110)]
+#[command(name = "statehouse", version, max_term_width = help::MAX_WIDTH)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -146,7 +147,8 @@ pub fn main() -> ExitCode {
 
 /// Parses twice if a configuration file is named, the second time with the file's values as defaults.
 fn parse() -> Result<(Cli, ConfigFile)> {
-    let matches = Cli::command().try_get_matches().unwrap_or_else(|error| failure::exit_with_usage(error));
+    let matches =
+        help::with_headings(Cli::command()).try_get_matches().unwrap_or_else(|error| failure::exit_with_usage(error));
     let (mut names, mut leaf) = (Vec::new(), &matches);
     while let Some((name, inner)) = leaf.subcommand() {
         names.push(name);
@@ -211,5 +213,19 @@ mod tests {
     #[test]
     fn no_two_arguments_of_a_command_clash() {
         Cli::command().debug_assert();
+    }
+
+    #[test]
+    fn help_lists_every_command_once_under_a_heading() {
+        let help = help::with_headings(Cli::command()).render_help().to_string();
+        let (commands, _) = help.split_once("\nOptions:").unwrap();
+        let names = commands.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+        let mut listed: Vec<_> = names.filter(|name| !name.is_empty()).collect();
+        let root = Cli::command();
+        let mut all: Vec<_> = root.get_subcommands().map(clap::Command::get_name).collect();
+        listed.sort_unstable();
+        all.sort_unstable();
+        assert_eq!(listed, all);
+        assert!(commands.contains("\nRepairing:\n  rollback "), "{help}");
     }
 }

@@ -3,7 +3,7 @@
 use crate::{
     api::{
         estate::Affected,
-        phrasing::{Block, FORGETS, RECLAIMS, STATE_ONLY, blocks, conclusion},
+        phrasing::{Block, FORGETS, RECLAIMS, STATE_ONLY, changes, conclusion},
         repair::Repaired,
     },
     domain::{names::Target, text::printable},
@@ -17,7 +17,7 @@ pub fn block(it: Block) -> String {
 }
 
 pub fn diff(diff: &Diff) -> String {
-    let listed: String = blocks(diff).map(block).collect();
+    let listed: String = changes(diff).map(|change| block(change.block(usize::MAX))).collect();
     format!("{listed}{}{}", if listed.is_empty() { "" } else { "\n" }, conclusion(diff))
 }
 
@@ -34,12 +34,12 @@ pub fn consumers(affected: &[Affected]) -> String {
 }
 
 /// What putting one state in another's place will do.
-pub fn replacement(changes: &Diff, forgets: &[String], reclaims: &[String], warnings: &[String]) -> String {
+pub fn replacement(difference: &Diff, forgets: &[String], reclaims: &[String], warnings: &[String]) -> String {
     let list = |heading: &str, addresses: &[String]| {
         let lines: String = addresses.iter().map(|address| format!("\n  {}", printable(address))).collect();
         (!addresses.is_empty()).then(|| format!("{heading}{lines}"))
     };
-    let parts = [Some(diff(changes)), Some(STATE_ONLY.to_owned()), list(FORGETS, forgets), list(RECLAIMS, reclaims)];
+    let parts = [Some(diff(difference)), Some(STATE_ONLY.to_owned()), list(FORGETS, forgets), list(RECLAIMS, reclaims)];
     let warnings = warnings.iter().map(|warning| format!("Warning: {}", printable(warning)));
     parts.into_iter().flatten().chain(warnings).collect::<Vec<_>>().join("\n\n")
 }

@@ -21,12 +21,7 @@ use crate::{
     },
     client::{Client, workspace_path},
     domain::{names::Target, text::check_reason},
-    tfstate::{
-        Document, Format,
-        changes::Action,
-        diff::{Diff, ownership_changes},
-        encoding::to_utf8,
-    },
+    tfstate::{Document, Format, changes::Action, diff::Diff, encoding::to_utf8, ownership::Ownership},
 };
 
 #[derive(clap::Args)]
@@ -61,7 +56,7 @@ async fn preview(client: &Client, target: &Target, version: i64, file: &Document
             return Ok(Preview { text, may_lose: true });
         }
     };
-    let [forgets, reclaims] = ownership_changes(Some(&current), file);
+    let Ownership { forgets, reclaims } = Ownership::between(Some(&current), file);
     let warning = (current.lineage != file.lineage).then(|| OTHER_LINEAGE.to_owned());
     let diff = Diff::between(Some(&current), file, false);
     let affected = Affected::by(&diff, consumers(client, target).await?);

@@ -1,6 +1,6 @@
 //! Signing in through a browser, which returns to a port on loopback (RFC 8252).
 
-use std::{process::Stdio, time::Duration};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::{Router, extract::Query, http::StatusCode, routing::get};
@@ -39,9 +39,7 @@ pub async fn sign_in(provider: &Provider, show: impl FnOnce(&Url)) -> Result<Tok
 
 /// Failure is no error: the address has been printed too.
 pub fn open(url: &Url) {
-    let default = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
-    let mut command = tokio::process::Command::new(std::env::var_os("BROWSER").unwrap_or(default.into()));
-    command.arg(url.as_str()).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    // In a group of its own, so that Ctrl-C here does not close the browser.
-    let _ = command.process_group(0).spawn();
+    let url = url.to_string();
+    // A text browser does not return until it is closed, and the sign-in must be answered before that.
+    std::thread::spawn(move || webbrowser::open(&url));
 }

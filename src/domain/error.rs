@@ -1,8 +1,13 @@
 //! The one error type: a stable code, and a detail that tells the caller what to do.
 
+use std::sync::Arc;
+
 use super::{lock_body::LockBody, word_enum};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Any error, or a text.
+pub type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 word_enum! {
     /// Why a request failed. A code keeps its meaning in every release; new ones may be added.
@@ -70,7 +75,8 @@ pub struct Error {
     /// The versions to choose from.
     pub versions: Vec<i64>,
     /// For the log alone.
-    pub cause: Option<String>,
+    #[source]
+    pub cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
     /// Whether the use case has already put this refusal in the audit trail.
     pub audited: bool,
 }
@@ -88,23 +94,50 @@ impl Error {
         Self::new(Code::NotFound, detail)
     }
 
-    pub fn internal(cause: impl ToString) -> Self {
+    pub fn internal(cause: impl Into<Cause>) -> Self {
         Self::new(Code::Internal, "The server failed. Its log has the cause, under this request's ID.").because(cause)
     }
 
-    pub fn because(self, cause: impl ToString) -> Self {
-        Self { cause: Some(cause.to_string()), ..self }
+    pub fn because(self, cause: impl Into<Cause>) -> Self {
+        Self { cause: Some(cause.into().into()), ..self }
     }
 
     pub fn held_by(self, holder: LockBody) -> Self {
         Self { holder: Some(Box::new(holder)), ..self }
     }
 
-    /// The detail and the cause together, for an operator.
+    /// The cause and its own sources, outermost first.
+    pub fn causes(&self) -> Option<String> {
+        let cause = self.cause.as_deref()?;
+        let mut text = cause.to_string();
+        for source in std::iter::successors(cause.source(), |error| error.source()) {
+            let message = source.to_string();
+            // Many libraries repeat an error's source in its own message.
+            if !text.contains(&message) {
+                text = format!("{text}: {message}");
+            }
+        }
+        Some(text)
+    }
+
+    /// The detail and the causes together, for an operator.
     pub fn report(&self) -> String {
-        match &self.cause {
-            Some(cause) => format!("{} ({cause})", self.detail),
+        match self.causes() {
+            Some(causes) => format!("{} ({causes})", self.detail),
             None => self.detail.clone(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_report_names_every_source_once() {
+        let inner = Error::invalid("the socket failed: reset").because(std::io::Error::other("reset"));
+        let error = Error::invalid("No answer.").because(Error::invalid("the query failed").because(inner));
+        assert_eq!(error.report(), "No answer. (the query failed: the socket failed: reset)");
+        assert!(error.cause.unwrap().is::<Error>());
     }
 }

@@ -1,11 +1,12 @@
 //! The rules and the vocabulary of the product. Nothing here does I/O.
 
 pub mod actor;
-pub mod audit_kind;
+pub mod admission;
 pub mod backend;
 pub mod claims;
 pub mod error;
 pub mod event;
+pub mod facts;
 pub mod freeze;
 pub mod glob;
 pub mod grace;
@@ -16,6 +17,7 @@ pub mod network;
 pub mod own_secrets;
 pub mod right;
 pub mod role;
+pub mod scope;
 pub mod text;
 pub mod topic;
 pub mod trail;

@@ -8,8 +8,8 @@ use std::collections::HashMap;
 use chrono::{DateTime, Utc};
 
 use super::{
-    audit_kind::AuditKind,
     error::Result,
+    event::AuditKind,
     glob::{self, workspace_pattern},
     names::{Target, WorkspaceName},
 };

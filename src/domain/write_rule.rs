@@ -2,10 +2,8 @@
 
 use super::{
     Sha256,
-    actor::Actor,
+    admission::{Applicant, Guards, Intent, admit},
     error::{Code, Error},
-    freeze::Freeze,
-    lock::Lock,
     text::excerpt,
     version::{Head, Origin},
 };
@@ -15,7 +13,7 @@ const FREE_SERIALS: i64 = 1 << 53;
 const MAX_STEP_ABOVE_FREE: i64 = 1000;
 
 pub struct Attempt<'a> {
-    pub actor: &'a Actor,
+    pub applicant: Applicant<'a>,
     pub lock_id: Option<&'a str>,
     pub serial: i64,
     pub lineage: &'a str,
@@ -31,10 +29,8 @@ pub struct Visit {
 
 pub struct Situation<'a> {
     pub head: Option<&'a Head>,
-    pub lock: Option<&'a Lock>,
-    pub freeze: Option<&'a Freeze>,
+    pub guards: Guards<'a>,
     pub visit: Visit,
-    pub require_lock: bool,
 }
 
 #[derive(Debug)]
@@ -48,33 +44,39 @@ pub enum Verdict {
 }
 
 pub fn judge(attempt: &Attempt, situation: &Situation) -> Verdict {
-    // 1. The rest of this rule is the parser's.
+    // Rule 1: the state is valid. The parser has checked the rest.
     if let Err(error) = check_serial_leaves_room(attempt.serial, situation.head) {
         return Verdict::Invalid(error);
     }
-    // 2.
+    // Rule 2: a repeat succeeds.
     if is_retry(attempt, situation) {
         return Verdict::Retry;
     }
-    // 3.
-    if let Err(error) = check_lock(attempt, situation) {
-        return Verdict::Refuse(error);
+    match check_may_follow(attempt, situation) {
+        Ok(()) => Verdict::Store,
+        Err(refusal) => Verdict::Refuse(refusal),
     }
-    let replacing = situation.lock.is_some_and(|lock| lock.body.replaces_state());
+}
+
+fn check_may_follow(attempt: &Attempt, situation: &Situation) -> Result<(), Error> {
+    // Rule 3: the lock, or the lack of one, permits it.
+    admit(Intent::Write { lock_id: attempt.lock_id }, attempt.applicant, situation.guards)?;
+    check_has_read_since_refusal(attempt, situation)?;
+
+    let replacing = situation.guards.lock.is_some_and(|lock| lock.body.replaces_state());
     check_succession(attempt.serial, attempt.lineage, situation.head, replacing)
-        .map_or_else(Verdict::Refuse, |()| Verdict::Store)
 }
 
 /// Whether a state may follow the head. `replacing` is a push or a migration, not an apply.
 pub fn check_succession(serial: i64, lineage: &str, head: Option<&Head>, replacing: bool) -> Result<(), Error> {
     match head {
-        // 4.
+        // Rule 4: there is nothing to overwrite.
         None => Ok(()),
-        // 5. A failed request uses up a serial, so gaps are normal.
+        // Rule 5: it is a later state. A failed request uses up a serial, so gaps are normal.
         Some(head) if lineage == head.lineage && serial > head.serial => Ok(()),
-        // 6.
+        // Rule 6: nothing is lost with an empty state.
         Some(head) if head.is_empty && replacing => Ok(()),
-        // 7.
+        // Rule 7: all else is a conflict.
         Some(head) => Err(conflict(serial, lineage, head)),
     }
 }
@@ -93,7 +95,7 @@ pub fn check_serial_leaves_room(serial: i64, head: Option<&Head>) -> Result<(), 
 
 fn wrote(attempt: &Attempt, head: &Head) -> bool {
     head.origin == Origin::Write
-        && head.principal == attempt.actor.principal
+        && head.principal == attempt.applicant.actor.principal
         && head.lock_id.as_deref() == attempt.lock_id
 }
 
@@ -105,33 +107,16 @@ fn is_retry(attempt: &Attempt, situation: &Situation) -> bool {
     })
 }
 
-fn check_lock(attempt: &Attempt, situation: &Situation) -> Result<(), Error> {
-    match (situation.lock, attempt.lock_id) {
-        (Some(lock), id) if id != Some(&lock.body.id) || !lock.is_held_by(attempt.actor) => {
-            Err(lock.refusal(Code::Locked, "Only its holder may write."))
-        }
-        (Some(lock), _) if lock.body.is_plan() => Err(lock.refusal(Code::PlanLock, "A plan's lock permits no write.")),
-        (Some(_), _) => Ok(()),
-        (None, Some(id)) => Err(Error::new(
-            Code::LockGone,
-            format!("Lock {id} is no longer held, so another run may have changed the state."),
-        )),
-        (None, None) if let Some(freeze) = situation.freeze => Err(freeze.refusal()),
-        (None, None) if situation.require_lock => Err(Error::new(
-            Code::LockRequired,
-            "This project requires a lock: set lock_address and unlock_address, and do not pass -lock=false.",
-        )),
-        // A refused client raises its serial and sends again, which would pass rule 5 and erase a rival's write.
-        (None, None)
-            if situation.visit.refused_since_read && !situation.head.is_some_and(|head| wrote(attempt, head)) =>
-        {
-            Err(Error::new(
-                Code::StaleWriter,
-                "An earlier write of yours was refused and you have not read the state since. Plan again, with a lock.",
-            ))
-        }
-        (None, None) => Ok(()),
+/// A refused client that holds no lock raises its serial and sends again, which would pass rule 5 and erase a rival's
+/// write.
+fn check_has_read_since_refusal(attempt: &Attempt, situation: &Situation) -> Result<(), Error> {
+    let follows_own_write = situation.head.is_some_and(|head| wrote(attempt, head));
+    if attempt.lock_id.is_none() && situation.visit.refused_since_read && !follows_own_write {
+        let detail =
+            "An earlier write of yours was refused and you have not read the state since. Plan again, with a lock.";
+        return Err(Error::new(Code::StaleWriter, detail));
     }
+    Ok(())
 }
 
 fn conflict(serial: i64, lineage: &str, head: &Head) -> Error {

@@ -2,63 +2,33 @@
 //! and one principal's requests share half of a lane, so its slow transfers cannot stop another's.
 
 use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex, Weak},
+    sync::{Arc, Mutex, MutexGuard},
     time::Duration,
 };
 
 use bytes::Bytes;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::{sync::watch, time::timeout};
 
-use crate::{
-    config::Limits,
-    domain::{
-        actor::Actor,
-        error::{Code, Error, Result},
-    },
+use super::ledger::{Holding, Ledger, Shortage};
+use crate::domain::{
+    actor::Actor,
+    error::{Code, Error, Result},
 };
 
+/// The largest state of the small lane.
 pub const SMALL_STATE: usize = 4 << 20;
-/// A state in flight needs room for itself, the base of its delta, and the head that it is compared with.
-const COPIES: usize = 3;
-const UNIT: usize = 1024;
-const LANE_IS_FULL: &str = "Other states are using the server's memory_budget. Try again shortly.";
-const SHARE_IS_FULL: &str = "Your other requests are using your share of memory_budget. Try again shortly.";
-
-tokio::task_local! {
-    static CLAIMANT: Claimant;
-}
-
-/// The request that is running.
-struct Claimant {
-    actor: Arc<Actor>,
-    /// For each lane, a marker that its reservations hold.
-    holding: [Arc<()>; 2],
-}
 
 pub struct Budget {
+    /// The small lane, then the large one.
     lanes: [Lane; 2],
     wait: Duration,
 }
 
 struct Lane {
     name: &'static str,
-    units: usize,
-    free: Arc<Semaphore>,
-    shares: Mutex<HashMap<String, Weak<Semaphore>>>,
-}
-
-/// What a reservation must take from its principal's share.
-struct Claim {
-    share: Arc<Semaphore>,
-    units: u32,
-    marker: Arc<()>,
-}
-
-/// Memory set aside until this is dropped.
-pub struct Reservation {
-    _lane: OwnedSemaphorePermit,
-    _share: Option<(OwnedSemaphorePermit, Arc<()>)>,
+    ledger: watch::Sender<Ledger>,
+    /// Requests that hold nothing yet wait in this line, so that a large one is not passed for ever.
+    line: tokio::sync::Mutex<()>,
 }
 
 /// In bytes.
@@ -68,97 +38,148 @@ pub struct LaneUsage {
     pub reserved: usize,
 }
 
-/// Counts what `request` reserves against the share of `actor`'s principal. Tasks that it spawns are not counted.
-pub fn on_behalf_of<F: Future>(actor: Arc<Actor>, request: F) -> impl Future<Output = F::Output> {
-    CLAIMANT.scope(Claimant { actor, holding: Default::default() }, request)
+/// What a request asks for.
+#[derive(Clone, Copy)]
+pub struct Claim {
+    /// The size of the state that it is for, which decides the lane.
+    pub state_size: usize,
+    /// The bytes to hold from now on.
+    pub bytes: usize,
+    /// The bytes that it will have asked for in the end.
+    pub aim: usize,
 }
 
-impl Lane {
-    fn new(name: &'static str, bytes: usize) -> Self {
-        let units = bytes.div_ceil(UNIT).max(1);
-        Self { name, units, free: Arc::new(Semaphore::new(units)), shares: Mutex::default() }
-    }
+/// One request's memory, which is freed when the last clone is dropped.
+#[derive(Clone)]
+pub struct Lease(Arc<Account>);
 
-    fn share_units(&self) -> usize {
-        self.units.div_ceil(2)
-    }
+struct Account {
+    budget: Arc<Budget>,
+    principal: String,
+    /// By lane. It holds memory in both only while it moves from the small one to the large.
+    holdings: Mutex<[Holding; 2]>,
+}
 
-    fn share_of(&self, principal: &str) -> Arc<Semaphore> {
-        let mut shares = self.shares.lock().expect("no panic holds this lock");
-        shares.get(principal).and_then(Weak::upgrade).unwrap_or_else(|| {
-            shares.retain(|_, share| share.strong_count() > 0);
-            let share = Arc::new(Semaphore::new(self.share_units()));
-            shares.insert(principal.to_owned(), Arc::downgrade(&share));
-            share
-        })
-    }
+fn lane_of(state_size: usize) -> usize {
+    usize::from(state_size > SMALL_STATE)
+}
+
+fn busy(shortage: Shortage) -> Error {
+    let detail = match shortage {
+        Shortage::Share => "Your other requests are using your share of memory_budget. Try again shortly.",
+        Shortage::Lane => "Other states are using the server's memory_budget. Try again shortly.",
+    };
+    Error::new(Code::Busy, detail)
 }
 
 impl Budget {
-    pub fn new(limits: &Limits) -> Self {
-        let small = limits.memory_budget / 8;
-        let lanes = [Lane::new("small", small), Lane::new("large", limits.memory_budget - small)];
-        Self { lanes, wait: limits.memory_wait }
+    pub fn new(size: usize, wait: Duration) -> Self {
+        let lane = |name, size| Lane { name, ledger: watch::Sender::new(Ledger::new(size)), line: Default::default() };
+        let small = size / 8;
+        Self { lanes: [lane("small", small), lane("large", size - small)], wait }
     }
 
-    /// A state that needs more than a whole lane or share takes all of it, and so runs alone there.
-    fn needs(&self, state_size: usize) -> (Arc<Semaphore>, u32, Option<Claim>) {
-        let index = usize::from(state_size > SMALL_STATE);
-        let lane = &self.lanes[index];
-        let units = state_size.saturating_mul(COPIES).div_ceil(UNIT).min(lane.units);
-        let claim = CLAIMANT.try_with(|Claimant { actor, holding }| {
-            // A request that came back for more would be waiting for itself.
-            (Arc::strong_count(&holding[index]) == 1).then(|| Claim {
-                share: lane.share_of(&actor.principal),
-                units: units.min(lane.share_units()) as u32,
-                marker: holding[index].clone(),
-            })
-        });
-        (lane.free.clone(), units as u32, claim.ok().flatten())
+    pub(super) fn account(self: &Arc<Self>, actor: &Actor) -> Lease {
+        let principal = actor.principal.clone();
+        Lease(Arc::new(Account { budget: self.clone(), principal, holdings: Mutex::default() }))
     }
 
-    pub fn try_reserve(&self, state_size: usize) -> Option<Reservation> {
-        let (free, units, claim) = self.needs(state_size);
-        let share = match claim {
-            Some(claim) => Some((claim.share.try_acquire_many_owned(claim.units).ok()?, claim.marker)),
-            None => None,
-        };
-        Some(Reservation { _lane: free.try_acquire_many_owned(units).ok()?, _share: share })
-    }
-
-    pub async fn reserve(&self, state_size: usize) -> Result<Reservation> {
-        let (free, units, claim) = self.needs(state_size);
-        let deadline = tokio::time::Instant::now() + self.wait;
-        let take = |from: Arc<Semaphore>, units: u32, refusal: &'static str| async move {
-            let permit = tokio::time::timeout_at(deadline, from.acquire_many_owned(units)).await;
-            permit.ok().and_then(|permit| permit.ok()).ok_or_else(|| Error::new(Code::Busy, refusal))
-        };
-        // The share comes first, so that a principal's backlog stays out of the lane's queue.
-        let share = match claim {
-            Some(claim) => Some((take(claim.share, claim.units, SHARE_IS_FULL).await?, claim.marker)),
-            None => None,
-        };
-        Ok(Reservation { _lane: take(free, units, LANE_IS_FULL).await?, _share: share })
+    /// For bytes that exist already, so that waiting would not help.
+    pub fn lease(self: &Arc<Self>, actor: &Actor, bytes: usize, may_refuse: bool) -> Result<Lease> {
+        let lane = lane_of(bytes);
+        let shortage = self.lanes[lane].ledger.borrow().shortage(&actor.principal, Holding::default(), 0);
+        if may_refuse && let Some(shortage) = shortage {
+            return Err(busy(shortage));
+        }
+        let lease = self.account(actor);
+        lease.0.set(lane, bytes);
+        Ok(lease)
     }
 
     pub fn usage(&self) -> impl Iterator<Item = LaneUsage> {
-        self.lanes.iter().map(|lane| LaneUsage {
-            lane: lane.name,
-            size: lane.units * UNIT,
-            reserved: (lane.units - lane.free.available_permits()) * UNIT,
+        self.lanes.iter().map(|lane| {
+            let ledger = lane.ledger.borrow();
+            LaneUsage { lane: lane.name, size: ledger.size, reserved: ledger.reserved() }
         })
     }
 }
 
-impl Reservation {
-    /// Holds the memory until the last of `bytes` has been sent.
+impl Account {
+    fn holdings(&self) -> MutexGuard<'_, [Holding; 2]> {
+        self.holdings.lock().expect("no panic holds this lock")
+    }
+
+    /// Replaces its holding in a lane by what `decide` makes of it, and wakes those who wait there.
+    fn change(&self, lane: usize, decide: impl FnOnce(&Ledger, Holding) -> Holding) -> Holding {
+        let own = &mut self.holdings()[lane];
+        self.budget.lanes[lane].ledger.send_if_modified(|ledger| {
+            let old = *own;
+            *own = decide(ledger, old);
+            ledger.replace(&self.principal, old, *own);
+            *own != old
+        });
+        *own
+    }
+
+    fn set(&self, lane: usize, bytes: usize) {
+        self.change(lane, |_, _| Holding { bytes, aim: bytes, lacks: None });
+    }
+
+    fn try_take(&self, lane: usize, claim: Claim) -> Option<Shortage> {
+        self.change(lane, |ledger, own| ledger.answer(&self.principal, own, claim.bytes, claim.aim)).lacks
+    }
+
+    async fn take(&self, index: usize, claim: Claim) {
+        let lane = &self.budget.lanes[index];
+        let is_new = self.holdings()[index].bytes == 0;
+        let mut changes = lane.ledger.subscribe();
+        let mut head_of_line = None;
+        loop {
+            // A principal's backlog waits for its share outside the line, where it holds up no one else.
+            let shortage = changes.borrow_and_update().shortage(&self.principal, Holding::default(), claim.aim);
+            if shortage == Some(Shortage::Share) {
+                head_of_line = None;
+            } else if is_new && head_of_line.is_none() {
+                head_of_line = Some(lane.line.lock().await);
+                continue;
+            }
+            if self.try_take(index, claim).is_none() {
+                return;
+            }
+            changes.changed().await.expect("the account keeps the budget alive");
+        }
+    }
+}
+
+impl Drop for Account {
+    fn drop(&mut self) {
+        self.set(0, 0);
+        self.set(1, 0);
+    }
+}
+
+impl Lease {
+    /// Waits for up to `memory_wait`.
+    pub(super) async fn take(&self, claim: Claim) -> Result<()> {
+        let account = &self.0;
+        let lane = lane_of(claim.state_size);
+        if timeout(account.budget.wait, account.take(lane, claim)).await.is_err() {
+            return Err(busy(account.holdings()[lane].lacks.unwrap_or(Shortage::Lane)));
+        }
+        account.set(1 - lane, 0);
+        Ok(())
+    }
+
+    /// Holds memory for `bytes`, and for nothing else, until the last of them has been sent.
     pub fn attach(self, bytes: Bytes) -> Bytes {
-        struct Held(Bytes, #[expect(dead_code)] Reservation);
-        impl AsRef<[u8]> for Held {
+        struct Unsent(Bytes, #[expect(dead_code, reason = "it acts by being dropped")] Lease);
+        impl AsRef<[u8]> for Unsent {
             fn as_ref(&self) -> &[u8] {
                 &self.0
             }
         }
-        Bytes::from_owner(Held(bytes, self))
+        let lane = usize::from(self.0.holdings()[1].bytes > 0);
+        self.0.set(lane, bytes.len());
+        Bytes::from_owner(Unsent(bytes, self))
     }
 }

@@ -16,7 +16,7 @@ pub struct Content {
     pub bytes: Bytes,
     document: OnceLock<Result<Document>>,
     /// Made once, for all the clients that ask for it.
-    pub gzipped: tokio::sync::OnceCell<Bytes>,
+    pub(super) gzipped: tokio::sync::OnceCell<Bytes>,
 }
 
 impl Content {

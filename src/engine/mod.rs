@@ -1,38 +1,27 @@
 //! The only way to a state's bytes: the keys, the cache, the memory budget and the workers.
+//!
+//! Bytes come from a [`Reading`] or an [`Editing`], and each of those has a [`Reservation`] of memory. A reading may
+//! wait for more. An editing holds a row lock, and can not: it borrows a reservation that was large enough before
+//! the row was locked.
 
-pub mod budget;
-pub mod cache;
-pub mod contents;
+mod appending;
+mod budget;
+mod cache;
+mod contents;
+mod editing;
 pub mod keyring;
-pub mod upload;
-pub mod workers;
+mod ledger;
+mod parts;
+mod reading;
+mod reservation;
+mod upload;
+mod workers;
 
-use self::{budget::Budget, cache::Cache, keyring::Keyring, workers::Workers};
-use crate::{codec::keys::HashKey, config::Limits, tfstate::index::Fingerprint};
-
-pub struct Engine {
-    pub limits: Limits,
-    pub keyring: Keyring,
-    pub hash_key: HashKey,
-    pub budget: Budget,
-    pub cache: Cache,
-    pub workers: Workers,
-}
-
-impl Engine {
-    pub fn new(limits: &Limits, keyring: Keyring, hash_key: HashKey) -> Self {
-        Self {
-            limits: limits.clone(),
-            keyring,
-            hash_key,
-            budget: Budget::new(limits),
-            cache: Cache::new(limits.cache_size),
-            workers: Workers::new(limits),
-        }
-    }
-
-    pub fn fingerprinter(&self) -> impl Fingerprint + Send + 'static {
-        let key = self.hash_key.clone();
-        move |texts: &[&str]| key.fingerprint(texts)
-    }
-}
+pub use budget::Lease;
+pub use cache::Content;
+pub use contents::unless_damaged;
+pub use editing::{Editing, Reach};
+pub use parts::Engine;
+pub use reading::Reading;
+pub use reservation::{Held, Reservation};
+pub use upload::{Arrival, Envelope, Md5Sum, Upload, check_md5};

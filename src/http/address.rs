@@ -3,7 +3,7 @@
 use axum::http::Method;
 use percent_encoding::percent_decode_str;
 
-use crate::domain::{error::Result, event::Scope, names::Target};
+use crate::domain::{error::Result, names::Target, scope::Scope};
 
 pub struct Address {
     name: String,

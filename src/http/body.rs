@@ -6,19 +6,20 @@ use axum::{
     http::{HeaderMap, header},
 };
 use base64::{Engine, prelude::BASE64_STANDARD};
+use bytes::Bytes;
 use futures_util::StreamExt;
 
 use super::middleware::standing::Standing;
 use crate::{
+    authz::{Permit, Write},
     domain::{
         error::{Code, Error, Result},
         text::rough_size,
     },
-    engine::{
-        budget::{Reservation, SMALL_STATE},
-        upload::{self, Md5Sum, Received, Upload},
+    service::{
+        App, Held,
+        protocol::receive::{self, Envelope, Md5Sum, Upload, check_md5},
     },
-    service::{App, protocol::receive},
 };
 
 fn declared_length(headers: &HeaderMap) -> Option<usize> {
@@ -31,16 +32,8 @@ fn content_md5(headers: &HeaderMap) -> Result<Option<Md5Sum>> {
     headers.get("content-md5").map(|value| decode(value).ok_or_else(malformed)).transpose()
 }
 
-/// Appends chunks until the body ends, which is true, or until `bytes` has outgrown `limit`.
-async fn fill(bytes: &mut Vec<u8>, chunks: &mut BodyDataStream, limit: usize) -> Result<bool> {
-    while bytes.len() <= limit {
-        match chunks.next().await {
-            Some(Ok(chunk)) => bytes.extend_from_slice(&chunk),
-            Some(Err(error)) => return Err(pacing_error(&error)),
-            None => return Ok(true),
-        }
-    }
-    Ok(false)
+async fn next_chunk(chunks: &mut BodyDataStream) -> Result<Option<Bytes>> {
+    chunks.next().await.transpose().map_err(|error| pacing_error(&error))
 }
 
 fn pacing_error(error: &(dyn std::error::Error + 'static)) -> Error {
@@ -51,51 +44,50 @@ fn pacing_error(error: &(dyn std::error::Error + 'static)) -> Error {
 
 /// Any body that is not a state.
 pub async fn read_small(request: Request, app: &App) -> Result<Vec<u8>> {
-    let (limits, standing) = (app.limits(), request.extensions().get::<Standing>().cloned());
+    let standing = request.extensions().get::<Standing>().cloned();
     // Anyone can send to an open route, whose body is at most a credential.
     let (setting, limit) = match standing {
-        Some(_) => ("max_body_size", limits.max_body_size),
-        None => ("max_header_size", limits.max_header_size),
+        Some(_) => ("max_body_size", app.limits().max_body_size),
+        None => ("max_header_size", app.limits().max_header_size),
     };
-    let (md5, length) = (content_md5(request.headers())?, declared_length(request.headers()));
-    let mut bytes = Vec::new();
-    if length > Some(limit) || !fill(&mut bytes, &mut request.into_body().into_data_stream(), limit).await? {
-        return Err(Error::new(Code::TooLarge, format!("The body is larger than {setting}, {}.", rough_size(limit))));
+    let too_large = || Error::new(Code::TooLarge, format!("The body is larger than {setting}, {}.", rough_size(limit)));
+    let md5 = content_md5(request.headers())?;
+    if declared_length(request.headers()) > Some(limit) {
+        return Err(too_large());
     }
-    upload::check_md5(&bytes, md5)?;
+
+    let mut bytes = Vec::new();
+    let mut chunks = request.into_body().into_data_stream();
+    while let Some(chunk) = next_chunk(&mut chunks).await? {
+        bytes.extend_from_slice(&chunk);
+        if bytes.len() > limit {
+            return Err(too_large());
+        }
+    }
+    check_md5(&bytes, md5)?;
     Standing::confirm(standing, app).await?;
     Ok(bytes)
 }
 
-/// A state, with the memory that is set aside for storing it.
-pub async fn read_state(app: &App, request: Request) -> Result<(Upload, Reservation)> {
-    let (headers, limit) = (request.headers(), app.limits().max_state_size);
-    let (md5, length) = (content_md5(headers)?, declared_length(headers));
-    let gzipped =
-        match headers.get(header::CONTENT_ENCODING).map(|value| value.as_bytes().to_ascii_lowercase()).as_deref() {
-            None | Some(b"identity") => false,
-            Some(b"gzip") => true,
-            Some(_) => return Err(Error::new(Code::UnsupportedEncoding, "The only Content-Encoding taken is gzip.")),
-        };
-    if length > Some(limit) {
-        return Err(upload::too_large(app.limits()));
+fn is_gzipped(headers: &HeaderMap) -> Result<bool> {
+    match headers.get(header::CONTENT_ENCODING).map(|value| value.as_bytes().to_ascii_lowercase()).as_deref() {
+        None | Some(b"identity") => Ok(false),
+        Some(b"gzip") => Ok(true),
+        Some(_) => Err(Error::new(Code::UnsupportedEncoding, "The only Content-Encoding taken is gzip.")),
     }
+}
 
-    // A body of unknown size is taken to be small until it proves otherwise, and then to be as large as allowed.
-    let expected = length.unwrap_or(SMALL_STATE.min(limit));
-    let mut reservation = receive::reserve(app, expected).await?;
-    let mut bytes = Vec::with_capacity(length.unwrap_or(0));
+pub async fn read_state(app: &App, permit: &Permit<Write>, request: Request) -> Result<Held<Upload>> {
+    let headers = request.headers();
+    let envelope =
+        Envelope { length: declared_length(headers), md5: content_md5(headers)?, gzipped: is_gzipped(headers)? };
     let standing = request.extensions().get::<Standing>().cloned();
+
+    let mut arrival = receive::begin(app, permit, envelope)?;
     let mut chunks = request.into_body().into_data_stream();
-    if !fill(&mut bytes, &mut chunks, expected).await? {
-        if expected < limit {
-            reservation = receive::reserve(app, limit).await?;
-        }
-        if !fill(&mut bytes, &mut chunks, limit).await? {
-            return Err(upload::too_large(app.limits()));
-        }
+    while let Some(chunk) = next_chunk(&mut chunks).await? {
+        arrival.add(&chunk).await?;
     }
     Standing::confirm(standing, app).await?;
-    let bytes = bytes.into_boxed_slice().into();
-    receive::check(app, Received { bytes, md5, gzipped }, reservation).await
+    arrival.finish().await
 }

@@ -1,6 +1,7 @@
 //! Thin adapters from HTTP to the use cases.
 
 mod address;
+mod answer;
 mod api;
 mod backend;
 mod body;

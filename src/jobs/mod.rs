@@ -1,47 +1,34 @@
-//! Background work. Every replica runs all of it.
+//! Background work. Every replica runs all of it, each job as a task of its own.
 
 mod deliveries;
+mod supervisor;
 
 use std::{sync::Arc, time::Duration};
 
-use crate::{
-    domain::error::Result,
-    service::{
-        App,
-        ops::housekeeping::{housekeeping, report_stale_locks},
-        protocol::queue,
-    },
-};
+use self::{deliveries::Couriers, supervisor::Supervisor};
+use crate::service::{App, ops::housekeeping, protocol::queue};
 
 const HOUSEKEEPING_INTERVAL: Duration = Duration::from_secs(600);
 
 /// Also how long a key that its issuer has retired may still be trusted.
 const KEY_REFRESH_INTERVAL: Duration = Duration::from_secs(300);
 
-/// After a failure of a job that otherwise runs without end.
-const RESTART_DELAY: Duration = Duration::from_secs(1);
-
-pub async fn run(app: Arc<App>) {
+/// The jobs run until the result is dropped.
+pub fn start(app: &Arc<App>) -> Supervisor {
     let stale_lock_interval = app.limits().stale_lock_age.clamp(Duration::from_secs(1), Duration::from_secs(30));
-    tokio::join!(
-        every(HOUSEKEEPING_INTERVAL, "housekeeping", || housekeeping(&app)),
-        every(KEY_REFRESH_INTERVAL, "key refresh", || refresh_issuer_keys(&app)),
-        every(stale_lock_interval, "stale locks", || report_stale_locks(&app)),
-        every(RESTART_DELAY, "lock queues", || queue::watch(&app)),
-        every(RESTART_DELAY, "webhooks", || deliveries::send(&app)),
-    );
-}
+    let couriers = Arc::new(tokio::sync::Mutex::new(Couriers::default()));
 
-async fn every<F: Future<Output = Result<()>>>(interval: Duration, job: &str, run: impl Fn() -> F) {
-    loop {
-        if let Err(error) = run().await {
-            tracing::warn!(job, error = error.report(), "a job failed; it will run again");
-        }
-        tokio::time::sleep(interval).await;
-    }
-}
-
-async fn refresh_issuer_keys(app: &App) -> Result<()> {
-    futures_util::future::join_all(app.authenticator.issuers.iter().map(|issuer| issuer.keys.refresh())).await;
-    Ok(())
+    let mut jobs = Supervisor::new(app.clone());
+    jobs.add("expiry", HOUSEKEEPING_INTERVAL, |app| async move { housekeeping::forget_expired(&app).await });
+    jobs.add("purge", HOUSEKEEPING_INTERVAL, |app| async move { housekeeping::purge_deleted(&app).await });
+    jobs.add("index", HOUSEKEEPING_INTERVAL, |app| async move { housekeeping::index_unindexed(&app).await });
+    jobs.add("retention", HOUSEKEEPING_INTERVAL, |app| async move { housekeeping::apply_retention(&app).await });
+    jobs.add("issuer_keys", KEY_REFRESH_INTERVAL, |app| async move { housekeeping::refresh_issuer_keys(&app).await });
+    jobs.add("stale_locks", stale_lock_interval, |app| async move { housekeeping::report_stale_locks(&app).await });
+    jobs.add("lock_queues", queue::POLL_INTERVAL, |app| async move { queue::wake_waiters(&app).await });
+    jobs.add("webhooks", Duration::ZERO, move |app| {
+        let couriers = couriers.clone();
+        async move { couriers.lock().await.dispatch(&app).await }
+    });
+    jobs
 }

@@ -75,8 +75,7 @@ struct Denial {
 
 /// A JWT's payload as it stands, or `None` for anything else.
 pub fn unverified_claims(token: &str) -> Option<Value> {
-    let [_, payload, _] = token.split('.').collect::<Vec<_>>()[..] else { return None };
-    serde_json::from_slice(&BASE64.decode(payload).ok()?).ok().filter(Value::is_object)
+    jsonwebtoken::dangerous::insecure_decode_claims(token).ok().filter(Value::is_object)
 }
 
 impl Attempt {

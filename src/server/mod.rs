@@ -38,7 +38,7 @@ pub fn database_options(config: &Config) -> Result<Option<PgConnectOptions>> {
 
 /// Serves until `shutdown_delay` after `shutdown` completes, and then until the requests in flight have their answers.
 pub async fn serve(app: Arc<App>, listener: TcpListener, tls: Option<Arc<Tls>>, shutdown: impl Future<Output = ()>) {
-    let jobs = AbortOnDropHandle::new(tokio::spawn(jobs::run(app.clone())));
+    let jobs = jobs::start(&app);
     let _reloading = tls.clone().map(|tls| AbortOnDropHandle::new(tokio::spawn(tls.follow_files())));
     let (connections, stopping) = (TaskTracker::new(), CancellationToken::new());
     let site = Arc::new(Site {

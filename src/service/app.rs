@@ -7,8 +7,8 @@ use crate::{
     authn::Authenticator,
     codec::keys::{PlainKey, SecretsKey},
     config::{Limits, Settings},
-    domain::Sha256,
-    engine::{Engine, keyring::Keyring},
+    domain::{Sha256, actor::Actor, error::Result},
+    engine::{Engine, Lease, keyring::Keyring},
     outbound::webhook::Sender,
     store::Store,
     telemetry::Metrics,
@@ -45,7 +45,7 @@ impl App {
             writes: TaskTracker::new(),
             leaving: CancellationToken::new(),
             authenticator,
-            engine: Engine::new(&settings.limits, keyring, server_key.hash_key()),
+            engine: Engine::new(&settings.limits, store.clone(), keyring, server_key.hash_key()),
             store,
             secrets_key: server_key.secrets_key(),
             sender: Sender::new(&settings.webhook_networks),
@@ -59,6 +59,12 @@ impl App {
     /// HMAC-SHA256 under a secret that all replicas share, and that outlasts rotations of the master key.
     pub fn keyed_hash(&self, bytes: &[u8]) -> Sha256 {
         self.engine.hash_key.hash(bytes)
+    }
+
+    /// Counts an answer of `size` bytes that nothing was reserved for. It does not wait: if the budget is overdrawn
+    /// already, it fails if `may_refuse`, and otherwise overdraws it further.
+    pub fn lease_for_answer(&self, actor: &Actor, size: usize, may_refuse: bool) -> Result<Lease> {
+        self.engine.budget.lease(actor, size, may_refuse)
     }
 
     pub fn limits(&self) -> &Limits {

@@ -10,6 +10,9 @@ mod naming;
 pub mod ops;
 pub mod protocol;
 pub mod repair;
+mod sweep;
 pub mod webhooks;
 
 pub use app::App;
+
+pub use crate::engine::{Held, Lease, Reservation};

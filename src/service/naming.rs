@@ -36,19 +36,24 @@ pub(super) fn unknown_workspace<A>(permit: &Permit<A>) -> Error {
 }
 
 /// For the REST API, where a name under which nothing was ever stored is simply not found.
-pub(super) trait Known: Sized {
+pub(super) trait Known<'p, A, M>: Sized {
     fn known(self) -> Self;
 }
 
-impl<A, M> Known for Result<Workspace<'_, A, M>> {
+impl<'p, A: 'p, M, W: AsRef<Workspace<'p, A, M>>> Known<'p, A, M> for Result<W> {
     fn known(self) -> Self {
-        let workspace = self
-            .map_err(|error| if error.code == Code::UnknownProject { Error::not_found(error.detail) } else { error })?;
+        let opened = match self {
+            Err(error) if error.code == Code::UnknownProject => return Err(Error::not_found(error.detail)),
+            outcome => outcome?,
+        };
+        let workspace = opened.as_ref();
         let status = &workspace.status;
-        match status.last_version > 0 || status.key.is_some() || status.lock.is_some() || status.freeze.is_some() {
-            true => Ok(workspace),
-            false if status.renamed_to.is_some() => Err(renamed(&workspace)),
-            false => Err(unknown_workspace(workspace.permit)),
+        if status.last_version > 0 || status.key.is_some() || status.lock.is_some() || status.freeze.is_some() {
+            Ok(opened)
+        } else if status.renamed_to.is_some() {
+            Err(renamed(workspace))
+        } else {
+            Err(unknown_workspace(workspace.permit))
         }
     }
 }

@@ -7,7 +7,11 @@ use sqlx::types::Json;
 use super::{Edit, Workspace};
 use crate::{
     domain::{error::Result, lock::Lock, version::Stored},
-    tfstate::{ancestry::Circumstances, changes::Action, keys::from_former_spelling},
+    tfstate::{
+        address::{Spelling, respelled},
+        ancestry::Circumstances,
+        changes::Action,
+    },
 };
 
 /// A version that a later one changed.
@@ -120,7 +124,9 @@ impl<A> Workspace<'_, A, Edit> {
         let Some(row) = query.fetch_optional(self.db().await?).await? else { return Ok(None) };
         let Json(mut touched) = row.touched;
         if !row.spelled_as_clients {
-            touched.iter_mut().for_each(|(address, _)| *address = from_former_spelling(address));
+            touched
+                .iter_mut()
+                .for_each(|(address, _)| *address = respelled(address, Spelling::Former, Spelling::Clients));
         }
         Ok(Some(OrphanedChange { version: row.version, touched }))
     }

@@ -6,11 +6,7 @@ use super::Store;
 use crate::{
     api::audit::AuditEntry,
     authz::ProjectPermit,
-    domain::{
-        actor::Actor,
-        error::Result,
-        event::{Event, Scope},
-    },
+    domain::{actor::Actor, error::Result, event::Event, scope::Scope},
 };
 
 /// One statement that makes a change and its entry, which saves the busiest requests a round trip. `$change` is a
@@ -28,11 +24,11 @@ macro_rules! audited {
             $actor.principal,
             $actor.ci_run(),
             $actor.source.address.map(|address| address.to_string()),
-            $event.action,
+            $event.action(),
             $scope.project.as_deref(),
             $scope.workspace.as_deref(),
-            $event.refusal.map(|code| code.to_string()),
-            $event.details,
+            $event.refusal().map(|code| code.to_string()),
+            $event.details(),
             $actor.name,
             $($parameter),*
         )
@@ -74,8 +70,8 @@ impl Store {
             actor.principal,
             actor.ci_run(),
             actor.source.address.map(|address| address.to_string()),
-            event.action,
-            event.details,
+            event.action(),
+            event.details(),
             &projects as _,
             &workspaces as _,
             actor.name,

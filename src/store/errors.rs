@@ -1,13 +1,28 @@
 //! Sorts database failures into those worth waiting out and the rest.
 
-use crate::domain::error::{Code, Error};
+use crate::domain::error::{Cause, Code, Error};
 
-pub(super) fn unavailable(cause: impl ToString) -> Error {
+pub(super) fn unavailable(cause: impl Into<Cause>) -> Error {
     Error::new(Code::DatabaseUnavailable, "The database is unavailable. Try again shortly.").because(cause)
 }
 
-/// Lost connections, conflicts, exhausted resources, shutdown, a timed-out transaction, a demoted primary.
-const PASSING_SQLSTATES: [&str; 6] = ["08", "40", "53", "57", "25P03", "25006"];
+pub(super) fn missing_object(version: i64) -> Error {
+    Error::new(Code::Damaged, format!("A stored object that version {version} needs is missing."))
+}
+
+pub(super) fn purged(version: i64) -> Error {
+    Error::new(Code::VersionPurged, format!("Version {version} was removed, by a purge or by retention."))
+}
+
+const LOCK_NOT_AVAILABLE: &str = "55P03";
+
+/// Lost connections, conflicts, exhausted resources, shutdown, a timed-out transaction, a demoted primary, a held row.
+const PASSING_SQLSTATES: [&str; 7] = ["08", "40", "53", "57", "25P03", "25006", LOCK_NOT_AVAILABLE];
+
+pub(super) fn is_lock_timeout(error: &Error) -> bool {
+    let failure = error.cause.as_ref().and_then(|cause| cause.downcast_ref::<sqlx::Error>()?.as_database_error());
+    failure.is_some_and(|failure| failure.code().as_deref() == Some(LOCK_NOT_AVAILABLE))
+}
 
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {

@@ -13,7 +13,7 @@ use crate::{
         error::{Error, Result},
         names::Target,
     },
-    tfstate::{index::provider_source, keys::as_clients_spell},
+    tfstate::{address::as_clients_spell, index::provider_source},
 };
 
 impl Store {

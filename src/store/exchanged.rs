@@ -1,7 +1,6 @@
 //! Exchanged tokens. Each keeps its JWT's claims, so that today's grants judge it.
 
 use chrono::{DateTime, Utc};
-use serde_json::json;
 use uuid::Uuid;
 
 use super::{Store, audit};
@@ -16,7 +15,8 @@ use crate::{
         actor::{Actor, Source},
         claims::Claims,
         error::{Error, Result},
-        event::{Event, Scope},
+        event::Event,
+        scope::Scope,
     },
 };
 
@@ -58,13 +58,7 @@ impl Store {
             seconds as f64,
         );
         insert.execute(&mut *tx).await?;
-        audit::commit_as(
-            tx,
-            actor,
-            &Scope::default(),
-            Event::new("oauth.exchange", json!({ "id": id, "expires_in": seconds })),
-        )
-        .await
+        audit::commit_as(tx, actor, &Scope::default(), Event::OauthExchange { id, expires_in: seconds }).await
     }
 
     pub async fn revoke_presented_exchanged(&self, credential: Sha256, source: Source) -> Result<()> {
@@ -75,7 +69,7 @@ impl Store {
         );
         let Some(token) = update.fetch_optional(&mut *tx).await? else { return Ok(()) };
         let actor = Actor { principal: token.principal, name: None, ci: None, credential, source };
-        audit::commit_as(tx, &actor, &Scope::default(), Event::new("oauth.revoke", json!({ "id": token.id }))).await
+        audit::commit_as(tx, &actor, &Scope::default(), Event::OauthRevoke { id: token.id }).await
     }
 
     pub async fn exchanged_tokens(&self, _: &ServerPermit, paging: &Paging) -> Result<Page<ExchangedToken>> {
@@ -97,7 +91,7 @@ impl Store {
         );
         let principal = update.fetch_optional(&mut *tx).await?;
         let principal = principal.ok_or_else(|| Error::not_found(format!("There is no exchanged token {id}.")))?;
-        let event = Event::new("token.revoke_exchanged", json!({ "id": id, "principal": principal }));
+        let event = Event::TokenRevokeExchanged { id, principal };
         audit::commit_as(tx, permit.actor(), &Scope::default(), event).await
     }
 }

@@ -15,6 +15,7 @@ use crate::{
         claims::{Claims, principal_prefix},
         error::{Error, Result},
         event::Event,
+        facts::Record,
         role::Role,
     },
 };
@@ -59,7 +60,7 @@ impl Store {
         let Json(grant) = insert.fetch_one(&mut *tx).await?;
         let existed = grant.id != id;
         if !existed {
-            audit::commit(tx, permit, Event::new("grant.create", json!(grant))).await?;
+            audit::commit(tx, permit, Event::GrantCreate { grant: Record::of(&grant) }).await?;
         }
         Ok(AddedGrant { existed, warnings: grant.warnings(), grant })
     }
@@ -109,7 +110,7 @@ impl Store {
             creators_to_review = query.fetch_all(&mut *tx).await?;
         }
         let removed = RemovedGrant { twins, creators_to_review, grant };
-        audit::commit(tx, permit, Event::new("grant.delete", json!(removed))).await?;
+        audit::commit(tx, permit, Event::GrantDelete { grant: Record::of(&removed) }).await?;
         Ok(removed)
     }
 }

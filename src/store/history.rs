@@ -1,16 +1,20 @@
 //! Reads what is recorded about versions. None of it opens a state.
 
+use futures_util::TryStreamExt;
 use sqlx::types::Json;
 
-use super::{Mode, Workspace};
+use super::{Mode, Workspace, errors::purged};
 use crate::{
     api::{
         page::{Page, Paging},
         version::{Blame, LastTouch, Measure, RunTotal, VersionFilter, VersionInfo},
     },
-    domain::error::{Code, Error, Result},
-    tfstate::keys::{as_clients_spell, from_former_spelling, to_former_spelling},
+    domain::error::{Error, Result},
+    tfstate::address::{Spelling, as_clients_spell, respelled},
 };
+
+/// A page of blame ends before it outgrows this, and one version's changes are cut at it.
+const BLAME_PAGE_BYTES: usize = 2 << 20;
 
 impl<A, M: Mode> Workspace<'_, A, M> {
     /// Newest first, from `newest` down.
@@ -49,10 +53,7 @@ impl<A, M: Mode> Workspace<'_, A, M> {
     pub async fn version(&mut self, version: i64) -> Result<VersionInfo> {
         match self.version_up_to(version).await? {
             Some(found) if found.version == version => Ok(found),
-            _ if (1..=self.status.last_version).contains(&version) => Err(Error::new(
-                Code::VersionPurged,
-                format!("Version {version} was removed, by a purge or by retention."),
-            )),
+            _ if (1..=self.status.last_version).contains(&version) => Err(purged(version)),
             _ => Err(Error::not_found(format!("{} has no version {version}.", self.permit.target()))),
         }
     }
@@ -98,7 +99,7 @@ impl<A, M: Mode> Workspace<'_, A, M> {
             self.status.id,
             by_spelling(str::to_owned),
             newest,
-            by_spelling(to_former_spelling),
+            by_spelling(|address| respelled(address, Spelling::Clients, Spelling::Former)),
         );
         Ok(query.fetch_all(self.db().await?).await?)
     }
@@ -108,12 +109,16 @@ impl<A, M: Mode> Workspace<'_, A, M> {
         let query = sqlx::query!(
             r#"SELECT to_jsonb(b) AS "blame!: Json<Blame>", spelled_as_clients AS "spelled_as_clients!" FROM (
                    SELECT version, serial, principal, ci, created_at, origin, pushed, purged_at IS NOT NULL AS purged, changes,
-                          principal_name, spelled_as_clients
+                          principal_name, spelled_as_clients, omitted
                    FROM versions, LATERAL (
-                       SELECT jsonb_agg(jsonb_build_object('address', t->0, 'action', t->1)) AS changes
-                       FROM jsonb_array_elements(touched) t
-                       WHERE t->>0 = CASE WHEN spelled_as_clients THEN $2 ELSE $5 END
-                          OR starts_with(t->>0, $2 || '[') OR starts_with(t->>0, $2 || '.')
+                       SELECT jsonb_agg(jsonb_build_object('address', t->0, 'action', t->1)) FILTER (WHERE bytes <= $6) AS changes,
+                              count(*) FILTER (WHERE bytes > $6) AS omitted
+                       FROM (
+                           SELECT t, sum(length(t->>0) + 64) OVER (ROWS UNBOUNDED PRECEDING) AS bytes
+                           FROM jsonb_array_elements(touched) t
+                           WHERE t->>0 = CASE WHEN spelled_as_clients THEN $2 ELSE $5 END
+                              OR starts_with(t->>0, $2 || '[') OR starts_with(t->>0, $2 || '.')
+                       ) matching
                    ) c
                    WHERE workspace_id = $1 AND version < $3 AND changes IS NOT NULL ORDER BY version DESC LIMIT $4
                ) b"#,
@@ -121,16 +126,30 @@ impl<A, M: Mode> Workspace<'_, A, M> {
             as_clients_spell(address),
             paging.after()?.unwrap_or(i64::MAX),
             paging.rows()?,
-            to_former_spelling(address),
+            respelled(address, Spelling::Clients, Spelling::Former),
+            BLAME_PAGE_BYTES as i64,
         );
-        let found = query.fetch_all(self.db().await?).await?.into_iter().map(|row| {
-            let mut blame = row.blame.0;
+        let mut paging = paging.clone();
+        let mut found = Vec::new();
+        let mut bytes = 0;
+        let mut rows = query.fetch(self.db().await?);
+        while let Some(row) = rows.try_next().await? {
+            let Json(mut blame) = row.blame;
             if !row.spelled_as_clients {
-                blame.changes.iter_mut().for_each(|change| change.address = from_former_spelling(&change.address));
+                for change in &mut blame.changes {
+                    change.address = respelled(&change.address, Spelling::Former, Spelling::Clients);
+                }
             }
-            blame
-        });
-        Ok(paging.page(found.collect(), |it| it.version))
+            bytes += blame.changes.iter().map(|change| change.address.len() + 64).sum::<usize>();
+            let is_page_full = bytes > BLAME_PAGE_BYTES && !found.is_empty();
+            found.push(blame);
+            if is_page_full {
+                // This row only shows that another page follows.
+                paging.limit = Some(found.len() as u32 - 1);
+                break;
+            }
+        }
+        Ok(paging.page(found, |it| it.version))
     }
 
     /// How many versions have no record of what they changed.

@@ -44,7 +44,7 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
                        ) found
                    ))"#,
                 id,
-                column(rows, |it| &it.address) as _,
+                column(rows, |it| it.address.to_string()) as _,
                 column(rows, |it| it.deposed.as_deref()) as _,
                 column(rows, |it| it.id) as _,
             );
@@ -56,7 +56,7 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
                  SELECT $1, * FROM unnest($2::text[], $3::text[], $4::bool[], $5::text[], $6::text[], $7::bigint[],
                                           $8::bigint[], $9::bigint[], $10::text[], $11::jsonb[])",
                 id,
-                column(rows, |it| &it.address) as _,
+                column(rows, |it| it.address.to_string()) as _,
                 column(rows, |it| it.deposed.as_deref()) as _,
                 column(rows, |it| it.is_data) as _,
                 column(rows, |it| &it.kind) as _,

@@ -1,17 +1,13 @@
 //! Wrapped data keys, and the names of the master keys that wrap them.
 
 use chrono::{DateTime, Utc};
-use serde_json::json;
 use uuid::Uuid;
 
 use super::{Edit, Store, Workspace, audit};
 use crate::{
     authz::{MayWrite, ServerPermit},
     codec::keys::{SERVER_KEY_ID, WrappedKey},
-    domain::{
-        error::Result,
-        event::{Event, Scope},
-    },
+    domain::{error::Result, event::Event, scope::Scope},
 };
 
 pub struct KeyUse {
@@ -43,7 +39,7 @@ impl Store {
             Err(sqlx::Error::Database(error)) if error.is_foreign_key_violation() => return Ok(false),
             outcome => outcome?,
         };
-        audit::commit_as(tx, permit.actor(), &Scope::default(), Event::new("key.retire", json!({ "key": id }))).await?;
+        audit::commit_as(tx, permit.actor(), &Scope::default(), Event::KeyRetire { key: id.to_owned() }).await?;
         Ok(true)
     }
 
@@ -78,7 +74,7 @@ impl Store {
         if update.execute(&mut *tx).await?.rows_affected() == 0 {
             return Ok(());
         }
-        let event = Event::new("key.rewrap", json!({ "owner": owner, "from": old.wrapped_by, "to": new.wrapped_by }));
+        let event = Event::KeyRewrap { owner, from: old.wrapped_by.clone(), to: new.wrapped_by.clone() };
         audit::commit_as(tx, permit.actor(), &Scope::default(), event).await
     }
 

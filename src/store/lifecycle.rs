@@ -24,7 +24,7 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
     }
 }
 
-impl Workspace<'_, Administer, Edit> {
+impl<'p> Workspace<'p, Administer, Edit> {
     pub async fn restore(&mut self) -> Result<()> {
         let update = sqlx::query!(
             "UPDATE workspaces SET head = deleted_head, deleted_head = NULL, deleted_at = NULL, purge_at = NULL WHERE id = $1",
@@ -49,34 +49,33 @@ impl Workspace<'_, Administer, Edit> {
     }
 
     /// Leaves a row under the old name, so that a stale address is refused and does not read as "no state".
-    pub async fn rename(&mut self, to: &Permit<Administer>) -> Result<()> {
-        let (id, old, new) = (self.status.id, self.permit.target(), &to.target().workspace);
+    /// The transaction must hold both names.
+    pub async fn rename(&mut self, to: &'p Permit<Administer>) -> Result<()> {
+        let id = self.status.id;
+        let from = self.permit;
+        let old = from.target();
+        let new = &to.target().workspace;
+        self.turn_to(to);
+        let occupant = self.status.id;
+        self.turn_to(from);
+
         let db = self.db().await?;
-        let occupant = sqlx::query_scalar!(
-            "SELECT id FROM workspaces WHERE project = $1 AND name = $2 FOR UPDATE",
-            old.project.as_str(),
-            new.as_str()
+        let vacate = sqlx::query!(
+            "WITH gone AS (
+                 DELETE FROM workspaces w WHERE id = $1 AND last_version = 0 AND coalesce(renamed_to = $2, true)
+                 AND NOT EXISTS (SELECT FROM refused_writes WHERE workspace_id = w.id)
+                 AND NOT EXISTS (SELECT FROM locks WHERE workspace_id = w.id AND ended_at IS NULL) RETURNING id
+             ), key AS (DELETE FROM data_keys WHERE id IN (SELECT id FROM gone))
+             SELECT id FROM gone",
+            occupant,
+            old.workspace.as_str(),
         );
-        if let Some(occupant) = occupant.fetch_optional(&mut *db).await? {
-            let vacate = sqlx::query!(
-                "WITH gone AS (
-                     DELETE FROM workspaces w WHERE id = $1 AND last_version = 0 AND coalesce(renamed_to = $2, true)
-                     AND NOT EXISTS (SELECT FROM refused_writes WHERE workspace_id = w.id)
-                     AND NOT EXISTS (SELECT FROM locks WHERE workspace_id = w.id AND ended_at IS NULL) RETURNING id
-                 ), key AS (DELETE FROM data_keys WHERE id IN (SELECT id FROM gone))
-                 SELECT id FROM gone",
-                occupant,
-                old.workspace.as_str(),
+        if vacate.fetch_optional(&mut *db).await?.is_none() {
+            let detail = format!(
+                "{} has a history, a lock or a refused write, or is another workspace's old name.",
+                to.target()
             );
-            vacate.fetch_optional(&mut *db).await?.ok_or_else(|| {
-                Error::new(
-                    Code::AlreadyExists,
-                    format!(
-                        "{} has a history, a lock or a refused write, or is another workspace's old name.",
-                        to.target()
-                    ),
-                )
-            })?;
+            return Err(Error::new(Code::AlreadyExists, detail));
         }
         let update = sqlx::query!(
             "UPDATE workspaces SET name = $2, folded_name = $3 WHERE id = $1",

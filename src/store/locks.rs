@@ -9,11 +9,14 @@ use crate::{
     authz::{MayLock, Permit, ServerPermit},
     domain::{
         actor::Actor,
-        error::Result,
-        event::{Event, Scope},
+        admission::{Admission, Intent},
+        error::{Error, Result},
+        event::Event,
+        facts::LockFacts,
         lock::{Ending, Lock, LockRequest},
         lock_body::LockBody,
         names::Target,
+        scope::Scope,
     },
 };
 
@@ -31,16 +34,15 @@ impl Store {
         Ok(query.fetch_optional(&self.pool).await?.map(|lock| lock.0))
     }
 
-    /// The usual lock, in one statement: on a live workspace that is free. False leaves the case to a transaction.
+    /// The usual lock, in one statement: on a live workspace that is neither locked nor frozen, so that
+    /// nothing could be in its way. False leaves the case to a transaction.
     /// It never waits for the row, since it would commit even after its request had failed.
     /// The ID must be new, or a statement that a stalled link delivers late could take a released lock again.
-    pub async fn lock_at_once<A: MayLock>(
-        &self,
-        permit: &Permit<A>,
-        request: &LockRequest,
-        event: Event,
-    ) -> Result<bool> {
-        let (actor, scope, body) = (permit.actor(), Scope::from(permit.target()), &request.body);
+    pub async fn lock_at_once<A: MayLock>(&self, permit: &Permit<A>, request: &LockRequest) -> Result<bool> {
+        let actor = permit.actor();
+        let scope = Scope::from(permit.target());
+        let body = &request.body;
+        let event = Event::lock_acquired(body, false);
         let insert = audited!(
             actor,
             scope,
@@ -69,8 +71,9 @@ impl Store {
     }
 
     /// The usual unlock, in one statement: by the holder, with the body that took the lock.
-    pub async fn unlock_at_once<A: MayLock>(&self, permit: &Permit<A>, body: &LockBody, event: Event) -> Result<bool> {
+    pub async fn unlock_at_once<A: MayLock>(&self, permit: &Permit<A>, body: &LockBody) -> Result<bool> {
         let scope = Scope::from(permit.target());
+        let event = Event::LockRelease { lock: LockFacts::new(body, &permit.actor().principal, None) };
         let update = audited!(
             permit.actor(),
             scope,
@@ -138,6 +141,15 @@ impl<A: MayLock> Workspace<'_, A, Edit> {
         self.leave_queue(body).await
     }
 
+    /// Like [`Self::admit`], and also ends a lock that must give way.
+    pub async fn enter(&mut self, intent: Intent<'_>) -> Result<Admission> {
+        let admission = self.admit(intent)?;
+        if let Admission::OnceLockEnds(ending) = admission {
+            self.end_lock(ending, None).await?;
+        }
+        Ok(admission)
+    }
+
     /// False if it is marked already.
     pub async fn mark_reported_stale(&mut self, lock: &Lock) -> Result<bool> {
         let update =
@@ -145,10 +157,14 @@ impl<A: MayLock> Workspace<'_, A, Edit> {
         Ok(update.execute(self.db().await?).await?.rows_affected() > 0)
     }
 
-    /// It makes the check and the audit entry itself, so that no lock can end without them.
-    pub async fn end_lock(&mut self, lock: &Lock, ending: Ending, event: Event) -> Result<Audited> {
-        let (actor, scope) = (self.permit.actor(), Scope::from(self.permit.target()));
+    /// Ends the lock that is held. It makes the check and records the event itself, so that no lock can end without them.
+    pub async fn end_lock(&mut self, ending: Ending, reason: Option<&str>) -> Result<Audited> {
+        let lock = self.status.lock.clone().ok_or_else(|| Error::internal("there is no lock to end"))?;
+        let actor = self.permit.actor();
         lock.check_may_end(ending, actor, self.permit.role())?;
+        let scope = Scope::from(self.permit.target());
+        let event = Event::lock_ended(LockFacts::new(&lock.body, &lock.principal, reason), ending);
+        self.announce(&event).await?;
         let update = audited!(
             actor,
             scope,

@@ -1,10 +1,13 @@
 //! The chain of objects that a version is built from.
 
-use super::{Mode, Workspace};
+use super::{
+    Mode, Workspace,
+    errors::{missing_object, purged},
+};
 use crate::{
     codec::chain::{Link, MAX_CHAIN},
     domain::{
-        error::{Code, Error, Result},
+        error::{Error, Result},
         version::Stored,
     },
 };
@@ -12,10 +15,6 @@ use crate::{
 pub struct SealedLink {
     pub link: Link,
     pub sealed: Vec<u8>,
-}
-
-pub(super) fn missing(version: i64) -> Error {
-    Error::new(Code::Damaged, format!("A stored object that version {version} needs is missing."))
 }
 
 impl<A, M: Mode> Workspace<'_, A, M> {
@@ -40,12 +39,37 @@ impl<A, M: Mode> Workspace<'_, A, M> {
         );
         let rows = query.fetch_all(self.db().await?).await?;
         if rows.first().is_none_or(|keyframe| keyframe.base.is_some()) {
-            return Err(missing(version));
+            return Err(self.why_missing(version).await?);
         }
         let links = rows.into_iter().map(|row| SealedLink {
             link: Link { stored: Stored::new(row.version, row.size, &row.sha256), sealed_size: row.sealed.len() },
             sealed: row.sealed,
         });
         Ok(links.collect())
+    }
+
+    /// A view holds no row, so the version or its whole workspace may have been purged since it was looked up.
+    async fn why_missing(&mut self, version: i64) -> Result<Error> {
+        let query = sqlx::query_scalar!(
+            r#"SELECT NOT EXISTS (SELECT FROM workspaces WHERE id = $1)
+                   OR EXISTS (SELECT FROM versions WHERE workspace_id = $1 AND version = $2 AND purged_at IS NOT NULL)
+               AS "is_purged!""#,
+            self.status.id,
+            version,
+        );
+        let is_purged = query.fetch_one(self.db().await?).await?;
+        Ok(if is_purged { purged(version) } else { missing_object(version) })
+    }
+
+    /// The size of the largest version or refused write.
+    pub async fn largest_state(&mut self) -> Result<usize> {
+        let query = sqlx::query_scalar!(
+            "SELECT greatest(
+                 (SELECT max(size) FROM versions WHERE workspace_id = $1 AND purged_at IS NULL),
+                 (SELECT max(size) FROM refused_writes WHERE workspace_id = $1)
+             )",
+            self.status.id,
+        );
+        Ok(query.fetch_one(self.db().await?).await?.unwrap_or(0) as usize)
     }
 }

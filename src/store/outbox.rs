@@ -22,13 +22,22 @@ pub struct Outgoing {
 }
 
 impl<A> Workspace<'_, A, Edit> {
-    pub async fn announce(&mut self, topic: Topic, mut data: Value) -> Result<()> {
-        if !self.status.has_webhooks {
-            return Ok(());
+    pub(super) async fn announce(&mut self, event: &Event) -> Result<()> {
+        if self.status.has_webhooks {
+            for (topic, data) in event.announcements() {
+                self.queue_delivery(topic, data).await?;
+            }
         }
-        let (actor, target) = (self.permit.actor(), self.permit.target());
-        (data["project"], data["workspace"]) = (target.project.as_str().into(), target.workspace.as_str().into());
-        (data["principal"], data["ci"]) = (json!(actor.principal), json!(actor.ci));
+        Ok(())
+    }
+
+    async fn queue_delivery(&mut self, topic: Topic, mut data: Value) -> Result<()> {
+        let actor = self.permit.actor();
+        let target = self.permit.target();
+        data["project"] = target.project.as_str().into();
+        data["workspace"] = target.workspace.as_str().into();
+        data["principal"] = json!(actor.principal);
+        data["ci"] = json!(actor.ci);
         // The lock passes over a webhook that is being removed, which would otherwise fail the change.
         let insert = sqlx::query!(
             "INSERT INTO deliveries (webhook_id, event, data)
@@ -90,7 +99,7 @@ impl Store {
             lease.as_secs_f64(),
         );
         let outgoing = insert.fetch_optional(&mut *tx).await?.ok_or_else(|| unknown(permit, id))?;
-        audit::commit(tx, permit, Event::new("webhook.test", json!({ "id": id }))).await?;
+        audit::commit(tx, permit, Event::WebhookTest { id }).await?;
         Ok(outgoing)
     }
 

@@ -1,50 +1,41 @@
-//! Connections, transactions, and waiting out a database that is away.
+//! Connections and transactions.
 
-use std::{
-    sync::{Arc, Mutex},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use sqlx::{
-    ConnectOptions, Connection, PgPool, PgTransaction,
+    AssertSqlSafe, ConnectOptions, Connection, PgPool, PgTransaction,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
-use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio::time::timeout;
 
-use super::errors::unavailable;
-use crate::{
-    config::Limits,
-    domain::error::{Code, Result},
-};
+use super::{Patience, patience::Trouble, turns::Turns};
+use crate::{config::Limits, domain::error::Result};
 
 /// Set for each transaction, not each connection, so that a pooler may stand in between. The timeout frees the
 /// row locks of a server that vanished.
 const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '2min'";
+/// Ends a statement that waits for a session which does not let go.
+pub(super) const WAIT_AS_USUAL: &str = "SET LOCAL lock_timeout = '5s'";
 
 const PING_WAIT: Duration = Duration::from_secs(2);
 const PING_AFTER_IDLE: Duration = Duration::from_secs(5);
-/// The slowest pace at which work on a large state still counts as progress.
-const SLOWEST_BYTES_PER_SECOND: u64 = 2 << 20;
 
 #[derive(Clone)]
 pub struct Store {
     pub(super) pool: PgPool,
     pub(super) stale_lock_age: Duration,
-    wait: Duration,
+    pub(super) wait: Duration,
+    pub(super) turns: Arc<Turns>,
     trouble: Trouble,
 }
 
-/// When a request last failed on the database. For a while after that, connections prove themselves.
-#[derive(Clone, Default)]
-struct Trouble(Arc<Mutex<Option<Instant>>>);
-
-impl Trouble {
-    fn note(&self) {
-        *self.0.lock().expect("no panic holds this lock") = Some(Instant::now());
-    }
-
-    fn is_recent(&self) -> bool {
-        self.0.lock().expect("no panic holds this lock").is_some_and(|at| at.elapsed() < PING_AFTER_IDLE)
+/// Makes PostgreSQL end a statement whose connection has been dropped, which it would otherwise notice only once the
+/// statement has an answer. Nothing depends on this setting, so it does no harm where a pooler loses it.
+async fn end_abandoned_statements(connection: &mut sqlx::PgConnection) -> sqlx::Result<()> {
+    match sqlx::raw_sql("SET client_connection_check_interval = '1s'").execute(connection).await {
+        // PostgreSQL refuses it on systems that cannot tell.
+        Ok(_) | Err(sqlx::Error::Database(_)) => Ok(()),
+        Err(error) => Err(error),
     }
 }
 
@@ -59,21 +50,24 @@ async fn ping_if(doubtful: bool, connection: &mut sqlx::PgConnection) -> sqlx::R
 impl Store {
     pub fn new(options: PgConnectOptions, limits: &Limits) -> Self {
         let trouble = Trouble::default();
-        let (on_acquire, on_release) = (trouble.clone(), trouble.clone());
+        let on_acquire = trouble.clone();
+        let on_release = trouble.clone();
         let pool = PgPoolOptions::new()
             .max_connections(limits.database_connections)
             .acquire_timeout(limits.database_wait.min(Duration::from_secs(5)))
             .test_before_acquire(false)
+            .after_connect(|connection, _| Box::pin(end_abandoned_statements(connection)))
             .before_acquire(move |connection, meta| {
                 Box::pin(ping_if(meta.idle_for > PING_AFTER_IDLE || on_acquire.is_recent(), connection))
             })
             .after_release(move |connection, _| Box::pin(ping_if(on_release.is_recent(), connection)))
             .connect_lazy_with(options.application_name("statehouse").disable_statement_logging());
-        Self { pool, stale_lock_age: limits.stale_lock_age, wait: limits.database_wait, trouble }
+        let turns = Arc::new(Turns::new(limits.database_connections));
+        Self { pool, stale_lock_age: limits.stale_lock_age, wait: limits.database_wait, turns, trouble }
     }
 
     pub(super) async fn begin(&self) -> Result<PgTransaction<'static>> {
-        Ok(self.pool.begin_with(BEGIN).await?)
+        Ok(self.pool.begin_with(AssertSqlSafe(format!("{BEGIN}; {WAIT_AS_USUAL}"))).await?)
     }
 
     /// For a query with optional filters, which needs a plan made for the filters that are set.
@@ -84,33 +78,16 @@ impl Store {
             .await?)
     }
 
-    /// Repeats `attempt` while the database is away, since clients give up after three seconds of errors.
-    /// A commit may land without its answer, so `attempt` must be safe to repeat.
-    pub async fn patiently<T, F: Future<Output = Result<T>>>(&self, attempt: impl FnMut() -> F) -> Result<T> {
-        self.patiently_for_size(0, attempt).await
+    pub fn patience(&self) -> Patience {
+        Patience::new(self.wait, self.trouble.clone())
     }
 
-    /// Like [`Self::patiently`], with time for the work on `size` bytes.
-    pub async fn patiently_for_size<T, F>(&self, size: usize, mut attempt: impl FnMut() -> F) -> Result<T>
-    where
-        F: Future<Output = Result<T>>,
-    {
-        let deadline = Instant::now() + self.wait;
-        let work = PING_WAIT + Duration::from_secs(size as u64 / SLOWEST_BYTES_PER_SECOND);
+    /// Repeats `attempt` while the database is away. It must be safe to repeat.
+    pub async fn patiently<T, F: Future<Output = Result<T>>>(&self, mut attempt: impl FnMut() -> F) -> Result<T> {
+        let mut patience = self.patience();
         loop {
-            // Outlives the timeout, so that the trouble is noted before its connection goes back to the pool.
-            let mut running = Box::pin(attempt());
-            let outcome = timeout_at(deadline + work, &mut running).await;
-            match outcome.unwrap_or_else(|_| Err(unavailable("no answer within database_wait"))) {
-                Err(error) if error.code == Code::DatabaseUnavailable => {
-                    self.trouble.note();
-                    drop(running);
-                    if Instant::now() >= deadline {
-                        return Err(error);
-                    }
-                    sleep(Duration::from_millis(100)).await;
-                }
-                outcome => return outcome,
+            if let Some(value) = patience.try_once(0, attempt()).await? {
+                return Ok(value);
             }
         }
     }

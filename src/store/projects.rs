@@ -13,6 +13,7 @@ use crate::{
     domain::{
         error::{Code, Error, Result},
         event::Event,
+        facts::Record,
         names::ProjectName,
     },
 };
@@ -29,7 +30,7 @@ impl Store {
         let project = insert.fetch_optional(&mut *tx).await?;
         let Json(project) =
             project.ok_or_else(|| Error::new(Code::AlreadyExists, format!("Project {name} exists already.")))?;
-        audit::commit(tx, &permit.on_project(name.clone()), Event::new("project.create", json!({}))).await?;
+        audit::commit(tx, &permit.on_project(name.clone()), Event::ProjectCreate {}).await?;
         Ok(project)
     }
 
@@ -77,7 +78,7 @@ impl Store {
             settings.drift_valid_seconds,
         );
         let Json(project) = update.fetch_optional(&mut *tx).await?.ok_or_else(|| permit.not_found())?;
-        audit::commit(tx, permit, Event::new("project.update", json!(settings))).await?;
+        audit::commit(tx, permit, Event::ProjectUpdate { settings: Record::of(settings) }).await?;
         Ok(project)
     }
 
@@ -112,6 +113,6 @@ impl Store {
         );
         delete.execute(&mut *tx).await?;
         sqlx::query!("DELETE FROM projects WHERE name = $1", name).execute(&mut *tx).await?;
-        audit::commit(tx, permit, Event::new("project.delete", json!({}))).await
+        audit::commit(tx, permit, Event::ProjectDelete {}).await
     }
 }

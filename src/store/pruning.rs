@@ -8,6 +8,7 @@ use crate::{
     api::retention::Retention,
     authz::{Administer, ProjectPermit, ServerPermit},
     domain::{
+        admission::Intent,
         error::Result,
         names::{ProjectName, WorkspaceName},
         version::Stored,
@@ -45,7 +46,7 @@ impl<M: Mode> Workspace<'_, Administer, M> {
     /// to. For the same reason a count also keeps where that many runs ended, however many snapshots the newest wrote,
     /// and a run that still holds its lock is spared, with the version before it.
     pub async fn unretained(&mut self, policy: Retention) -> Result<Vec<i64>> {
-        if self.status.freeze.is_some() {
+        if self.admit(Intent::Prune).is_err() {
             return Ok(Vec::new());
         }
         let held = self.status.head.as_ref().zip(self.status.lock.as_ref());

@@ -98,7 +98,7 @@ impl<A: MayLock> Workspace<'_, A, Edit> {
             blocks,
         );
         upsert.execute(self.db().await?).await?;
-        Ok(self.mode.0.commit().await?)
+        Ok(self.mode.tx.commit().await?)
     }
 
     pub(super) async fn leave_queue(&mut self, body: &LockBody) -> Result<()> {

@@ -13,7 +13,7 @@ impl Store {
         let connect = || async { Ok::<_, Error>(sqlx::PgConnection::connect_with(&options).await?) };
         match self.patiently(connect).await {
             Ok(connection) => Ok(connection),
-            Err(error) => bail!("cannot connect to the database: {}", error.cause.unwrap_or(error.detail)),
+            Err(error) => bail!("cannot connect to the database: {}", error.causes().unwrap_or(error.detail)),
         }
     }
 

@@ -2,15 +2,8 @@
 
 use std::time::Duration;
 
-use serde_json::json;
-
 use super::{Store, audit};
-use crate::domain::{
-    Sha256,
-    actor::Actor,
-    error::Result,
-    event::{Event, Scope},
-};
+use crate::domain::{Sha256, actor::Actor, error::Result, event::Event, scope::Scope};
 
 impl Store {
     pub async fn insert_sign_in(
@@ -28,7 +21,7 @@ impl Store {
             lifetime.as_secs_f64(),
         );
         insert.execute(&mut *tx).await?;
-        audit::commit_as(tx, actor, &Scope::default(), Event::new("console.sign_in", json!({}))).await
+        audit::commit_as(tx, actor, &Scope::default(), Event::ConsoleSignIn {}).await
     }
 
     pub async fn present_sign_in(&self, cookie: &Sha256) -> Result<Option<Vec<u8>>> {
@@ -41,7 +34,7 @@ impl Store {
         let mut tx = self.begin().await?;
         let delete = sqlx::query_scalar!("DELETE FROM sign_ins WHERE sha256 = $1 RETURNING sealed", cookie);
         let sealed = delete.fetch_optional(&mut *tx).await?;
-        audit::commit_as(tx, actor, &Scope::default(), Event::new("console.sign_out", json!({}))).await?;
+        audit::commit_as(tx, actor, &Scope::default(), Event::ConsoleSignOut {}).await?;
         Ok(sealed)
     }
 }

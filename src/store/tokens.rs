@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use chrono::{DateTime, Utc};
-use serde_json::json;
 use sqlx::PgConnection;
 use uuid::Uuid;
 
@@ -18,9 +17,11 @@ use crate::{
         Sha256,
         actor::{Actor, without_name},
         error::{Error, Result},
-        event::{Event, Scope},
+        event::Event,
+        facts::Record,
         names::ProjectName,
         role::Role,
+        scope::Scope,
         text::excerpt,
     },
 };
@@ -119,7 +120,7 @@ impl Store {
             draft.request.auditor,
         );
         let token = insert.fetch_optional(&mut *tx).await?.ok_or_else(|| permit.not_found())?;
-        audit::commit(tx, permit, Event::new("token.create", json!(token))).await?;
+        audit::commit(tx, permit, Event::TokenCreate { token: Record::of(&token) }).await?;
         Ok(token)
     }
 
@@ -151,7 +152,7 @@ impl Store {
         let unknown = || Error::not_found(format!("Project {} has no token {id}.", permit.project()));
         let principal = update.fetch_optional(&mut *tx).await?.ok_or_else(unknown)?;
         let remaining = remaining_from(&mut tx, Some(permit.project()), &principal).await?;
-        audit::commit(tx, permit, Event::new("token.revoke", json!({ "id": id, "principal": principal }))).await?;
+        audit::commit(tx, permit, Event::TokenRevoke { id, principal }).await?;
         Ok(Revoked { revoked: vec![id], ..remaining })
     }
 
@@ -193,8 +194,11 @@ impl Store {
         );
         let revoked = update.fetch_all(&mut *tx).await?;
         let remaining = remaining_from(&mut tx, project, creator).await?;
-        let action = if project.is_some() { "token.revoke_by_creator" } else { "token.revoke_everywhere" };
-        let event = Event::new(action, json!({ "created_by": creator, "revoked": revoked }));
+        let created_by = creator.to_owned();
+        let event = match project {
+            Some(_) => Event::TokenRevokeByCreator { created_by, revoked: revoked.clone() },
+            None => Event::TokenRevokeEverywhere { created_by, revoked: revoked.clone() },
+        };
         audit::commit_as(tx, actor, &Scope { project: project.cloned(), workspace: None }, event).await?;
         Ok(Revoked { revoked, ..remaining })
     }

@@ -9,6 +9,7 @@ use crate::{
     authz::AuditPermit,
     domain::{
         error::Result,
+        event::AuditKind,
         names::Target,
         trail::{Handover, Places, Selection},
     },
@@ -104,8 +105,8 @@ impl Store {
             &in_workspaces,
             principals.as_deref(),
             actions.as_deref(),
-            selection.kind.and_then(|kind| kind.actions()) as _,
-            selection.kind.is_some_and(|kind| kind.actions().is_none()),
+            selection.kind.and_then(AuditKind::actions) as _,
+            selection.kind == Some(AuditKind::Refusal),
             selection.refused,
             selection.since,
             selection.until,

@@ -52,7 +52,7 @@ impl<'a> Provenance<'a> {
 
 impl<A: MayWrite> Workspace<'_, A, Edit> {
     /// Stores the version and makes it the head, which also ends a deletion.
-    pub async fn append(&mut self, new: NewVersion<'_>) -> Result<()> {
+    pub async fn insert_version(&mut self, new: NewVersion<'_>) -> Result<()> {
         let (actor, document, lock) = (self.permit.actor(), new.document, new.provenance.lock.map(|lock| &lock.body));
         let insert = sqlx::query!(
             "WITH version AS (

@@ -1,27 +1,26 @@
 //! What each principal last saw of a workspace.
 
-use serde_json::Value;
-
 use super::{Edit, View, Workspace, audit::audited};
 use crate::{
     authz::{MayRead, MayWrite},
-    domain::{
-        error::Result,
-        event::{Event, Scope},
-    },
+    domain::{error::Result, event::Event, scope::Scope},
 };
 
 impl<A: MayRead> Workspace<'_, A, View> {
-    /// Notes that the principal has seen the head, with the read's audit entry, or that there is none.
-    pub async fn note_read(&mut self, event: Option<Event>) -> Result<()> {
-        let (visit, version, permit) = (self.status.visit, self.status.last_version, self.permit);
+    /// Notes that the principal has seen the head, with the read's audit entry, or has seen that there is none.
+    ///
+    /// It fails at once if another session holds the row, so that readers of one workspace cannot use up the
+    /// connections.
+    pub async fn note_read(&mut self) -> Result<()> {
+        let permit = self.permit;
+        let visit = self.status.visit;
+        let version = self.status.last_version;
+        let is_audited = self.status.head.is_some();
+        let event = Event::StateRead { version: self.status.head_version() };
         let is_news = self.status.exists && (visit.read_version != version || visit.refused_since_read);
-        let (is_audited, event) = match event {
-            Some(event) if !is_news => return self.audit(event).await,
-            None if !is_news => return Ok(()),
-            Some(event) => (true, event),
-            None => (false, Event::new("state.read", Value::Null)),
-        };
+        if !is_news {
+            return if is_audited { self.audit(event).await } else { Ok(()) };
+        }
         let scope = Scope::from(permit.target());
         let upsert = audited!(
             permit.actor(),
@@ -29,7 +28,7 @@ impl<A: MayRead> Workspace<'_, A, View> {
             event,
             "visit AS (
                  INSERT INTO visits (workspace_id, principal, read_version, refused_since_read)
-                 SELECT id, $2, $12, false FROM workspaces WHERE id = $11 FOR KEY SHARE
+                 SELECT id, $2, $12, false FROM workspaces WHERE id = $11 FOR KEY SHARE NOWAIT
                  ON CONFLICT (workspace_id, principal) DO UPDATE
                  SET read_version = greatest(visits.read_version, $12), refused_since_read = false, visited_at = now()
              ), changed AS (SELECT WHERE $13)",

@@ -1,6 +1,5 @@
 //! A project's webhooks, and their delivery logs.
 
-use serde_json::json;
 use sqlx::types::Json;
 use uuid::Uuid;
 
@@ -14,6 +13,7 @@ use crate::{
     domain::{
         error::{Error, Result},
         event::Event,
+        facts::Record,
         glob::workspace_regex,
     },
 };
@@ -55,7 +55,7 @@ impl Store {
             permit.actor().principal,
         );
         let Json(webhook) = insert.fetch_optional(&mut *tx).await?.ok_or_else(|| permit.not_found())?;
-        audit::commit(tx, permit, Event::new("webhook.create", json!(webhook))).await?;
+        audit::commit(tx, permit, Event::WebhookCreate { webhook: Record::of(&webhook) }).await?;
         Ok(webhook)
     }
 
@@ -81,7 +81,7 @@ impl Store {
             id,
         );
         let Json(webhook) = delete.fetch_optional(&mut *tx).await?.ok_or_else(|| unknown(permit, id))?;
-        audit::commit(tx, permit, Event::new("webhook.delete", json!(webhook))).await?;
+        audit::commit(tx, permit, Event::WebhookDelete { webhook: Record::of(&webhook) }).await?;
         Ok(webhook)
     }
 

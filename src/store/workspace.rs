@@ -1,16 +1,17 @@
-//! A handle on one workspace, opened with a permit.
-//!
-//! A [`View`] only reads. An [`Edit`] is a transaction that holds the workspace's row lock, so changes to one
-//! workspace happen one at a time on every replica. Dropping it without [`Workspace::commit`] changes nothing.
+//! A handle on a workspace, opened with a permit. In the mode [`View`] it only reads; see `edit.rs` for changes.
 
-use sqlx::{PgConnection, PgPool, PgTransaction, Postgres, pool::PoolConnection, types::Json};
+use sqlx::{PgConnection, PgPool, Postgres, pool::PoolConnection, types::Json};
 use uuid::Uuid;
 
-use super::{Store, audit};
+use super::{
+    Store, audit,
+    errors::{missing_object, unavailable},
+};
 use crate::{
-    authz::{MayLock, Permit},
+    authz::Permit,
     codec::keys::WrappedKey,
     domain::{
+        admission::{Admission, Guards, Intent, admit},
         error::Result,
         event::Event,
         freeze::Freeze,
@@ -32,7 +33,7 @@ pub struct Status {
     pub exists: bool,
     pub id: Uuid,
     pub head: Option<Head>,
-    /// Held, though perhaps past its expiry.
+    /// In a view it may be past its expiry.
     pub lock: Option<Lock>,
     pub visit: Visit,
     pub key: Option<WrappedKey>,
@@ -57,17 +58,20 @@ impl Status {
     pub fn head_version(&self) -> i64 {
         self.head.as_ref().map_or(0, |head| head.stored.version)
     }
+
+    pub fn head_stored(&self) -> Option<Stored> {
+        self.head.as_ref().map(|head| head.stored)
+    }
+
+    pub fn guards(&self) -> Guards<'_> {
+        Guards { lock: self.lock.as_ref(), freeze: self.freeze.as_ref(), require_lock: self.require_lock }
+    }
 }
 
 pub struct View {
     pool: PgPool,
     connection: Option<PoolConnection<Postgres>>,
 }
-
-pub struct Edit(pub(super) PgTransaction<'static>);
-
-/// Proof that a change has made its own audit entry.
-pub struct Audited(pub(super) ());
 
 pub trait Mode: Send {
     fn connection(&mut self) -> impl Future<Output = Result<&mut PgConnection>> + Send;
@@ -90,58 +94,15 @@ impl Mode for View {
     }
 }
 
-impl Mode for Edit {
-    async fn connection(&mut self) -> Result<&mut PgConnection> {
-        Ok(&mut self.0)
-    }
-}
-
 impl Store {
     pub async fn view<'p, A>(&self, permit: &'p Permit<A>) -> Result<Workspace<'p, A, View>> {
         let mut mode = View { pool: self.pool.clone(), connection: None };
         let status = status(mode.connection().await?, permit).await?;
         Ok(Workspace { permit, status, mode })
     }
-
-    /// Gives the name a row if it has none.
-    pub async fn edit<'p, A: MayLock>(&self, permit: &'p Permit<A>) -> Result<Workspace<'p, A, Edit>> {
-        let mut tx = self.begin().await?;
-        lock_row(&mut tx, permit).await?;
-        // A statement of its own: one that waited for the row lock would join rows from before the wait.
-        let status = status(&mut tx, permit).await?;
-        Ok(Workspace { permit, status, mode: Edit(tx) })
-    }
 }
 
-async fn lock_row<A>(db: &mut PgConnection, permit: &Permit<A>) -> Result<()> {
-    let (project, name) = (permit.target().project.as_str(), &permit.target().workspace);
-    loop {
-        let existing = sqlx::query!(
-            "SELECT id FROM workspaces WHERE project = $1 AND name = $2 FOR NO KEY UPDATE",
-            project,
-            name.as_str()
-        );
-        if existing.fetch_optional(&mut *db).await?.is_some() {
-            return Ok(());
-        }
-        let insert = sqlx::query!(
-            "INSERT INTO workspaces (id, project, name, folded_name) VALUES ($1, $2, $3, $4)
-             ON CONFLICT (project, name) DO NOTHING",
-            Uuid::new_v4(),
-            project,
-            name.as_str(),
-            name.folded(),
-        );
-        match insert.execute(&mut *db).await {
-            Err(sqlx::Error::Database(error)) if error.is_foreign_key_violation() => {
-                return Err(permit.unknown_project());
-            }
-            outcome => outcome?,
-        };
-    }
-}
-
-async fn status<A>(db: &mut PgConnection, permit: &Permit<A>) -> Result<Status> {
+pub(super) async fn status<A>(db: &mut PgConnection, permit: &Permit<A>) -> Result<Status> {
     let target = permit.target();
     let row = sqlx::query!(
         r#"SELECT pg_is_in_recovery() AS "is_standby!", p.require_lock, p.plans_block, w.indexed_version,
@@ -173,7 +134,7 @@ async fn status<A>(db: &mut PgConnection, permit: &Permit<A>) -> Result<Status> 
     let row = row.fetch_optional(db).await?.ok_or_else(|| permit.unknown_project())?;
     // A standby may lag, and would answer "no state" for one that exists.
     if row.is_standby {
-        return Err(super::errors::unavailable("it is a standby"));
+        return Err(unavailable("it is a standby"));
     }
     let head = |version| {
         Some(Head {
@@ -193,7 +154,7 @@ async fn status<A>(db: &mut PgConnection, permit: &Permit<A>) -> Result<Status> 
         exists: row.id.is_some(),
         id: row.id.unwrap_or_else(Uuid::new_v4),
         // A head without its row must never read as "no state".
-        head: row.head.map(|version| head(version).ok_or_else(|| super::objects::missing(version))).transpose()?,
+        head: row.head.map(|version| head(version).ok_or_else(|| missing_object(version))).transpose()?,
         lock: row.lock.map(|lock| lock.0),
         visit: Visit {
             read_version: row.read_version.unwrap_or(0),
@@ -223,36 +184,20 @@ impl<A, M: Mode> Workspace<'_, A, M> {
         self.mode.rest();
     }
 
+    pub fn admit(&self, intent: Intent) -> Result<Admission> {
+        admit(intent, self.permit.applicant(), self.status.guards())
+    }
+}
+
+impl<A> Workspace<'_, A, View> {
     pub async fn audit(&mut self, event: Event) -> Result<()> {
         let permit = self.permit;
         audit::insert(self.db().await?, permit.actor(), &permit.target().into(), event).await
     }
 }
 
-impl<A> Workspace<'_, A, Edit> {
-    /// Takes the event, so that no change is committed without its audit entry.
-    pub async fn commit(mut self, event: Event) -> Result<()> {
-        self.audit(event).await?;
-        Ok(self.mode.0.commit().await?)
-    }
-
-    pub async fn commit_audited(self, _: Audited) -> Result<()> {
-        Ok(self.mode.0.commit().await?)
-    }
-
-    /// Takes the place of a commit when the change is found done already. A commit whose wait was cut short is
-    /// visible here while a synchronous standby may still lack it. Taking the row lock wrote to the WAL, so this
-    /// commit waits until the standby has all that came before.
-    pub async fn confirm(mut self) -> Result<()> {
-        let is_new = sqlx::query_scalar(
-            "SELECT xmin = pg_current_xact_id()::xid,
-                    current_setting('synchronous_commit') <> 'off' OR set_config('synchronous_commit', 'on', true) = 'on'
-             FROM workspaces WHERE id = $1",
-        );
-        // A row made just now has no past to confirm, and must not stay.
-        if is_new.bind(self.status.id).fetch_one(self.db().await?).await? {
-            return Ok(());
-        }
-        Ok(self.mode.0.commit().await?)
+impl<A, M> AsRef<Self> for Workspace<'_, A, M> {
+    fn as_ref(&self) -> &Self {
+        self
     }
 }

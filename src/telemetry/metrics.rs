@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use chrono::Utc;
 use prometheus_client::{
     metrics::{
         counter::Counter,
@@ -25,11 +26,30 @@ pub struct Metrics {
     errors: Family<Labels, Counter>,
     memory_budget: Family<Labels, Gauge>,
     memory_reserved: Family<Labels, Gauge>,
+    job_rounds: Family<Labels, Counter>,
+    job_successes: Family<Labels, Gauge>,
     pub versions: Counter,
     pub unaudited_refusals: Counter,
     pub held_locks: Gauge,
     pub stale_locks: Gauge,
     pub database_up: Gauge,
+}
+
+pub struct JobMetrics {
+    successes: Counter,
+    failures: Counter,
+    last_success: Gauge,
+}
+
+impl JobMetrics {
+    pub fn succeeded(&self) {
+        self.successes.inc();
+        self.last_success.set(Utc::now().timestamp());
+    }
+
+    pub fn failed(&self) {
+        self.failures.inc();
+    }
 }
 
 impl Default for Metrics {
@@ -42,6 +62,8 @@ impl Default for Metrics {
             errors: Family::default(),
             memory_budget: Family::default(),
             memory_reserved: Family::default(),
+            job_rounds: Family::default(),
+            job_successes: Family::default(),
             versions: Counter::default(),
             unaudited_refusals: Counter::default(),
             held_locks: Gauge::default(),
@@ -59,6 +81,12 @@ impl Default for Metrics {
         it.registry.register("held_locks", "Locks held, on all replicas", it.held_locks.clone());
         it.registry.register("stale_locks", "Locks older than stale_lock_age", it.stale_locks.clone());
         it.registry.register("database_up", "Whether the last count of locks succeeded", it.database_up.clone());
+        it.registry.register("job_rounds", "Rounds of each background job", it.job_rounds.clone());
+        it.registry.register(
+            "job_last_success_timestamp_seconds",
+            "When a round last succeeded, or else when the job started",
+            it.job_successes.clone(),
+        );
         // `increase` misses the first event of a series that did not exist before it.
         for code in Code::VARIANTS {
             for family in [&it.errors, &it.refused_writes] {
@@ -87,6 +115,17 @@ impl Metrics {
         let labels = vec![("lane", lane.to_owned())];
         self.memory_budget.get_or_create(&labels).set(size as i64);
         self.memory_reserved.get_or_create(&labels).set(reserved as i64);
+    }
+
+    pub fn job(&self, name: &str) -> JobMetrics {
+        // Not `job`, which is the label that Prometheus gives to a target.
+        let labels = vec![("name", name.to_owned())];
+        let rounds = |outcome: &str| {
+            self.job_rounds.get_or_create_owned(&[labels.clone(), vec![("outcome", outcome.to_owned())]].concat())
+        };
+        let last_success = self.job_successes.get_or_create_owned(&labels);
+        last_success.set(Utc::now().timestamp());
+        JobMetrics { successes: rounds("ok"), failures: rounds("failed"), last_success }
     }
 
     pub fn render(&self) -> String {

@@ -4,7 +4,7 @@ mod metrics;
 
 use std::io::IsTerminal;
 
-pub use metrics::Metrics;
+pub use metrics::{JobMetrics, Metrics};
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
@@ -16,7 +16,7 @@ pub fn start_logging(format: LogFormat, level: Level) {
     let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
     let lines = match format {
         LogFormat::Text => lines.with_ansi(std::io::stderr().is_terminal()).boxed(),
-        LogFormat::Json => lines.json().flatten_event(true).boxed(),
+        LogFormat::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
     };
     tracing_subscriber::registry().with(lines).with(filter).init();
 }

@@ -9,6 +9,7 @@ use foldhash::HashMap;
 
 use super::{
     Document,
+    address::Address,
     changes::{Action, Change, changed_bookkeeping, instance_changes, output_changes},
     instances::Instance,
     json::{Json, MAX_DESCENT},
@@ -103,7 +104,7 @@ impl Evidence {
             self.missed.insert(current.label());
         }
         // Any command that refreshes an old file reads its data sources anew.
-        let is_telling = !current.resource.is_data;
+        let is_telling = !current.is_data();
         self.weigh_value(&current.label(), [earlier, current, file].map(Instance::attributes), is_telling, 0);
     }
 
@@ -116,7 +117,7 @@ impl Evidence {
                     self.holds_new_object = true;
                     self.holds_random_id |= is_random(&identity.id);
                 }
-                None => self.holds_new_value |= !object.resource.is_data,
+                None => self.holds_new_value |= !object.is_data(),
             },
         }
     }
@@ -153,7 +154,7 @@ impl Evidence {
         let outputs = file.outputs();
         for change in output_changes(Some(earlier), current) {
             let sides = [change.before, change.after, outputs.get(&change.name).copied()];
-            evidence.weigh_value(&format!("output.{}", change.name), sides, true, 0);
+            evidence.weigh_value(&Address::Output(change.name.clone()).to_string(), sides, true, 0);
         }
         Ok(evidence)
     }
@@ -194,9 +195,11 @@ pub fn descent(file: &Document, current: &Document, earlier: &Document, history:
 pub fn undoes_all(file: &Document, current: &Document, touched: &[(String, Action)]) -> Result<bool> {
     let mut edits: HashMap<String, Action> = HashMap::default();
     for edit in instance_changes(Some(current), file)? {
-        edits.extend([&edit.before, &edit.after].into_iter().flatten().map(|it| (it.address.clone(), edit.action)));
+        edits.extend([&edit.before, &edit.after].into_iter().flatten().map(|it| (it.address.to_string(), edit.action)));
     }
-    edits.extend(output_changes(Some(current), file).into_iter().map(|it| (format!("output.{}", it.name), it.action)));
+    edits.extend(
+        output_changes(Some(current), file).into_iter().map(|it| (Address::Output(it.name).to_string(), it.action)),
+    );
     let is_kept = |(address, action): &(String, Action)| match action {
         Action::Create | Action::Replace => matches!(edits.get(address), None | Some(Action::Update | Action::Move)),
         Action::Update => !edits.contains_key(address),

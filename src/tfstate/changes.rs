@@ -8,11 +8,16 @@ use foldhash::HashMap;
 
 use super::{
     Document,
-    instances::{Entry, Instance, entries},
+    address::Address,
+    instances::{Instance, entries, entries_among, open_all},
     json::Json,
     secrets::is_sensitive_output,
 };
-use crate::domain::{error::Result, text::printable, word_enum};
+use crate::domain::{
+    error::{Error, Result},
+    text::printable,
+    word_enum,
+};
 
 word_enum! {
     pub enum Action { Create, Update, Replace, Delete, Move }
@@ -34,8 +39,8 @@ impl Action {
 #[derive(Debug)]
 pub struct Change<'a> {
     pub action: Action,
-    pub before: Option<Instance<'a>>,
-    pub after: Option<Instance<'a>>,
+    pub before: Option<Box<Instance<'a>>>,
+    pub after: Option<Box<Instance<'a>>>,
 }
 
 pub struct OutputChange<'a> {
@@ -48,49 +53,77 @@ pub struct OutputChange<'a> {
 impl<'a> Change<'a> {
     /// The instance as it is now or, if it is gone, as it was.
     pub fn instance(&self) -> &Instance<'a> {
-        self.after.as_ref().or(self.before.as_ref()).expect("a change has at least one side")
+        self.after.as_deref().or(self.before.as_deref()).expect("a change has at least one side")
     }
 }
 
 /// Removes what both lists hold, once for each time that they both hold it.
-pub(super) fn drop_shared<T: Hash + Eq>(mut before: Vec<T>, mut after: Vec<T>) -> (Vec<T>, Vec<T>) {
-    let mut surplus: HashMap<&T, isize> = HashMap::default();
-    before.iter().for_each(|item| *surplus.entry(item).or_default() += 1);
-    let mut take = |item: &T| surplus.get_mut(item).filter(|count| **count > 0).map(|count| *count -= 1).is_some();
+pub(super) fn drop_shared<T: Hash + Eq>(before: Vec<T>, mut after: Vec<T>) -> (Vec<T>, Vec<T>) {
+    let mut unmatched: HashMap<&T, usize> = HashMap::default();
+    for item in &before {
+        *unmatched.entry(item).or_default() += 1;
+    }
+    let mut take = |item: &T| match unmatched.get_mut(item) {
+        Some(count) if *count > 0 => {
+            *count -= 1;
+            true
+        }
+        _ => false,
+    };
     after.retain(|item| !take(item));
-    let mut unmatched = before.iter().map(take).collect::<Vec<_>>().into_iter();
-    before.retain(|_| unmatched.next() == Some(true));
+    // The counts that are left are those of the items that only `before` holds.
+    let is_unmatched: Vec<bool> = before.iter().map(take).collect();
+    let before = before.into_iter().zip(is_unmatched).filter_map(|(item, keep)| keep.then_some(item)).collect();
     (before, after)
+}
+
+/// The instances of one state that are still to be paired. Those that have been are None.
+type Unpaired<'a> = Vec<Option<Box<Instance<'a>>>>;
+
+#[derive(Clone, Copy, Default)]
+enum Occurs {
+    #[default]
+    Never,
+    OnceAt(usize),
+    Often,
 }
 
 /// Takes out the pairs whose key names exactly one instance on each side.
 fn pair_by<'a, K: Hash + Eq>(
-    before: &mut [Option<Instance<'a>>],
-    after: &mut [Option<Instance<'a>>],
-    key: impl Fn(&Instance) -> Option<K>,
-) -> Vec<(Instance<'a>, Instance<'a>)> {
+    before: &mut Unpaired<'a>,
+    after: &mut Unpaired<'a>,
+    key_of: impl Fn(&Instance) -> Option<K>,
+) -> Vec<(Box<Instance<'a>>, Box<Instance<'a>>)> {
     if before.is_empty() || after.is_empty() {
         return Vec::new();
     }
-    let mut places: HashMap<K, [Vec<usize>; 2]> = HashMap::default();
+    let mut occurrences: HashMap<K, [Occurs; 2]> = HashMap::default();
     for (side, instances) in [&*before, &*after].into_iter().enumerate() {
-        for (at, key) in instances.iter().enumerate().filter_map(|(at, item)| Some((at, key(item.as_ref()?)?))) {
-            places.entry(key).or_default()[side].push(at);
+        for (at, instance) in instances.iter().enumerate() {
+            let Some(key) = instance.as_deref().and_then(&key_of) else { continue };
+            let occurs = &mut occurrences.entry(key).or_default()[side];
+            *occurs = if matches!(occurs, Occurs::Never) { Occurs::OnceAt(at) } else { Occurs::Often };
         }
     }
-    let pair = |[old, new]: [Vec<usize>; 2]| match (&old[..], &new[..]) {
-        ([old], [new]) => before[*old].take().zip(after[*new].take()),
+    let pair = |sides: [Occurs; 2]| match sides {
+        [Occurs::OnceAt(old), Occurs::OnceAt(new)] => before[old].take().zip(after[new].take()),
         _ => None,
     };
-    places.into_values().filter_map(pair).collect()
+    occurrences.into_values().filter_map(pair).collect()
+}
+
+/// The instances of each state whose bytes the other does not have.
+fn differing_instances<'a>(before: Option<&'a Document>, after: &'a Document) -> Result<[Unpaired<'a>; 2]> {
+    let open = |document, entries| Ok::<_, Error>(open_all(document, entries)?.into_iter().map(Some).collect());
+    let Some(before) = before else { return Ok([Vec::new(), open(after, entries(after)?)?]) };
+    let (old, new) = drop_shared(before.resources()?, after.resources()?);
+    let (old, new) = drop_shared(entries_among(before, old)?, entries_among(after, new)?);
+    Ok([open(before, old)?, open(after, new)?])
 }
 
 /// The instance changes from `before` to `after`, by address. No `before` is an empty state.
 pub fn instance_changes<'a>(before: Option<&'a Document>, after: &'a Document) -> Result<Vec<Change<'a>>> {
-    let (old, new) = drop_shared(before.map(Document::resources).transpose()?.unwrap_or_default(), after.resources()?);
-    let (old, new) = drop_shared(entries(old)?, entries(new)?);
-    let open = |entries: Vec<Entry<'a>>| entries.into_iter().map(|entry| Some(entry.open())).collect::<Vec<_>>();
-    let (mut old, mut new) = (open(old), open(new));
+    let [mut old, mut new] = differing_instances(before, after)?;
 
     // Objects are followed by identity first, so that a shifted index reads as moves and not as replacements.
     let mut pairs = pair_by(&mut old, &mut new, |item| item.identity().filter(|_| item.deposed.is_none()));
@@ -105,7 +138,7 @@ pub fn instance_changes<'a>(before: Option<&'a Document>, after: &'a Document) -
         new.into_iter().flatten().map(|item| Change { action: Action::Create, before: None, after: Some(item) });
     let mut changes: Vec<_> = paired.chain(deleted).chain(created).collect();
     changes.sort_by_cached_key(|change| {
-        (change.instance().address.clone(), change.instance().deposed.clone(), change.action)
+        (change.instance().address.to_string(), change.instance().deposed.clone(), change.action)
     });
     Ok(changes)
 }
@@ -132,14 +165,16 @@ fn same_or_absent(before: Option<Json>, after: Option<Json>) -> bool {
 
 /// The fields beside the attributes that differ. Those that clients rewrite as they please are left out.
 pub fn changed_bookkeeping(before: &Instance, after: &Instance) -> Vec<&'static str> {
-    let differs = |key: &&str| match *key {
-        "dependencies" => before.dependencies() != after.dependencies(),
-        "sensitive" => before.marks() != after.marks(),
-        _ => !same_or_absent(before.fields.get(*key).copied(), after.fields.get(*key).copied()),
+    let old = before.bookkeeping();
+    let new = after.bookkeeping();
+    let differs = |field: &&str| match *field {
+        "dependencies" => old.dependencies() != new.dependencies(),
+        "sensitive" => old.marks() != new.marks(),
+        "provider" => before.provider() != after.provider(),
+        _ => !same_or_absent(old.get(field), new.get(field)),
     };
-    let fields =
-        ["status", "dependencies", "create_before_destroy", "schema_version", "sensitive"].into_iter().filter(differs);
-    fields.chain((before.provider() != after.provider()).then_some("provider")).collect()
+    let fields = ["status", "dependencies", "create_before_destroy", "schema_version", "sensitive", "provider"];
+    fields.into_iter().filter(differs).collect()
 }
 
 /// Which of `value`, `type` and `sensitive` differ. The type is left out when the value differs, as it then often does.
@@ -167,9 +202,6 @@ pub fn output_changes<'a>(before: Option<&'a Document>, after: &'a Document) -> 
     old.keys().chain(new.keys()).collect::<BTreeSet<_>>().into_iter().filter_map(change).collect()
 }
 
-/// Well within what one database value holds.
-const MAX_TOUCHED_BYTES: usize = 64 << 20;
-
 /// What a version records about its change. A field is None where a state cannot be looked into.
 #[derive(Debug, Default, PartialEq)]
 pub struct Summary {
@@ -178,52 +210,31 @@ pub struct Summary {
     pub changed: Option<i32>,
     pub removed: Option<i32>,
     pub moved: Option<i32>,
-    pub touched: Option<Vec<(String, Action)>>,
+    pub touched: Option<Vec<(Address, Action)>>,
 }
 
 impl Summary {
-    /// For a state whose predecessor cannot be read.
-    pub fn alone(after: &Document) -> Self {
-        let count = after.resources().and_then(entries).ok().map(|all| all.len() as i32);
-        Self { resources: count, ..Self::default() }
-    }
-
-    /// `before` comes with its instance count, which saves opening every resource.
-    pub fn between(before: Option<(&Document, i32)>, after: &Document) -> Self {
-        Self::observing(before, after, |_| {})
-    }
-
-    /// Also shows each change to `observe`.
-    pub fn observing(before: Option<(&Document, i32)>, after: &Document, mut observe: impl FnMut(&Change)) -> Self {
-        let (before, count_before) = before.unzip();
-        let (mut touched, mut actions) = (Vec::new(), Vec::new());
-        let note = |change: Change| {
-            let left = change.before.as_ref().filter(|_| change.action == Action::Move);
-            touched
-                .extend(left.into_iter().chain([change.instance()]).map(|item| (item.address.clone(), change.action)));
-            actions.push(change.action);
-            observe(&change);
-        };
-        let created = |entry| Change { action: Action::Create, before: None, after: Some(Entry::open(entry)) };
-        let compared = match before {
-            Some(_) => instance_changes(before, after).map(|changes| changes.into_iter().for_each(note)),
-            // One at a time: all of a state's instances, opened at once, take more memory than the state.
-            None => after.resources().and_then(entries).map(|all| all.into_iter().map(created).for_each(note)),
-        };
-        if compared.is_err() {
-            return Self::alone(after);
+    /// The earlier state had `instances_before`. Knowing that saves opening every resource to count them.
+    pub fn of(changes: &[Change], outputs: Vec<OutputChange>, instances_before: i32) -> Self {
+        let mut touched = Vec::new();
+        for change in changes {
+            if let (Action::Move, Some(left)) = (change.action, &change.before) {
+                touched.push((left.address.clone(), change.action));
+            }
+            touched.push((change.instance().address.clone(), change.action));
         }
-        let count = |wanted: &[Action]| actions.iter().filter(|action| wanted.contains(action)).count() as i32;
-        let (added, removed) = (count(&[Action::Create]), count(&[Action::Delete]));
-        touched.extend(output_changes(before, after).into_iter().map(|it| (format!("output.{}", it.name), it.action)));
+        touched.extend(outputs.into_iter().map(|output| (Address::Output(output.name), output.action)));
+
+        let count = |wanted: &[Action]| changes.iter().filter(|change| wanted.contains(&change.action)).count() as i32;
+        let added = count(&[Action::Create]);
+        let removed = count(&[Action::Delete]);
         Self {
-            resources: Some(count_before.unwrap_or(0) + added - removed),
+            resources: Some(instances_before + added - removed),
             added: Some(added),
             changed: Some(count(&[Action::Update, Action::Replace])),
             removed: Some(removed),
             moved: Some(count(&[Action::Move])),
-            touched: Some(touched)
-                .filter(|all| all.iter().map(|(address, _)| address.len()).sum::<usize>() <= MAX_TOUCHED_BYTES),
+            touched: Some(touched),
         }
     }
 }
@@ -256,7 +267,7 @@ mod tests {
         let after = state(json!([item(0, "a", 1), item(1, "b", 2), item(2, "x", 1), item(3, "e", 1), item(9, "y", 1)]));
         let expected = ["update t.n[1]", "replace t.n[2]", "delete t.n[3]", "move t.n[3]", "create t.n[9]"];
         assert_eq!(actions(&before, &after), expected);
-        let summary = Summary::between(Some((&before, 5)), &after);
+        let summary = Summary::of(&instance_changes(Some(&before), &after).unwrap(), Vec::new(), 5);
         assert_eq!((summary.resources, summary.changed, summary.moved), (Some(5), Some(2), Some(1)));
     }
 
@@ -266,7 +277,7 @@ mod tests {
         let compact =
             serde_json::from_str::<Value>(indented).unwrap().to_string().replace(r#""identity_schema_version":0,"#, "");
         let [before, after] = [indented.to_owned(), compact].map(|text| Document::parse_stored(text.into()).unwrap());
-        assert!(Summary::alone(&before).resources > Some(5));
+        assert!(entries(&before).unwrap().len() > 5);
         assert_eq!(actions(&before, &after), [""; 0]);
     }
 }

@@ -14,6 +14,11 @@ use crate::domain::{
     word_enum,
 };
 
+/// What looking into one state may take, beside half of its own size.
+pub const OPENING_ALLOWANCE: usize = 64 << 20;
+/// What comparing one output takes.
+const OUTPUT_BYTES: usize = 400;
+
 word_enum! {
     /// State format 3 or 4, or an OpenTofu encryption envelope.
     pub enum Format { V3, V4, Encrypted }
@@ -59,7 +64,7 @@ fn opaque(why: &str) -> Error {
 }
 
 pub(super) fn too_intricate() -> Error {
-    opaque("has too many entries, or too long addresses, to open safely")
+    opaque("has too many entries, or too long addresses, for its size. It is stored and served as usual")
 }
 
 fn json(raw: Option<&RawValue>) -> Option<Json<'_>> {
@@ -149,7 +154,22 @@ impl Document {
                 return Err(opaque("is encrypted by OpenTofu, with a key that the server does not have"));
             }
         };
+        self.check_outputs_can_be_opened()?;
         Ok(spans.iter().map(|span| Json(&self.text[span.clone()])).collect())
+    }
+
+    /// Fails if looking into this state would take `bytes` of memory, and that is out of proportion to its size.
+    pub(super) fn check_is_affordable(&self, bytes: usize) -> Result<()> {
+        let size = self.text.len();
+        let allowance = (size.saturating_mul(32) + (1 << 20)).min(OPENING_ALLOWANCE + size / 2);
+        if bytes <= allowance { Ok(()) } else { Err(too_intricate()) }
+    }
+
+    fn check_outputs_can_be_opened(&self) -> Result<()> {
+        // Fewer bytes cannot hold enough of them to matter.
+        let Some(span) = self.outputs.clone().filter(|span| span.len() > 16 << 10) else { return Ok(()) };
+        let outputs = Json(&self.text[span]).fields().ok_or_else(too_intricate)?;
+        self.check_is_affordable(outputs.len() * OUTPUT_BYTES)
     }
 
     /// The memory that it takes beside its bytes.

@@ -2,12 +2,13 @@
 
 use super::{
     Document,
-    changes::{Change, Summary, drop_shared},
-    instances::{Instance, entries},
+    address::Address,
+    changes::{Change, Summary, drop_shared, instance_changes, output_changes},
+    instances::{Instance, entries, open_all},
     json::Fields,
     secrets::unwrapped,
 };
-use crate::domain::{backend::target_of, text::printable};
+use crate::domain::{backend::target_of, error::Result, text::printable};
 
 /// Their resources are nothing outside the state, or have IDs that repeat by design.
 const UTILITIES: [&str; 9] =
@@ -23,7 +24,7 @@ impl<F: Fn(&[&str]) -> i64> Fingerprint for F {}
 
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Indexed {
-    pub address: String,
+    pub address: Address,
     pub deposed: Option<String>,
     pub is_data: bool,
     pub kind: String,
@@ -84,19 +85,19 @@ fn upstream(attributes: &Fields) -> Option<(String, Vec<String>)> {
 
 impl Indexed {
     fn of(instance: &Instance, fingerprint: &impl Fingerprint) -> Self {
-        let (resource, attributes) =
-            (&instance.resource, instance.attributes().and_then(|it| it.fields()).unwrap_or_default());
+        let attributes = instance.attributes().and_then(|it| it.fields()).unwrap_or_default();
         let [id, arn] = ["id", "arn"].map(|key| identifier(&attributes, key).map(|text| fingerprint(&[&text])));
-        let (producer, outputs) = resource.reads_remote_state().then(|| upstream(&attributes)).flatten().unzip();
+        let read = if instance.resource.reads_remote_state() { upstream(&attributes) } else { None };
+        let (producer, outputs) = read.unzip();
         Self {
             address: instance.address.clone(),
             deposed: instance.deposed.clone(),
-            is_data: resource.is_data,
-            kind: clipped(&resource.kind),
+            is_data: instance.is_data(),
+            kind: clipped(instance.kind()),
             provider: instance.provider().map(|it| provider_source(&it)),
             id,
             arn,
-            object: (!resource.is_data).then(|| object(&resource.kind, &attributes, fingerprint)).flatten(),
+            object: if instance.is_data() { None } else { object(instance.kind(), &attributes, fingerprint) },
             producer,
             outputs,
         }
@@ -106,31 +107,79 @@ impl Indexed {
 impl IndexChange {
     /// A state that cannot be looked into has no entries.
     pub fn whole(document: &Document, fingerprint: &impl Fingerprint) -> Self {
-        let all = document.resources().and_then(entries).unwrap_or_default();
-        let added = all.into_iter().map(|entry| Indexed::of(&entry.open(), fingerprint)).collect();
+        Self::afresh(all_entries(document, fingerprint).unwrap_or_default())
+    }
+
+    fn afresh(added: Vec<Indexed>) -> Self {
         Self { starts_afresh: true, removed: Vec::new(), added }
     }
 
-    /// With the version's summary, from one comparison. The index must describe `before`, if there is one.
-    pub fn between(
-        before: Option<(&Document, i32)>,
-        after: &Document,
-        fingerprint: &impl Fingerprint,
-    ) -> (Summary, Self) {
-        let (mut removed, mut added) = (Vec::new(), Vec::new());
-        let summary = Summary::observing(before, after, |change: &Change| {
-            removed.extend(change.before.as_ref().map(|it| Indexed::of(it, fingerprint)));
-            added.extend(change.after.as_ref().map(|it| Indexed::of(it, fingerprint)));
-        });
+    /// None if the index cannot be changed entry by entry.
+    fn of(changes: &[Change], starts_afresh: bool, fingerprint: &impl Fingerprint) -> Option<Self> {
+        let entry = |instance: &Option<Box<Instance>>| instance.as_deref().map(|it| Indexed::of(it, fingerprint));
+        let removed: Vec<_> = changes.iter().filter_map(|change| entry(&change.before)).collect();
         // Entries are removed by these fields, which a state that was merged by hand may repeat.
-        let keys: foldhash::HashSet<_> = removed.iter().map(|it| (&it.address, &it.deposed, it.id)).collect();
-        if summary.added.is_none() || keys.len() < removed.len() {
-            return (summary, Self::whole(after, fingerprint));
+        let keys = removed.iter().map(|it| (&it.address, &it.deposed, it.id)).collect::<foldhash::HashSet<_>>().len();
+        if keys < removed.len() {
+            return None;
         }
+        let added = changes.iter().filter_map(|change| entry(&change.after)).collect();
         // Most updates change nothing that is indexed.
         let (removed, added) = drop_shared(removed, added);
-        (summary, Self { starts_afresh: before.is_none(), removed, added })
+        Some(Self { starts_afresh, removed, added })
     }
+}
+
+fn all_entries(document: &Document, fingerprint: &impl Fingerprint) -> Result<Vec<Indexed>> {
+    let instances = open_all(document, entries(document)?)?;
+    Ok(instances.into_iter().map(|instance| Indexed::of(&instance, fingerprint)).collect())
+}
+
+/// The state that a new version follows.
+#[derive(Clone, Copy)]
+pub enum Before<'a> {
+    Nothing,
+    /// There is one, and it cannot be looked into.
+    Unknown,
+    Known {
+        state: &'a Document,
+        instances: i32,
+        /// Whether the index describes it.
+        is_indexed: bool,
+    },
+}
+
+/// What to record of a new version, and what it changes in the index. This never fails: a valid state is stored even
+/// if it is too costly to look into.
+pub fn describe_version(before: Before, after: &Document, fingerprint: &impl Fingerprint) -> (Summary, IndexChange) {
+    let compared = match before {
+        Before::Nothing => compare(None, 0, true, after, fingerprint).ok(),
+        Before::Known { state, instances, is_indexed } => {
+            compare(Some(state), instances, is_indexed, after, fingerprint).ok()
+        }
+        Before::Unknown => None,
+    };
+    compared.unwrap_or_else(|| {
+        let entries = all_entries(after, fingerprint).ok();
+        let summary = Summary { resources: entries.as_ref().map(|all| all.len() as i32), ..Summary::default() };
+        (summary, IndexChange::afresh(entries.unwrap_or_default()))
+    })
+}
+
+fn compare(
+    before: Option<&Document>,
+    instances_before: i32,
+    is_indexed: bool,
+    after: &Document,
+    fingerprint: &impl Fingerprint,
+) -> Result<(Summary, IndexChange)> {
+    let changes = instance_changes(before, after)?;
+    let summary = Summary::of(&changes, output_changes(before, after), instances_before);
+    if is_indexed && let Some(index) = IndexChange::of(&changes, before.is_none(), fingerprint) {
+        return Ok((summary, index));
+    }
+    drop(changes);
+    Ok((summary, IndexChange::afresh(all_entries(after, fingerprint)?)))
 }
 
 #[cfg(test)]

@@ -3,30 +3,38 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
+    Document,
+    address::{Address, Key, ModulePath, ResourceName},
     document::too_intricate,
     json::{Fields, Json, MAX_MEMBERS},
-    keys::quoted,
     shown::on_one_line,
 };
 use crate::domain::{error::Result, text::printable};
 
-/// Every instance repeats its resource's names, so long ones would multiply the document's size.
-const MAX_NAME_BYTES: usize = 128 << 20;
+/// What comparing and indexing one instance takes, apart from its address.
+const INSTANCE_BYTES: usize = 600;
+/// An address is written out for sorting, for an answer and for the database.
+const ADDRESS_COPIES: usize = 3;
+/// Bounds a page of a search.
+const MAX_ADDRESS_BYTES: usize = 64 << 10;
 
 /// What the instances of one resource block share.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct Resource {
-    /// Without an index, like `module.net.aws_subnet.private`.
-    pub address: String,
-    pub module: Option<String>,
-    pub is_data: bool,
-    pub kind: String,
+    pub name: Arc<ResourceName>,
     pub provider: Option<String>,
+    /// The length of its name in print.
+    name_bytes: usize,
 }
 
 impl Resource {
     pub fn reads_remote_state(&self) -> bool {
-        self.is_data && self.kind == "terraform_remote_state"
+        self.name.is_data && self.name.kind == "terraform_remote_state"
+    }
+
+    /// Every instance repeats its resource's names, so long ones multiply the document's size.
+    fn bytes_per_instance(&self) -> usize {
+        INSTANCE_BYTES + ADDRESS_COPIES * self.name_bytes + self.provider.as_ref().map_or(0, String::len)
     }
 }
 
@@ -37,48 +45,78 @@ pub struct Entry<'a> {
     json: Json<'a>,
 }
 
+/// It keeps only the fields that are needed of every instance, since very many may be open at once.
 #[derive(Debug)]
 pub struct Instance<'a> {
     pub resource: Arc<Resource>,
-    /// As `state list` prints it.
-    pub address: String,
+    pub address: Address,
     /// A deposed object shares its address with the object that replaces it.
     pub deposed: Option<String>,
-    pub fields: Fields<'a>,
+    pub is_tainted: bool,
+    attributes: Option<Json<'a>>,
+    own_provider: Option<Json<'a>>,
+    json: Json<'a>,
 }
 
-fn text(fields: &Fields, key: &str) -> Option<String> {
-    Some(printable(&fields.get(key)?.string()?)).filter(|text| !text.is_empty())
+/// What a client notes beside an instance's attributes.
+pub struct Bookkeeping<'a>(Fields<'a>);
+
+fn text(value: Option<&Json>) -> Option<String> {
+    Some(printable(&value?.string()?)).filter(|text| !text.is_empty())
 }
 
-/// The instances of these resources.
-pub fn entries<'a>(resources: Vec<Json<'a>>) -> Result<Vec<Entry<'a>>> {
-    let (mut all, mut name_bytes) = (Vec::new(), 0usize);
-    for entries in resources.into_iter().map(entries_of) {
-        let names = entries
-            .first()
-            .map_or(0, |it| it.resource.address.len() + it.resource.provider.as_ref().map_or(0, String::len));
-        name_bytes = name_bytes.saturating_add(names.saturating_mul(entries.len()));
-        all.extend(entries);
-        if all.len() > MAX_MEMBERS || name_bytes > MAX_NAME_BYTES {
+/// The instances of all of a state's resources.
+pub fn entries(document: &Document) -> Result<Vec<Entry<'_>>> {
+    entries_among(document, document.resources()?)
+}
+
+/// The instances of some of a state's resources. It fails if they would be too costly to open.
+pub fn entries_among<'a>(document: &Document, resources: Vec<Json<'a>>) -> Result<Vec<Entry<'a>>> {
+    let mut all = Vec::new();
+    let mut cost = 0usize;
+    for fields in resources.into_iter().filter_map(Json::fields) {
+        let Some(resource) = resource_of(&fields).map(Arc::new) else { continue };
+        let Some(listed) = fields.get("instances").filter(|listed| listed.opens_with('[')) else { continue };
+        let instances = listed.items().ok_or_else(too_intricate)?;
+        cost = cost.saturating_add(resource.bytes_per_instance().saturating_mul(instances.len()));
+        document.check_is_affordable(cost)?;
+
+        let objects = instances.into_iter().filter(|json| json.opens_with('{'));
+        all.extend(objects.map(|json| Entry { resource: resource.clone(), json }));
+        if all.len() > MAX_MEMBERS {
             return Err(too_intricate());
         }
     }
     Ok(all)
 }
 
-fn entries_of<'a>(resource: Json<'a>) -> Vec<Entry<'a>> {
-    let open = || {
-        let fields = resource.fields()?;
-        let (module, kind, name) = (text(&fields, "module"), text(&fields, "type")?, text(&fields, "name")?);
-        let is_data = text(&fields, "mode").as_deref() == Some("data");
-        let parts = [module.as_deref(), is_data.then_some("data"), Some(&kind), Some(&name)];
-        let address = parts.into_iter().flatten().collect::<Vec<_>>().join(".");
-        let resource = Arc::new(Resource { address, module, is_data, kind, provider: text(&fields, "provider") });
-        let instances = fields.get("instances")?.items()?.into_iter().filter(|json| json.opens_with('{'));
-        Some(instances.map(|json| Entry { resource: resource.clone(), json }).collect())
+fn resource_of(fields: &Fields) -> Option<Resource> {
+    let name = ResourceName {
+        module: text(fields.get("module")).as_deref().map(ModulePath::of),
+        is_data: text(fields.get("mode")).as_deref() == Some("data"),
+        kind: text(fields.get("type"))?,
+        name: text(fields.get("name"))?,
     };
-    open().unwrap_or_default()
+    Some(Resource { name_bytes: name.to_string().len(), name: Arc::new(name), provider: text(fields.get("provider")) })
+}
+
+/// Opens `entries` of `document`. Only now are their keys known, which may make them too costly after all.
+pub fn open_all<'a>(document: &Document, entries: Vec<Entry<'a>>) -> Result<Vec<Box<Instance<'a>>>> {
+    let mut cost = 0;
+    let open = |entry: Entry<'a>| {
+        let instance = entry.open();
+        let key_bytes = match &instance.address {
+            Address::Resource(_, Some(key @ Key::Name(_))) => key.to_string().len(),
+            _ => 0,
+        };
+        if instance.resource.name_bytes + key_bytes > MAX_ADDRESS_BYTES {
+            return Err(too_intricate());
+        }
+        cost += instance.resource.bytes_per_instance() + ADDRESS_COPIES * key_bytes;
+        document.check_is_affordable(cost)?;
+        Ok(Box::new(instance))
+    };
+    entries.into_iter().map(open).collect()
 }
 
 impl<'a> Entry<'a> {
@@ -88,13 +126,20 @@ impl<'a> Entry<'a> {
 
     pub fn open(self) -> Instance<'a> {
         let fields = self.fields();
-        let index = match fields.get("index_key") {
-            Some(key) if key.0.parse::<i64>().is_ok() => format!("[{}]", key.0),
-            Some(key) => key.string().map(|key| format!("[{}]", quoted(&key))).unwrap_or_default(),
-            None => String::new(),
-        };
-        let address = format!("{}{index}", self.resource.address);
-        Instance { resource: self.resource, address, deposed: text(&fields, "deposed"), fields }
+        let key = fields.get("index_key").and_then(|key| match key.0.parse() {
+            Ok(index) => Some(Key::Index(index)),
+            Err(_) => key.string().map(Key::Name),
+        });
+        let present = |name: &str| fields.get(name).copied().filter(|value| !value.is_null());
+        Instance {
+            address: Address::Resource(self.resource.name.clone(), key),
+            resource: self.resource,
+            deposed: text(fields.get("deposed")),
+            is_tainted: text(fields.get("status")).as_deref() == Some("tainted"),
+            attributes: present("attributes").or_else(|| present("attributes_flat")),
+            own_provider: present("provider"),
+            json: self.json,
+        }
     }
 }
 
@@ -110,37 +155,63 @@ pub struct Identity {
 impl<'a> Instance<'a> {
     /// The address, and which object at that address.
     pub fn label(&self) -> String {
-        self.deposed.as_ref().map_or(self.address.clone(), |key| format!("{} (deposed object {key})", self.address))
+        match &self.deposed {
+            Some(key) => format!("{} (deposed object {key})", self.address),
+            None => self.address.to_string(),
+        }
+    }
+
+    pub fn is_data(&self) -> bool {
+        self.resource.name.is_data
+    }
+
+    pub fn kind(&self) -> &str {
+        &self.resource.name.kind
     }
 
     pub fn attributes(&self) -> Option<Json<'a>> {
-        ["attributes", "attributes_flat"].iter().find_map(|key| self.fields.get(*key).copied().filter(|v| !v.is_null()))
+        self.attributes
+    }
+
+    pub fn bookkeeping(&self) -> Bookkeeping<'a> {
+        Bookkeeping(self.json.fields().unwrap_or_default())
     }
 
     /// OpenTofu may name the provider on each instance.
     pub fn provider(&self) -> Option<String> {
-        text(&self.fields, "provider").or_else(|| self.resource.provider.clone())
-    }
-
-    /// Their order means nothing.
-    pub fn dependencies(&self) -> BTreeSet<String> {
-        let listed = self.fields.get("dependencies").and_then(|it| it.items());
-        listed.into_iter().flatten().filter_map(Json::string).collect()
-    }
-
-    /// The paths that are marked as sensitive, in any order. They may hold secret keys.
-    pub fn marks(&self) -> BTreeSet<String> {
-        let listed = self.fields.get("sensitive_attributes").and_then(|it| it.items());
-        listed.into_iter().flatten().map(on_one_line).collect()
-    }
-
-    pub fn is_tainted(&self) -> bool {
-        text(&self.fields, "status").as_deref() == Some("tainted")
+        text(self.own_provider.as_ref()).or_else(|| self.resource.provider.clone())
     }
 
     /// None for a data source, which owns nothing, and for an object with no `id`.
     pub fn identity(&self) -> Option<Identity> {
-        let attributes = self.attributes().filter(|_| !self.resource.is_data)?.fields()?;
-        Some(Identity { kind: self.resource.kind.clone(), id: text(&attributes, "id")?, arn: text(&attributes, "arn") })
+        if self.is_data() {
+            return None;
+        }
+        let attributes = self.attributes?.fields()?;
+        Some(Identity {
+            kind: self.kind().to_owned(),
+            id: text(attributes.get("id"))?,
+            arn: text(attributes.get("arn")),
+        })
+    }
+}
+
+impl<'a> Bookkeeping<'a> {
+    pub fn get(&self, field: &str) -> Option<Json<'a>> {
+        self.0.get(field).copied()
+    }
+
+    fn list(&self, field: &str) -> Vec<Json<'a>> {
+        self.get(field).and_then(Json::items).unwrap_or_default()
+    }
+
+    /// Their order means nothing.
+    pub fn dependencies(&self) -> BTreeSet<String> {
+        self.list("dependencies").into_iter().filter_map(Json::string).collect()
+    }
+
+    /// The paths that are marked as sensitive, in any order. They may hold secret keys.
+    pub fn marks(&self) -> BTreeSet<String> {
+        self.list("sensitive_attributes").into_iter().map(on_one_line).collect()
     }
 }

@@ -14,6 +14,12 @@ pub const MAX_DESCENT: usize = 48;
 /// Opened, tiny members take many times their own size. A list or an object with more than this stays shut.
 pub const MAX_MEMBERS: usize = 500_000;
 
+/// How many levels of [`MAX_DESCENT`] a container uses up. One with very many members counts for several, which
+/// bounds the members that are open at once.
+pub fn levels_of(members: usize) -> usize {
+    1 + members / 10_000
+}
+
 /// The text of one valid JSON value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Json<'a>(pub &'a str);
@@ -81,6 +87,15 @@ impl<'a> Json<'a> {
         self.opens_with('[').then(|| serde_json::from_str::<Items>(self.0).ok())??.0
     }
 
+    /// A list's items or an object's values. None for a scalar, and for a container that stays shut.
+    pub fn members(self) -> Option<Vec<Json<'a>>> {
+        self.items().or_else(|| Some(self.fields()?.into_values().collect()))
+    }
+
+    pub fn is_container(self) -> bool {
+        self.0.starts_with(['{', '['])
+    }
+
     pub fn string(self) -> Option<String> {
         self.opens_with('"').then(|| serde_json::from_str(self.0).ok())?
     }
@@ -95,7 +110,7 @@ impl<'a> Json<'a> {
 
     /// Null, `{}` or `[]`.
     pub fn holds_nothing(self) -> bool {
-        self.is_null() || (self.0.starts_with(['{', '[']) && self.0[1..].trim_start().len() == 1)
+        self.is_null() || (self.is_container() && self.0[1..].trim_start().len() == 1)
     }
 
     /// Equal but for white space, key order, members that are null, and the spelling of escapes and numbers.
@@ -112,12 +127,16 @@ impl<'a> Json<'a> {
         if self == other {
             return true;
         }
-        let Some(depth) = depth.checked_sub(1) else { return self.tokens().eq(other.tokens()) };
+        if depth == 0 {
+            return self.tokens().eq(other.tokens());
+        }
         if let (Some(a), Some(b)) = (self.fields(), other.fields()) {
+            let depth = depth.saturating_sub(levels_of(a.len().max(b.len())));
             return a.iter().all(|(key, value)| value.same_within(b.get(key).copied().unwrap_or(Self::NULL), depth))
                 && b.iter().all(|(key, value)| value.is_null() || a.contains_key(key));
         }
         if let (Some(a), Some(b)) = (self.items(), other.items()) {
+            let depth = depth.saturating_sub(levels_of(a.len()));
             return a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.same_within(b, depth));
         }
         if let Some(number) = self.number() {

@@ -42,7 +42,7 @@ pub fn quoted(key: &str) -> String {
 }
 
 /// The spelling in history that was recorded before the schema's ninth migration.
-fn quoted_formerly(key: &str) -> String {
+pub(super) fn quoted_formerly(key: &str) -> String {
     format!("\"{}\"", printable(&key.replace('\\', "\\\\").replace('"', "\\\"")))
 }
 
@@ -63,7 +63,7 @@ fn unescaped(rest: &str) -> Option<(char, &str)> {
 }
 
 /// The key that `rest` starts with, after its opening quote, and what follows its closing one.
-fn read_key(mut rest: &str, has_doubled_markers: bool) -> Option<(String, &str)> {
+pub(super) fn read_key(mut rest: &str, has_doubled_markers: bool) -> Option<(String, &str)> {
     let mut key = String::new();
     loop {
         if has_doubled_markers && (rest.starts_with("$${") || rest.starts_with("%%{")) {
@@ -77,50 +77,5 @@ fn read_key(mut rest: &str, has_doubled_markers: bool) -> Option<(String, &str)>
         };
         key.push(c);
         rest = after;
-    }
-}
-
-/// Spells an address's last key anew, if it ends in one. A module's keys stay as the client wrote them into the state.
-fn respelled(address: &str, has_doubled_markers: bool, spell: fn(&str) -> String) -> String {
-    let mut rest = address;
-    while let Some((_, inside)) = rest.split_once("[\"")
-        && let Some((key, after)) = read_key(inside, has_doubled_markers)
-    {
-        if after == "]" {
-            return format!("{}{}]", &address[..address.len() - inside.len() - 1], spell(&key));
-        }
-        rest = after;
-    }
-    address.to_owned()
-}
-
-/// An address as someone gave it, in either spelling or with nothing escaped that need not be.
-pub fn as_clients_spell(address: &str) -> String {
-    respelled(address, true, quoted)
-}
-
-pub fn to_former_spelling(address: &str) -> String {
-    respelled(address, true, quoted_formerly)
-}
-
-pub fn from_former_spelling(address: &str) -> String {
-    respelled(address, false, quoted)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn either_spelling_leads_to_the_other() {
-        for key in ["", "a", "${x}", "$${x}", "%{if}$", "é\u{a0}\u{1b}\n\"]\\u{41}", "\u{e0001}[\"x\"]"] {
-            let [now, formerly] =
-                [quoted, quoted_formerly].map(|spell| format!(r#"module.m["$${{y}}"].a.b[{}]"#, spell(key)));
-            assert_eq!(to_former_spelling(&now), formerly);
-            assert_eq!(from_former_spelling(&formerly), now);
-            assert_eq!(as_clients_spell(&now), now);
-        }
-        assert_eq!(as_clients_spell(r#"a.b["${x}\u{1b}"]"#), r#"a.b["$${x}\u001b"]"#);
-        assert_eq!(as_clients_spell(r#"a.b["cut"#), r#"a.b["cut"#);
     }
 }

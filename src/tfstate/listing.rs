@@ -3,7 +3,11 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Document, instances::entries, secrets::Secrets};
+use super::{
+    Document,
+    instances::{Entry, Instance, entries},
+    secrets::Secrets,
+};
 use crate::domain::error::Result;
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -31,21 +35,28 @@ pub fn instances(
     with_ids: bool,
 ) -> Result<Vec<InstanceInfo>> {
     let secrets = with_ids.then(|| Secrets::of([document])).transpose()?;
-    let mut entries = entries(document.resources()?)?;
+    let mut entries = entries(document)?;
+    let mut skip = skip;
     // Without a search, the pages before this one need not be opened.
-    let skipped = if search.is_empty() { entries.drain(..skip.min(entries.len())).count() } else { 0 };
-    let found = entries.into_iter().map(|entry| entry.open()).filter(|instance| instance.address.contains(search));
-    let page = found.skip(skip - skipped).take(take).map(|it| InstanceInfo {
-        mode: if it.resource.is_data { "data" } else { "managed" }.into(),
-        kind: it.resource.kind.clone(),
-        module: it.resource.module.clone(),
+    if search.is_empty() {
+        entries.drain(..skip.min(entries.len()));
+        skip = 0;
+    }
+    let found = entries.into_iter().map(Entry::open).filter(|instance| instance.address.to_string().contains(search));
+    let describe = |it: Instance| InstanceInfo {
+        address: it.address.to_string(),
+        mode: if it.is_data() { "data" } else { "managed" }.into(),
+        kind: it.kind().to_owned(),
+        module: it.resource.name.module.as_ref().map(ToString::to_string),
         provider: it.provider(),
-        tainted: it.is_tainted(),
-        id: secrets
-            .as_ref()
-            .and_then(|secrets| it.attributes()?.fields()?.get("id").filter(|id| !secrets.covers(**id))?.string()),
+        tainted: it.is_tainted,
+        id: secrets.as_ref().and_then(|secrets| visible_id(&it, secrets)),
         deposed: it.deposed,
-        address: it.address,
-    });
-    Ok(page.collect())
+    };
+    Ok(found.skip(skip).take(take).map(describe).collect())
+}
+
+fn visible_id(instance: &Instance, secrets: &Secrets) -> Option<String> {
+    let id = *instance.attributes()?.fields()?.get("id")?;
+    if secrets.covers(id) { None } else { id.string() }
 }

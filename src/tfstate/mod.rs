@@ -1,6 +1,8 @@
 //! State and plan documents: checking them, looking inside, and comparing two. Nothing here does I/O.
 
+pub mod address;
 pub mod ancestry;
+pub mod attributes;
 pub mod changes;
 pub mod diff;
 mod document;
@@ -12,9 +14,11 @@ pub mod json;
 pub mod keys;
 pub mod listing;
 pub mod outputs;
+pub mod ownership;
 pub mod plan;
 pub mod plan_scope;
+mod secret_set;
 pub mod secrets;
 pub mod shown;
 
-pub use document::{Document, Format};
+pub use document::{Document, Format, OPENING_ALLOWANCE};

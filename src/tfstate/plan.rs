@@ -8,8 +8,8 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 
 use super::{
+    attributes::changed_paths,
     changes::Action,
-    diff::changed_paths,
     drift::{DriftChange, NewDriftReport},
     encoding::to_utf8,
     json::Json,
@@ -26,7 +26,7 @@ const MAX_PATHS: usize = 50;
 const MAX_REPORT_BYTES: usize = 900_000;
 
 #[derive(Deserialize)]
-struct Plan<'a> {
+struct PlanJson<'a> {
     format_version: Option<IgnoredAny>,
     planned_values: Option<IgnoredAny>,
     resource_changes: Option<Vec<Planned>>,
@@ -107,14 +107,14 @@ fn json(raw: Option<&RawValue>) -> Option<Json<'_>> {
     raw.map(|raw| Json(raw.get()))
 }
 
-fn parse(bytes: &[u8]) -> Result<Plan<'_>> {
+fn parse(bytes: &[u8]) -> Result<PlanJson<'_>> {
     let advice = "Make one with `show -json PLAN_FILE`.";
     if !bytes.trim_ascii_start().starts_with(b"{") {
         let what =
             if bytes.starts_with(b"PK") { "This is a saved plan, not its JSON" } else { "This is not a JSON plan" };
         return Err(Error::invalid(format!("{what}. {advice}")));
     }
-    let plan: Plan = serde_json::from_slice(bytes).map_err(|error| {
+    let plan: PlanJson = serde_json::from_slice(bytes).map_err(|error| {
         let what = if error.is_eof() { "The plan is cut short" } else { "This is not one JSON plan" };
         Error::invalid(format!("{what} (line {}, column {}). {advice}", error.line(), error.column()))
     })?;
@@ -157,7 +157,7 @@ impl<'a> Module<'a> {
     }
 }
 
-fn scope(plan: &Plan) -> Scope {
+fn scope(plan: &PlanJson) -> Scope {
     let planned = plan.resource_changes.as_deref().unwrap_or_default();
     let addresses = |applies: fn(&&Planned) -> bool| -> BTreeSet<&str> {
         planned.iter().filter(applies).map(|it| it.address.as_str()).collect()

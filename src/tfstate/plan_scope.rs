@@ -37,8 +37,8 @@ pub fn object_key(kind: &str, attributes: Option<Json>) -> String {
 }
 
 fn objects_of(state: &Document) -> Result<Vec<String>> {
-    let managed = entries(state.resources()?)?.into_iter().filter(|it| !it.resource.is_data).map(|it| it.open());
-    Ok(managed.map(|it| object_key(&it.resource.kind, it.attributes())).collect())
+    let managed = entries(state)?.into_iter().filter(|it| !it.resource.name.is_data).map(|it| it.open());
+    Ok(managed.map(|it| object_key(it.kind(), it.attributes())).collect())
 }
 
 fn sorted(mut keys: Vec<String>) -> Vec<String> {
@@ -64,7 +64,9 @@ impl Scope {
             return refuse("This is a destroy plan, which reports no drift even where there is some.");
         }
         let Ok(stored) = objects_of(state) else {
-            return refuse("The stored state is encrypted or in format 3, so the plan cannot be compared with it.");
+            return refuse(
+                "The stored state is too costly to look into, encrypted or in format 3, so the plan cannot be compared with it.",
+            );
         };
         if sorted(stored) != sorted(self.objects.clone()) {
             return refuse(

@@ -89,7 +89,8 @@ impl Reader<'_> {
                 Ok(client.send(client.request(Method::GET, &path)).await?.bytes().await?)
             }
             Self::Database(app) => {
-                history::state(app, &ServerPermit::system().on(target.clone()), version).await.map_err(for_operator)
+                let permit = ServerPermit::system().on(target.clone());
+                Ok(history::state(app, &permit, version).await.map_err(for_operator)?.value)
             }
         }
     }

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use statehouse::domain::audit_kind::AuditKind;
+use statehouse::domain::event::{AuditAction, AuditKind};
+use strum::VariantArray;
 
 use crate::support::{Caller, Cli, Server, issuer::Issuer, states::*, visitor::Visitor};
 
@@ -72,7 +73,7 @@ async fn the_kind_read_has_every_way_in_which_values_leave() {
     }
 
     let found = actions(&server.admin, "workspace=w&kind=read").await;
-    let expected = AuditKind::Read.actions().unwrap().iter().copied();
+    let expected = AuditKind::Read.actions().unwrap();
     assert_eq!(BTreeSet::from_iter(found.iter().map(String::as_str)), BTreeSet::from_iter(expected));
     assert_eq!(found.iter().filter(|action| *action == "version.state").count(), 2);
     assert_eq!(actions(&server.admin, "kind=change").await, ["state.write", "project.create"]);
@@ -86,9 +87,11 @@ fn the_manual_lists_every_action_under_its_kind() {
     let page = include_str!("../../docs/events.md");
     for kind in [AuditKind::Read, AuditKind::Change, AuditKind::Access] {
         let section = page.split("\n### ").find(|it| it.starts_with(&format!("`{kind}`"))).unwrap();
-        let first_cells = section.lines().filter_map(|line| line.strip_prefix("| `")?.split(" |").next());
-        let listed: Vec<_> = first_cells.flat_map(|cell| cell.split(", ")).map(|it| it.trim_matches('`')).collect();
-        assert_eq!(listed, kind.actions().unwrap());
+        let listed: Vec<_> = section.lines().filter(|line| line.starts_with("| `")).collect();
+        let actions = AuditAction::VARIANTS.iter().filter(|action| action.kind() == kind);
+        let expected: Vec<_> =
+            actions.map(|action| format!("| `{}` | {} |", action.name(), action.meaning())).collect();
+        assert_eq!(listed, expected);
     }
 }
 

@@ -8,6 +8,7 @@ use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
     net::{TcpSocket, TcpStream},
 };
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::{
     monitoring::metric,
@@ -16,27 +17,34 @@ use crate::{
     },
 };
 
-const SMALL_LANE: &str = r#"memory_reserved_bytes{lane="small"}"#;
+pub const SMALL_LANE: &str = r#"memory_reserved_bytes{lane="small"}"#;
 pub const LARGE_LANE: &str = r#"memory_reserved_bytes{lane="large"}"#;
 
 /// Sends a request's headers, and then neither writes nor reads.
-async fn stall(caller: &Caller, method: &str, workspace: &str, length: usize) -> TcpStream {
+pub async fn stall(caller: &Caller, method: &str, path: &str, length: usize) -> TcpStream {
     let socket = TcpSocket::new_v4().unwrap();
     socket.set_recv_buffer_size(64 << 10).unwrap();
     let mut stream = socket.connect(caller.url.trim_start_matches("http://").parse().unwrap()).await.unwrap();
     let headers = format!("Host: x\r\nAuthorization: Bearer {}\r\nContent-Length: {length}", caller.token);
+    stream.write_all(format!("{method} {path} HTTP/1.1\r\n{headers}\r\n\r\n").as_bytes()).await.unwrap();
     stream
-        .write_all(format!("{method} /state/acme/{workspace} HTTP/1.1\r\n{headers}\r\n\r\n").as_bytes())
-        .await
-        .unwrap();
-    stream
+}
+
+/// Sends all of a state but its last byte, as fast as the server takes it, until the result is dropped.
+pub async fn stall_near_end(caller: &Caller, length: usize) -> AbortOnDropHandle<()> {
+    let mut stream = stall(caller, "POST", "/state/acme/w", length).await;
+    AbortOnDropHandle::new(tokio::spawn(async move {
+        // It fails if the server has refused the upload meanwhile.
+        let _ = tokio::io::copy(&mut tokio::io::repeat(b' ').take(length as u64 - 1), &mut stream).await;
+        std::future::pending().await
+    }))
 }
 
 #[tokio::test]
 async fn stalled_uploads_hold_only_their_principals_share() {
     let server = Server::start_with(&["--memory-budget=96MiB", "--memory-wait=1s", "--client-timeout=1h"]).await;
     let hog = server.caller("writer").await;
-    let _stalled = join_all((0..8).map(|_| stall(&hog, "POST", "w", 1 << 20))).await;
+    let _stalled = join_all((0..8).map(|_| stall_near_end(&hog, 512 << 10))).await;
     eventually("the share is taken", async || metric(&hog, SMALL_LANE).await >= 6 << 20).await;
     hog.write("w", state(1, "x")).await.refused(503, "busy").saying("your share");
     assert_eq!(metric(&hog, SMALL_LANE).await, 6 << 20);
@@ -50,7 +58,7 @@ async fn a_trickling_download_is_cut_off_and_frees_its_memory() {
     setup.admin.write("w", &large).await.expect(200);
     let impatient = Server::config(&["--client-timeout=2s", "--min-download-rate=1GiB"]);
     let server = Server::on(setup.database.clone(), impatient).await;
-    let mut stream = stall(&server.admin, "GET", "w", 0).await;
+    let mut stream = stall(&server.admin, "GET", "/state/acme/w", 0).await;
     // Steady enough that the connection is never quiet.
     let (mut buffer, mut received) = (vec![0; 32 << 10], 0);
     while let Ok(bytes @ 1..) = stream.read(&mut buffer).await {
@@ -107,8 +115,8 @@ async fn an_apply_succeeds_amid_floods_under_a_memory_cap() {
     noisy.write("taken", state(9, "x")).await.expect(200);
 
     // The uploads alone, or the bomb alone, would pass the cap.
-    let _readers = join_all((0..40).map(|_| stall(&slow, "GET", "large", 0))).await;
-    let _uploads = join_all((0..160).map(|_| stall(&slow, "POST", "w", 3 << 20))).await;
+    let _readers = join_all((0..40).map(|_| stall(&slow, "GET", "/state/acme/large", 0))).await;
+    let _uploads = join_all((0..160).map(|_| stall_near_end(&slow, 3 << 20))).await;
     let mut member = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
     member.write_all(&vec![b' '; 1 << 20]).unwrap();
     let bomb = member.finish().unwrap().repeat(512);

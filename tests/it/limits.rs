@@ -8,7 +8,7 @@ use tokio::{
 };
 
 use crate::{
-    floods::LARGE_LANE,
+    floods::{LARGE_LANE, stall_near_end},
     monitoring::metric,
     support::{ADMIN_TOKEN, Caller, Reply, Server, eventually, states::*},
 };
@@ -108,8 +108,8 @@ async fn idle_stalled_and_truncated_requests_end() {
 async fn past_the_memory_budget_large_states_wait_and_small_ones_move() {
     let server = Server::start_with(&["--memory-budget=32MiB", "--memory-wait=200ms"]).await;
     let large = state(1, &"x".repeat(5 << 20));
-    let hog = begin_write(&server, ADMIN_TOKEN, 20 << 20).await;
-    eventually("the budget is taken", async || metric(&server.admin, LARGE_LANE).await > 0).await;
+    let hog = stall_near_end(&server.admin, 20 << 20).await;
+    eventually("the budget is taken", async || metric(&server.admin, LARGE_LANE).await == 28 << 20).await;
     server.admin.write("large", &large).await.refused(503, "busy").saying("memory_budget");
     server.admin.lock("small", "a").await.expect(200);
     server.admin.write("small?ID=a", state(1, "x")).await.expect(200);

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
+use statehouse::api::oauth::{EXCHANGE_GRANT, JWT_TYPE};
 
-use crate::support::{Caller, Server, states::*};
+use crate::support::{Caller, Reply, Server, issuer::Issuer, states::*};
 
 const ROLES: [&str; 6] = ["outputs", "viewer", "reader", "planner", "writer", "admin"];
 
@@ -73,14 +74,28 @@ fn rule(operation: &str) -> Option<(Needs, &'static str, Value)> {
     })
 }
 
-/// Each operation's ID, method and path, with the verbs that only an extension can describe.
-fn operations() -> Vec<(String, String, String)> {
+struct Operation {
+    id: String,
+    method: String,
+    template: String,
+    /// The status with which it reports that it has done its job.
+    success: u16,
+}
+
+/// With the verbs that only an extension can describe.
+fn operations() -> Vec<Operation> {
     let document: Value = yaml_serde::from_str(include_str!("../../openapi.yaml")).unwrap();
     let mut all = Vec::new();
     for (path, item) in document["paths"].as_object().unwrap() {
         let usual = item.as_object().unwrap().iter().filter_map(|(method, it)| Some((method, it.get("operationId")?)));
         for (method, id) in usual.chain(item["x-other-methods"].as_object().into_iter().flatten()) {
-            all.push((id.as_str().unwrap().to_owned(), method.to_uppercase(), path.clone()));
+            let creates = !item[method]["responses"]["201"].is_null();
+            all.push(Operation {
+                id: id.as_str().unwrap().to_owned(),
+                method: method.to_uppercase(),
+                template: path.clone(),
+                success: if creates { 201 } else { 200 },
+            });
         }
     }
     all
@@ -92,7 +107,7 @@ struct Party {
     may: Box<dyn Fn(Needs) -> bool>,
 }
 
-async fn parties(server: &Server) -> Vec<Party> {
+async fn parties(server: &Server, project: &str) -> Vec<Party> {
     use Needs::*;
     let rank = |role: &str| ROLES.iter().position(|it| *it == role).unwrap();
     let party = |name: &str, caller, may: Box<dyn Fn(Needs) -> bool>| Party { name: name.to_owned(), caller, may };
@@ -104,12 +119,12 @@ async fn parties(server: &Server) -> Vec<Party> {
         party("another project's admin", admin_of("other", None).await, Box::new(|_| false)),
         party(
             "an admin outside the glob",
-            admin_of("acme", Some("dev/**")).await,
+            admin_of(project, Some("dev/**")).await,
             Box::new(|needs| needs == PartOfProject),
         ),
         party(
             "an admin inside the glob",
-            admin_of("acme", Some("prod/*")).await,
+            admin_of(project, Some("prod/*")).await,
             Box::new(|needs| matches!(needs, PartOfProject | Workspace(_))),
         ),
         party("a server admin", server.admin.clone(), Box::new(|_| true)),
@@ -123,50 +138,110 @@ async fn parties(server: &Server) -> Vec<Party> {
             ProjectAdmin => role == "admin",
             _ => false,
         };
-        all.push(party(role, server.caller(role).await, Box::new(may)));
+        all.push(party(role, server.caller_with(project, json!({ "name": role, "role": role })).await, Box::new(may)));
     }
     all
 }
 
+/// Sets up what an operation needs in order to succeed on `workspace`, and returns what stands for `{id}` in its path.
+async fn arrange(server: &Server, issuer: &Issuer, operation: &str, workspace: &str, caller: &Caller) -> String {
+    let admin = &server.admin;
+    let create = async |kind: &str| {
+        let (_, _, body) = rule(&format!("{kind}.create")).unwrap();
+        admin.call("POST", &format!("/api/v1/projects/acme/{kind}s"), body).await.expect(201).json()["id"].clone()
+    };
+    let mut id = Value::Null;
+    match operation {
+        "refused.state" | "refused.diff" | "refused.promote" | "refused.discard" => {
+            admin.write(workspace, state(1, "refused")).await.expect(409);
+            id = admin.look(&format!("{workspace}/refused-writes")).await.each("id")[0].take();
+        }
+        "lock.read" => _ = admin.lock(workspace, "a").await.expect(200),
+        // Only an admin may release another's lock. Whoever may not take one must not get as far as to miss it.
+        "lock.release" | "lock.force_release" => _ = caller.lock_for(workspace, "a", "OperationTypePlan").await,
+        "workspace.restore" => _ = admin.delete(workspace).await.expect(200),
+        "workspace.unfreeze" => {
+            admin.rest("PUT", &format!("{workspace}/freeze"), json!({ "reason": "x" })).await.expect(200);
+        }
+        "version.purge" => _ = admin.write(workspace, empty_state(2)).await.expect(200),
+        "token.revoke" => id = create("token").await,
+        "grant.delete" => id = create("grant").await,
+        "webhook.delete" | "webhook.test" | "webhook.deliveries" => id = create("webhook").await,
+        "token.revoke_exchanged" => {
+            admin.with_token(&issuer.token(json!({}))).exchanged().await;
+            id = admin.get("/api/v1/tokens").await.each("id")[0].take();
+        }
+        _ => {}
+    }
+    id.as_str().unwrap_or_default().to_owned()
+}
+
+/// The open routes take their credential in a form.
+async fn form_for(server: &Server, issuer: &Issuer, operation: &str) -> Option<Vec<(&'static str, String)>> {
+    let jwt = issuer.token(json!({}));
+    match operation {
+        "oauth.exchange" => Some(vec![
+            ("grant_type", EXCHANGE_GRANT.to_owned()),
+            ("subject_token_type", JWT_TYPE.to_owned()),
+            ("subject_token", jwt),
+        ]),
+        "oauth.revoke" => Some(vec![("token", server.admin.with_token(&jwt).exchanged().await.token)]),
+        _ => None,
+    }
+}
+
 #[tokio::test]
 async fn every_operation_answers_exactly_those_who_may_use_it() {
-    let missing: BTreeSet<_> = operations().into_iter().map(|(id, ..)| id).filter(|id| rule(id).is_none()).collect();
+    let missing: BTreeSet<_> = operations().into_iter().map(|it| it.id).filter(|id| rule(id).is_none()).collect();
     assert!(missing.is_empty(), "add these to `rule`: {missing:?}");
 
-    let server = Server::start_with(&["--webhook-networks=127.0.0.1"]).await;
+    let issuer = Issuer::start().await;
+    let server =
+        Server::start_from(Server::config_with_file(&["--webhook-networks=127.0.0.1"], &issuer.toml(""))).await;
     server.create_project("other").await;
-    server.admin.write("prod/guarded", state(1, "keeps the project, and is there to be found")).await.expect(200);
-    let parties = parties(&server).await;
-    for (id, method, template) in operations() {
+    server.admin.write("prod/guarded", state(1, "is there to be found")).await.expect(200);
+    let parties_of_acme = parties(&server, "acme").await;
+    for Operation { id, method, template, success } in operations() {
         let (needs, query, body) = rule(&id).unwrap();
-        for Party { name, caller, may } in &parties {
-            // A workspace each, so that one caller's success cannot refuse the next.
+        for (number, mut party) in parties_of_acme.iter().enumerate() {
+            // A workspace each, so that one caller's success cannot refuse the next. Likewise an empty project.
             let workspace = format!("prod%2Fguarded-{}", uuid::Uuid::new_v4().simple());
             if matches!(needs, Needs::Workspace(_)) {
                 server.admin.write(&workspace, empty_state(1)).await.expect(200);
             }
-            let path =
-                template.replace("{project}", "acme").replace("{workspace}", &workspace).replace("{version}", "1");
-            let path = path.replace("{id}", &uuid::Uuid::max().to_string()) + query;
-            let reply = if body.is_null() {
-                caller.send(&method, &path, "").await
-            } else {
-                caller.call(&method, &path, body.clone()).await
-            };
-
-            let context = format!("{method} {template} by {name}: {} {}", reply.status, reply.text());
-            match needs {
-                Needs::Nothing => assert!(reply.status == 200 || reply.status == 400, "{context}"),
-                _ if caller.token.is_empty() => assert_eq!(reply.status, 401, "{context}"),
-                Needs::Credential => {
-                    assert_eq!(reply.status, 200, "{context}");
-                    // A caller's own refusals repeat the names that it asked for.
-                    let blind = !may(Needs::Workspace("viewer")) && id != "identity.read";
-                    assert!(!blind || !reply.text().contains("guarded"), "{context}");
-                }
-                _ if may(needs) => assert!(matches!(reply.status, 200 | 201 | 404 | 409), "{context}"),
-                _ => assert_eq!(reply.status, 403, "{context}"),
+            let mut project = "acme".to_owned();
+            let parties_of_project;
+            if id == "project.delete" {
+                project = format!("empty{number}");
+                server.create_project(&project).await;
+                parties_of_project = parties(&server, &project).await;
+                party = &parties_of_project[number];
             }
+            let Party { name, caller, may } = party;
+
+            let path = template.replace("{project}", &project).replace("{workspace}", &workspace);
+            let path = path
+                .replace("{version}", "1")
+                .replace("{id}", &arrange(&server, &issuer, &id, &workspace, caller).await);
+            let request = caller.request(&method, &(path + query));
+            let reply = Reply::to(match form_for(&server, &issuer, &id).await {
+                Some(form) => request.form(&form),
+                None if body.is_null() => request,
+                None => request.json(&body),
+            })
+            .await;
+
+            let expected = match needs {
+                Needs::Nothing => success,
+                _ if caller.token.is_empty() => 401,
+                _ if needs == Needs::Credential || may(needs) => success,
+                _ => 403,
+            };
+            let context = format!("{method} {template} by {name}: {}", reply.text());
+            assert_eq!(reply.status, expected, "{context}");
+            // A caller's own refusals repeat the names that it asked for.
+            let is_blind = needs == Needs::Credential && !may(Needs::Workspace("viewer")) && id != "identity.read";
+            assert!(!is_blind || !reply.text().contains("guarded"), "{context}");
         }
     }
 }

@@ -65,6 +65,21 @@ async fn a_request_id_joins_the_answer_the_json_log_and_the_audit_trail() {
 }
 
 #[tokio::test]
+async fn all_log_lines_of_a_request_share_its_span() {
+    let setup = Server::start().await;
+    setup.admin.write("w", state(1, "x")).await.expect(200);
+    setup.database.execute("UPDATE objects SET sealed = 'damaged'").await;
+    let process = Launch::on(&setup.database).flags(&["--log-format=json"]).start().await;
+    let reply = process.admin().write("w", state(2, "y")).await.expect(200);
+    let id = reply.headers["x-request-id"].to_str().unwrap();
+    let lines = process.logs().lines().map(|line| line.parse().unwrap()).collect::<Vec<Value>>();
+    let mut messages: Vec<_> =
+        lines.iter().filter(|line| line["span"]["id"] == id).map(|line| &line["message"]).collect();
+    messages.dedup();
+    assert_eq!(messages, ["a write found damage, and builds on none of it", "request"]);
+}
+
+#[tokio::test]
 async fn health_succeeds_only_on_a_ready_server() {
     let server = Server::start().await;
     let health = async |url: &str| {

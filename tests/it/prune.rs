@@ -1,6 +1,7 @@
 //! Purging versions, and retention.
 
 use serde_json::{Value, json};
+use statehouse::service::ops::housekeeping;
 
 use crate::support::{Server, states::*};
 
@@ -86,7 +87,7 @@ async fn retention_keeps_what_its_policy_says() {
     }
     server.configure(json!({ "retention": { "keep_versions": 1 } })).await;
     server.admin.rest("PUT", "w/freeze", json!({ "reason": "incident" })).await.expect(200);
-    statehouse::service::ops::housekeeping::housekeeping(&server.app).await.unwrap();
+    housekeeping::apply_retention(&server.app).await.unwrap();
     assert_eq!(versions(&server).await.len(), 9);
 
     server.configure(json!({ "retention": { "thin_runs_after_days": 0 } })).await;
@@ -94,7 +95,7 @@ async fn retention_keeps_what_its_policy_says() {
     let replica = server.replica().await;
     let run = |it: &Server| {
         let app = it.app.clone();
-        tokio::spawn(async move { statehouse::service::ops::housekeeping::housekeeping(&app).await })
+        tokio::spawn(async move { housekeeping::apply_retention(&app).await })
     };
     for outcome in futures_util::future::join_all([run(&server), run(&replica), run(&server)]).await {
         outcome.unwrap().unwrap();
@@ -114,7 +115,7 @@ async fn a_state_that_stood_for_long_outlives_the_write_that_replaces_it() {
     server.admin.write("w", version(1)).await.expect(200);
     server.database.execute("UPDATE versions SET created_at = now() - interval '90 days'").await;
     server.admin.write("w", version(2)).await.expect(200);
-    statehouse::service::ops::housekeeping::housekeeping(&server.app).await.unwrap();
+    housekeeping::apply_retention(&server.app).await.unwrap();
     assert_eq!(versions(&server).await, [2, 1]);
 }
 
@@ -139,7 +140,7 @@ async fn a_purge_takes_the_refused_write_that_a_forced_push_repeated() {
 async fn one_run_does_not_push_the_state_before_it_out_of_a_count() {
     let server = Server::start().await;
     server.configure(json!({ "retention": { "keep_versions": 2 } })).await;
-    let prune = async || statehouse::service::ops::housekeeping::housekeeping(&server.app).await.unwrap();
+    let prune = async || housekeeping::apply_retention(&server.app).await.unwrap();
     server.admin.write("w", version(1)).await.expect(200);
     server.admin.lock("w", "run").await.expect(200);
     for number in 2..=5 {

@@ -1,6 +1,7 @@
 //! Pushes that would undo work which their sender never saw, and the bases that writes record.
 
 use serde_json::{Value, json};
+use statehouse::service::ops::housekeeping;
 
 use crate::support::{Caller, Cli, Reply, Server, states::*};
 
@@ -96,7 +97,7 @@ async fn the_file_of_a_run_that_an_outage_cut_off_is_stale_after_another_apply()
     fail_to_write(&server.admin).await;
     apply(&server.admin, 4, "web=3 bucket logs db").await;
     server.database.execute("UPDATE locks SET ended_at = ended_at - interval '3 days'").await;
-    statehouse::service::ops::housekeeping::housekeeping(&server.app).await.unwrap();
+    housekeeping::forget_expired(&server.app).await.unwrap();
     for _ in 0..2 {
         let refusal = push(&server.admin, 5, "web=3 bucket logs").await.refused(409, "stale_state");
         refusal.saying("made from version 3, and would undo: terraform_data.db.");

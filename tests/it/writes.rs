@@ -1,6 +1,7 @@
 //! The write rules, names and deletion, over HTTP.
 
 use serde_json::json;
+use statehouse::service::ops::housekeeping;
 
 use crate::support::{Reply, Server, states::*};
 
@@ -184,7 +185,8 @@ async fn housekeeping_purges_only_what_is_due() {
         .database
         .execute("UPDATE refused_writes SET expires_at = now() FROM workspaces w WHERE w.id = workspace_id AND live")
         .await;
-    statehouse::service::ops::housekeeping::housekeeping(&server.app).await.unwrap();
+    housekeeping::forget_expired(&server.app).await.unwrap();
+    housekeeping::purge_deleted(&server.app).await.unwrap();
 
     assert_eq!(server.database.texts("SELECT name FROM workspaces ORDER BY 1").await, ["live", "recent"]);
     assert_eq!(server.database.count("objects").await, 4);

@@ -65,7 +65,7 @@ impl TransitKey {
 
     pub async fn wrap(&self, owner: Uuid, key: &PlainKey) -> Result<Vec<u8>> {
         let request = json!({ "plaintext": BASE64_STANDARD.encode(key.with_owner(owner)) });
-        let ciphertext = self.call("encrypt", request, "ciphertext").await.map_err(|error| self.unavailable(&error))?;
+        let ciphertext = self.call("encrypt", request, "ciphertext").await.map_err(|error| self.unavailable(error))?;
         Ok(ciphertext.as_bytes().to_vec())
     }
 
@@ -78,7 +78,7 @@ impl TransitKey {
         let request = json!({ "ciphertext": String::from_utf8_lossy(wrapped) });
         let plaintext = match self.call("decrypt", request, "plaintext").await {
             Err(error) if error.downcast_ref().is_some_and(is_damage) => return Ok(None),
-            outcome => outcome.map_err(|error| self.unavailable(&error))?,
+            outcome => outcome.map_err(|error| self.unavailable(error))?,
         };
         let bytes = Zeroizing::new(BASE64_STANDARD.decode(plaintext).unwrap_or_default());
         Ok(PlainKey::owned_by(owner, &bytes).inspect(|key| self.recent.insert(owner, wrapped, key.clone())))
@@ -97,8 +97,8 @@ impl TransitKey {
         Ok(text.to_owned().into())
     }
 
-    fn unavailable(&self, cause: &anyhow::Error) -> Error {
+    fn unavailable(&self, cause: anyhow::Error) -> Error {
         Error::new(Code::KeyUnavailable, "The master key in Vault is unavailable. Try again shortly.")
-            .because(format!("{}: {cause:#}", self.id))
+            .because(cause.context(self.id.clone()))
     }
 }

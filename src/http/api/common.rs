@@ -5,8 +5,11 @@ use axum::{
     http::header,
     response::{IntoResponse, Response},
 };
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
+
+use crate::service::Held;
 
 /// The answer of an action that has nothing to report.
 #[derive(Serialize, ToSchema)]
@@ -20,7 +23,7 @@ pub struct Why {
 }
 
 /// A state's exact bytes.
-pub struct StateFile(pub bytes::Bytes);
+pub struct StateFile(pub Held<Bytes>);
 
 impl IntoResponse for StateFile {
     fn into_response(self) -> Response {

@@ -1,6 +1,6 @@
 //! Refused writes.
 
-use axum::{Json, extract::State};
+use axum::{Json, extract::State, response::Response};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::common::{Done, StateFile, Why};
@@ -13,6 +13,7 @@ use crate::{
     authz::{Administer, Browse, Permit, Principal, Read},
     domain::error::Result,
     http::{
+        answer,
         extract::{IdPath, Path, Payload, Query, ValuesQuery, WorkspacePath},
         shared::Shared,
     },
@@ -55,8 +56,8 @@ async fn state(State(app): State<Shared>, permit: Permit<Read>, Path(path): Path
 /// Compare the current state with a refused write
 #[utoipa::path(get, path = "/projects/{project}/workspaces/{workspace}/refused-writes/{id}/diff", operation_id = "refused.diff",
     params(WorkspacePath, IdPath, ValuesQuery), responses((status = 200, description = "What promoting it would change", body = Diff)))]
-async fn diff(State(app): State<Shared>, sight: Sight, Path(path): Path<IdPath>) -> Result<Json<Diff>> {
-    history::refused_diff(&app, &sight, path.id).await.map(Json)
+async fn diff(State(app): State<Shared>, sight: Sight, Path(path): Path<IdPath>) -> Result<Response> {
+    answer::json(history::refused_diff(&app, &sight, path.id).await?).await
 }
 
 /// Make a refused write the current state
@@ -70,8 +71,8 @@ async fn promote(
     Path(path): Path<IdPath>,
     principal: Principal,
     Payload(request): Payload<Repair>,
-) -> Result<Json<Repaired>> {
-    repair::promote(&app, &permit, &principal.visibility::<Browse>()?, path.id, request).await.map(Json)
+) -> Result<Response> {
+    answer::json(repair::promote(&app, &permit, &principal.visibility::<Browse>()?, path.id, request).await?).await
 }
 
 /// Discard a refused write for good

@@ -4,6 +4,7 @@ use axum::{
     Json,
     extract::{Request, State},
     http::StatusCode,
+    response::Response,
 };
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -19,14 +20,17 @@ use crate::{
     authz::{Administer, Browse, Permit, Principal, Read, Write},
     domain::error::{Error, Result},
     http::{
-        body,
+        answer, body,
         extract::{Path, Payload, Query, ValuesQuery, WorkspacePath},
         shared::Shared,
     },
     service::{
         App,
         history::{self, Sight, prune},
-        repair::{self, push},
+        repair::{
+            self,
+            push::{self, Pushed},
+        },
     },
     tfstate::listing::InstanceInfo,
 };
@@ -85,9 +89,11 @@ async fn upload(
     request: Request,
 ) -> Result<(StatusCode, Json<VersionInfo>)> {
     let admin = (options.force || options.verbatim).then(|| principal.permit(permit.target())).transpose()?;
-    let (file, _reservation) = body::read_state(&app, request).await?;
-    let (version, is_new) = push::upload(&app, &permit, admin.as_ref(), file, &options).await?;
-    Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(version)))
+    let file = body::read_state(&app, &permit, request).await?;
+    Ok(match push::upload(&app, &permit, admin.as_ref(), file, &options).await? {
+        Pushed::Stored(version) => (StatusCode::CREATED, Json(version)),
+        Pushed::Unchanged(version) => (StatusCode::OK, Json(version)),
+    })
 }
 
 /// Read what is recorded about a version
@@ -149,9 +155,9 @@ async fn resources(
     Path(path): Path<VersionPath>,
     Query(query): Query<Search>,
     Query(paging): Query<Paging>,
-) -> Result<Json<Page<InstanceInfo>>> {
+) -> Result<Response> {
     let version = path.number(&app, &sight.browse()).await?;
-    history::resources(&app, &sight, version, query.search, &paging).await.map(Json)
+    answer::json(history::resources(&app, &sight, version, query.search, &paging).await?).await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -166,9 +172,8 @@ struct Span {
 /// Compare two versions
 #[utoipa::path(get, path = "/projects/{project}/workspaces/{workspace}/diff", operation_id = "version.diff",
     params(WorkspacePath, Span, ValuesQuery), responses((status = 200, description = "By address", body = VersionDiff)))]
-async fn diff(State(app): State<Shared>, sight: Sight, Query(span): Query<Span>) -> Result<Json<VersionDiff>> {
-    let (from, to, diff) = history::diff(&app, &sight, span.from, span.to).await?;
-    Ok(Json(VersionDiff { from, to, diff }))
+async fn diff(State(app): State<Shared>, sight: Sight, Query(span): Query<Span>) -> Result<Response> {
+    answer::json(history::diff(&app, &sight, span.from, span.to).await?).await
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -200,6 +205,6 @@ async fn rollback(
     permit: Permit<Administer>,
     principal: Principal,
     Payload(request): Payload<Rollback>,
-) -> Result<Json<Repaired>> {
-    repair::rollback(&app, &permit, &principal.visibility::<Browse>()?, request).await.map(Json)
+) -> Result<Response> {
+    answer::json(repair::rollback(&app, &permit, &principal.visibility::<Browse>()?, request).await?).await
 }

@@ -1,6 +1,6 @@
 //! Workspaces, their locks and their freezes.
 
-use axum::{Json, extract::State};
+use axum::{Json, extract::State, response::Response};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
@@ -19,6 +19,7 @@ use crate::{
         names::Target,
     },
     http::{
+        answer,
         extract::{Payload, ProjectPath, Query, ValuesQuery, WorkspacePath},
         shared::Shared,
     },
@@ -232,10 +233,6 @@ async fn heartbeat(
 /// List the current state's outputs
 #[utoipa::path(get, path = "/projects/{project}/workspaces/{workspace}/outputs", operation_id = "outputs.list",
     params(WorkspacePath, ValuesQuery, Paging), responses((status = 200, description = "By name", body = Page<OutputInfo>)))]
-async fn outputs(
-    State(app): State<Shared>,
-    sight: Sight,
-    Query(paging): Query<Paging>,
-) -> Result<Json<Page<OutputInfo>>> {
-    paging.slice(history::outputs(&app, &sight).await?).map(Json)
+async fn outputs(State(app): State<Shared>, sight: Sight, Query(paging): Query<Paging>) -> Result<Response> {
+    answer::json(history::outputs(&app, &sight, &paging).await?).await
 }

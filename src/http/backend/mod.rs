@@ -11,6 +11,7 @@ use axum::{
 };
 use serde::Deserialize;
 use serde_json::json;
+use tracing::Instrument;
 use utoipa::{IntoParams, OpenApi, openapi::extensions::ExtensionsBuilder};
 use uuid::Uuid;
 
@@ -36,7 +37,8 @@ use crate::{
     },
     service::{
         protocol::{
-            grace, locks, outputs, read,
+            grace, locks, outputs,
+            read::{self, Served},
             write::{self, WriteRequest},
         },
         repair::delete,
@@ -141,9 +143,11 @@ fn state_headers(stored: Stored) -> impl IntoResponse + axum::response::IntoResp
 #[utoipa::path(get, path = "/state/{project}/{workspace}", operation_id = "state.read", params(StatePath),
     responses((status = 200, description = "The exact bytes that were written", body = Object)))]
 async fn read(app: &Shared, permit: Permit<Read>, gzip: bool) -> Result<Response> {
-    let (stored, bytes) = read::read(app, &permit, gzip).await?;
-    let headers = state_headers(Stored { size: bytes.len(), ..stored });
-    Ok((headers, gzip.then_some([(header::CONTENT_ENCODING, "gzip")]), bytes).into_response())
+    let answer = read::read(app, &permit, gzip).await?.map(|Served { stored, bytes }| {
+        let headers = state_headers(Stored { size: bytes.len(), ..stored });
+        (headers, gzip.then_some([(header::CONTENT_ENCODING, "gzip")]), bytes)
+    });
+    Ok(answer.into_response())
 }
 
 async fn peek(app: &Shared, permit: Permit<Read>) -> Result<Response> {
@@ -167,12 +171,11 @@ async fn outputs(app: &Shared, permit: OutputsPermit) -> Result<Response> {
 async fn write(app: Shared, permit: Permit<Write>, request: Request) -> Result<()> {
     let lock_id = lock_id(&request)?;
     let objection = wrong_workspace(&request, permit.target());
-    let (upload, reservation) = body::read_state(&app, request).await?;
+    let upload = body::read_state(&app, &permit, request).await?;
+    let request = upload.map(|upload| WriteRequest { upload, lock_id, objection });
     // A task of its own: a state that arrived whole is stored even if its sender dies waiting for the answer.
-    let storing = app.clone().writes.spawn(async move {
-        let _reservation = reservation;
-        write::write(&app, &permit, &WriteRequest { upload, lock_id, objection }).await
-    });
+    let writes = app.writes.clone();
+    let storing = writes.spawn(async move { write::write(&app, &permit, request).await }.in_current_span());
     storing.await.map_err(Error::internal)?
 }
 

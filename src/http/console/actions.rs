@@ -5,7 +5,7 @@ use axum::{Router, extract::State, response::Redirect, routing::get};
 use serde::Deserialize;
 
 use super::{
-    diff::Plan,
+    diff::PlanView,
     frame::{Frame, View},
     input::Input,
     show::{Number, Text, workspace_page},
@@ -33,10 +33,10 @@ use crate::{
         shared::Shared,
     },
     service::{
-        App,
+        App, Held,
         estate::{self, projects},
         history::{self, Sight},
-        protocol::locks,
+        protocol::locks::{self, Unlocked},
         repair::{self, delete, lifecycle},
     },
 };
@@ -65,7 +65,7 @@ struct Preview {
     warnings: Vec<String>,
     lists: Vec<(&'static str, Vec<String>)>,
     consumers: Vec<Affected>,
-    plan: Option<Plan>,
+    plan: Option<PlanView>,
     /// What was previewed, so that nothing else is done.
     pinned: Vec<(&'static str, String)>,
 }
@@ -83,7 +83,8 @@ impl Preview {
         Self { title: title.into(), effects: effects.iter().map(|it| (*it).to_owned()).collect(), ..Self::default() }
     }
 
-    fn of_repair(frame: &Frame, header: &Header, title: String, it: Repaired) -> Result<Self> {
+    async fn of_repair(frame: &Frame, header: &Header, title: String, repair: Held<Repaired>) -> Result<Self> {
+        let Held { value: it, room } = repair;
         let becomes = format!(
             "It becomes version {}, with serial {}. The current state stays in the history.",
             it.version, it.serial
@@ -94,7 +95,7 @@ impl Preview {
             .into_iter()
             .chain([("expect_version", it.previous_version)]);
         Ok(Self {
-            plan: Some(Plan::of(frame, header, &it.diff)?),
+            plan: Some(PlanView::of(frame, header, Held { value: it.diff, room }).await?),
             warnings: it.warnings,
             lists: [(FORGETS, it.forgets), (RECLAIMS, it.reclaims)]
                 .into_iter()
@@ -151,7 +152,7 @@ async fn preview_rollback(State(app): State<Shared>, frame: Frame, permit: Admin
     let preview = repair::rollback(&app, &permit, &frame.principal.visibility::<Browse>()?, request).await?;
     let (header, title) =
         (Header::load(&app, &frame, &permit).await?, format!("Roll back to version {}", asked.version.unwrap_or(0)));
-    Preview::of_repair(&frame, &header, title, preview)?.show(&frame, &header)
+    Preview::of_repair(&frame, &header, title, preview).await?.show(&frame, &header)
 }
 
 async fn rollback(
@@ -175,7 +176,7 @@ async fn preview_promote(
     let request = Repair { dry_run: true, ..Repair::default() };
     let preview = repair::promote(&app, &permit, &frame.principal.visibility::<Browse>()?, id, request).await?;
     let header = Header::load(&app, &frame, &permit).await?;
-    Preview::of_repair(&frame, &header, "Promote the refused write".into(), preview)?.show(&frame, &header)
+    Preview::of_repair(&frame, &header, "Promote the refused write".into(), preview).await?.show(&frame, &header)
 }
 
 async fn promote(
@@ -201,7 +202,7 @@ async fn preview_discard(
     Path(IdPath { id }): Path<IdPath>,
 ) -> View {
     let (header, sight) = (Header::load(&app, &frame, &permit).await?, Sight::Shapes(permit.to_browse()));
-    let plan = Some(Plan::of(&frame, &header, &history::refused_diff(&app, &sight, id).await?)?);
+    let plan = Some(PlanView::of(&frame, &header, history::refused_diff(&app, &sight, id).await?).await?);
     let effects = [
         "This deletes it for good. It may be the only record of what an apply created.",
         "It differs from the current state as shown.",
@@ -251,9 +252,9 @@ async fn unlock(
     let id = percent_encoding::percent_decode_str(&asked.lock_id).decode_utf8_lossy().into_owned();
     check_lock_id(&id)?;
     let named = LockBody { id, ..LockBody::default() };
-    let released =
+    let unlocked =
         locks::unlock(&app, &frame.principal.permit(permit.target())?, Some(&named), Some(asked.reason()?)).await?;
-    done(&app, &permit, if released { "unlock" } else { "unlock-nothing" }).await
+    done(&app, &permit, if unlocked == Unlocked::Released { "unlock" } else { "unlock-nothing" }).await
 }
 
 async fn preview_freezing(app: &App, frame: &Frame, permit: &Admin, title: &str, effects: &[&str]) -> View {

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     api::audit::{AuditEntry, AuditFilter},
-    domain::{audit_kind::AuditKind, text::excerpt},
+    domain::{event::AuditKind, text::excerpt},
     http::shared::Shared,
     service::identity::audit::Trail,
 };

@@ -5,7 +5,7 @@ use axum::{Router, extract::State, http::header, response::IntoResponse, routing
 use serde::Deserialize;
 
 use super::{
-    diff::Plan,
+    diff::PlanView,
     frame::{Frame, Pager, View},
     input::Input,
     reveal::Reveal,
@@ -25,6 +25,7 @@ use crate::{
     },
     http::shared::Shared,
     service::{
+        Held,
         estate::drift,
         history::{self, Sight},
     },
@@ -42,12 +43,12 @@ pub fn routes() -> Router<Shared> {
 }
 
 /// A state that cannot be looked into, or none at all, is something to say on the page and not a failure.
-fn or_why_not<T>(outcome: Result<Page<T>>) -> Result<(Page<T>, Option<String>)> {
+fn or_why_not<T>(outcome: Result<Held<Page<T>>>) -> Result<(Page<T>, Option<String>)> {
     match outcome {
         Err(error) if matches!(error.code, Code::OpaqueState | Code::NoState) => {
             Ok((Page::of(Vec::new()), Some(error.detail)))
         }
-        outcome => outcome.map(|page| (page, None)),
+        outcome => Ok((outcome?.value, None)),
     }
 }
 
@@ -118,8 +119,7 @@ struct Outputs<'a> {
 
 async fn outputs(State(app): State<Shared>, frame: Frame, sight: Sight) -> View {
     let header = Header::load(&app, &frame, &sight.browse()).await?;
-    let (page, why_not) =
-        or_why_not(history::outputs(&app, &sight).await.and_then(|all| frame.paging(100).slice(all)))?;
+    let (page, why_not) = or_why_not(history::outputs(&app, &sight, &frame.paging(100)).await)?;
     let (reveal, pager) = (Reveal::new(&frame, &header, &sight), frame.pager(&page));
     let rows = page.items.iter().map(|it| (it, excerpt(&it.value.to_string(), 4000))).collect();
     frame.page(&header.title("Outputs"), Outputs { header: &header, reveal, rows, why_not, pager })
@@ -129,7 +129,7 @@ async fn outputs(State(app): State<Shared>, frame: Frame, sight: Sight) -> View 
 #[template(path = "drift.html")]
 struct DriftPage<'a> {
     header: &'a Header,
-    plan: Option<Plan>,
+    plan: Option<PlanView>,
     reports: Vec<DriftReport>,
 }
 
@@ -137,9 +137,11 @@ async fn drift(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) 
     let header = Header::load(&app, &frame, &permit).await?;
     let reports = drift::reports(&app, &permit, &Paging::first(10)).await?.items;
     let latest = reports.first().filter(|_| header.info.drift.last_seen_since().is_some());
-    let plan = latest
-        .map(|it| Plan::new(&frame, &header, it.blocks(), format!("Instances that differ: {}.", it.drifted)))
-        .transpose()?;
+    let mut plan = None;
+    if let Some(report) = latest {
+        let page = PlanView::paging(&frame).slice(report.blocks())?;
+        plan = Some(PlanView::new(&frame, &header, page, format!("Instances that differ: {}.", report.drifted)));
+    }
     frame.page(&header.title("Drift"), DriftPage { header: &header, plan, reports })
 }
 

@@ -2,8 +2,9 @@
 
 use axum::{
     extract::FromRequestParts,
-    http::{HeaderMap, HeaderName, header, request::Parts},
+    http::{HeaderName, header, request::Parts},
 };
+use cookie::{Cookie, SameSite};
 
 use crate::{
     config::base_url,
@@ -16,7 +17,7 @@ pub const ATTEMPT: &str = "statehouse-attempt";
 
 pub struct Site {
     pub url: String,
-    headers: HeaderMap,
+    cookies: Vec<Cookie<'static>>,
 }
 
 impl FromRequestParts<Shared> for Site {
@@ -33,31 +34,38 @@ impl FromRequestParts<Shared> for Site {
             .clone()
             .or_else(seen)
             .ok_or_else(|| Error::invalid("The Host header is not valid."))?;
-        Ok(Self { url, headers: parts.headers.clone() })
+        // Lossy, so that another application's cookie in another encoding does not hide ours.
+        let lines = parts.headers.get_all(header::COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
+        let cookies = lines.flat_map(Cookie::split_parse).flatten().map(Cookie::into_owned).collect();
+        Ok(Self { url, cookies })
     }
 }
 
 impl Site {
-    /// Under TLS, a prefix with which no other host can set it.
-    fn name_and_scope(&self, name: &str) -> (String, &'static str) {
-        if self.url.starts_with("https:") {
-            (format!("__Host-{name}"), "Path=/; Secure")
-        } else {
-            (name.to_owned(), "Path=/ui")
-        }
+    fn is_secure(&self) -> bool {
+        self.url.starts_with("https:")
+    }
+
+    /// Under TLS, with the prefix that keeps other hosts from setting it.
+    fn full_name(&self, name: &str) -> String {
+        if self.is_secure() { format!("__Host-{name}") } else { name.to_owned() }
     }
 
     pub fn cookie(&self, name: &str) -> Option<&str> {
-        let (name, _) = self.name_and_scope(name);
-        let mut lines =
-            self.headers.get_all(header::COOKIE).iter().flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
-        lines.find_map(|pair| str::from_utf8(pair).ok()?.trim().strip_prefix(&name)?.strip_prefix('='))
+        let name = self.full_name(name);
+        self.cookies.iter().find(|cookie| cookie.name() == name).map(Cookie::value)
     }
 
-    /// Lax, so that a link from elsewhere opens signed in. No GET changes anything.
     pub fn set(&self, name: &str, value: &str, seconds: u64) -> (HeaderName, String) {
-        let (name, scope) = self.name_and_scope(name);
-        (header::SET_COOKIE, format!("{name}={value}; Max-Age={seconds}; HttpOnly; SameSite=Lax; {scope}"))
+        let cookie = Cookie::build((self.full_name(name), value))
+            .max_age(cookie::time::Duration::seconds(seconds as i64))
+            .http_only(true)
+            // So that a link from elsewhere opens signed in. No GET changes anything.
+            .same_site(SameSite::Lax)
+            .secure(self.is_secure())
+            // The `__Host-` prefix demands the root.
+            .path(if self.is_secure() { "/" } else { "/ui" });
+        (header::SET_COOKIE, cookie.to_string())
     }
 
     pub fn clear(&self, name: &str) -> (HeaderName, String) {

@@ -14,15 +14,19 @@ use super::{
 };
 use crate::{
     api::{
-        phrasing::{Block, blocks, conclusion},
-        version::VersionInfo,
+        page::{Page, Paging},
+        phrasing::{Block, changes, conclusion},
+        version::{VersionDiff, VersionInfo},
     },
     domain::error::Result,
     http::{
         extract::{IdPath, Path},
         shared::Shared,
     },
-    service::history::{self, Sight},
+    service::{
+        Held,
+        history::{self, Sight},
+    },
     tfstate::diff::Diff,
 };
 
@@ -36,26 +40,32 @@ pub fn routes() -> Router<Shared> {
 
 #[derive(Template)]
 #[template(path = "parts/plan.html")]
-pub struct Plan {
+pub struct PlanView {
     workspace: String,
     blocks: Vec<Block>,
     conclusion: String,
     pager: Pager,
 }
 
-impl Plan {
-    pub fn new(
-        frame: &Frame,
-        header: &Header,
-        blocks: impl Iterator<Item = Block>,
-        conclusion: String,
-    ) -> Result<Self> {
-        let page = frame.paging(BLOCKS_ON_A_PAGE).slice(blocks)?;
-        Ok(Self { workspace: header.href.clone(), pager: frame.pager(&page), blocks: page.items, conclusion })
+impl PlanView {
+    pub fn new(frame: &Frame, header: &Header, page: Page<Block>, conclusion: String) -> Self {
+        Self { workspace: header.href.clone(), pager: frame.pager(&page), blocks: page.items, conclusion }
     }
 
-    pub fn of(frame: &Frame, header: &Header, diff: &Diff) -> Result<Self> {
-        Self::new(frame, header, blocks(diff), conclusion(diff))
+    pub fn paging(frame: &Frame) -> Paging {
+        frame.paging(BLOCKS_ON_A_PAGE)
+    }
+
+    pub async fn of(frame: &Frame, header: &Header, diff: Held<Diff>) -> Result<Self> {
+        let Held { value: diff, room } = diff;
+        let paging = Self::paging(frame);
+        // Finding the changed parts of long values is heavy work, so only this page's are looked for.
+        let phrase = move || {
+            let page = paging.slice(changes(&diff))?;
+            Ok((page.map(|change| change.block(LINES_IN_A_BLOCK)), conclusion(&diff)))
+        };
+        let (page, conclusion) = room.inspect(phrase).await?;
+        Ok(Self::new(frame, header, page, conclusion))
     }
 }
 
@@ -73,19 +83,20 @@ struct DiffPage<'a> {
     from: i64,
     to: VersionInfo,
     is_current: bool,
-    plan: Plan,
+    plan: PlanView,
 }
 
 async fn between_versions(State(app): State<Shared>, frame: Frame, sight: Sight, Input(span): Input<Span>) -> View {
     let header = Header::load(&app, &frame, &sight.browse()).await?;
-    let (from, to, diff) = history::diff(&app, &sight, span.from, span.to).await?;
+    let compared = history::diff(&app, &sight, span.from, span.to).await?;
+    let VersionDiff { from, to, .. } = compared.value;
     let page = DiffPage {
         header: &header,
         reveal: Reveal::new(&frame, &header, &sight),
         from,
         is_current: header.info.version == Some(to),
         to: history::version(&app, &sight.browse(), to).await?,
-        plan: Plan::of(&frame, &header, &diff)?,
+        plan: PlanView::of(&frame, &header, compared.map(|it| it.diff)).await?,
     };
     frame.page(&header.title(&format!("Version {from} to {to}")), page)
 }
@@ -96,7 +107,7 @@ struct RefusedDiff<'a> {
     header: &'a Header,
     reveal: Reveal,
     id: Uuid,
-    plan: Plan,
+    plan: PlanView,
 }
 
 async fn of_refused_write(
@@ -106,7 +117,7 @@ async fn of_refused_write(
     Path(IdPath { id }): Path<IdPath>,
 ) -> View {
     let header = Header::load(&app, &frame, &sight.browse()).await?;
-    let plan = Plan::of(&frame, &header, &history::refused_diff(&app, &sight, id).await?)?;
+    let plan = PlanView::of(&frame, &header, history::refused_diff(&app, &sight, id).await?).await?;
     frame.page(
         &header.title("Refused write"),
         RefusedDiff { header: &header, reveal: Reveal::new(&frame, &header, &sight), id, plan },

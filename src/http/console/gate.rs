@@ -6,7 +6,7 @@ use axum::{
     Extension,
     body::Body,
     extract::{OriginalUri, Request, State},
-    http::header,
+    http::{Uri, header},
     middleware::Next,
     response::{IntoResponse, Redirect, Response},
 };
@@ -21,14 +21,14 @@ use crate::{
     domain::{
         actor::Source,
         backend::encoded,
-        error::{Code, Error},
+        error::{Code, Error, Result},
     },
     http::{
         body::read_small,
-        middleware::{guard::answer_as, operation::Operation},
+        middleware::{guard::conclude, operation::Operation},
         shared::Shared,
     },
-    service::identity::sign_in,
+    service::{App, identity::sign_in},
 };
 
 #[derive(Template)]
@@ -36,6 +36,13 @@ use crate::{
 struct ErrorPage {
     problem: Problem,
     request_id: uuid::Uuid,
+}
+
+/// A request from someone who is signed in.
+struct Entry {
+    frame: Frame,
+    /// A post without its sign-in's form token, which another site may have caused.
+    is_forged: bool,
 }
 
 pub async fn gate(
@@ -47,55 +54,67 @@ pub async fn gate(
     request: Request,
     next: Next,
 ) -> Response {
-    let ((mut parts, body), mut frame) = (request.into_parts(), None);
+    let (mut parts, body) = request.into_parts();
     let is_read = parts.method.is_safe();
-    let admit = async {
-        // The body first, so that a slow one cannot carry a sign-in past its end.
-        let fields = match is_read {
-            true => Fields::parse(uri.query().unwrap_or_default().as_bytes()),
-            false => Fields::parse(&read_small(Request::new(body), &app).await?),
-        };
-        let Some(cookie) = site.cookie(SIGN_IN) else { return Ok(None) };
-        let Some(principal) = sign_in::resume(&app, cookie, source).await? else { return Ok(None) };
-        let csrf = hex::encode(app.keyed_hash(format!("form {cookie}").as_bytes()));
-        Ok::<_, Error>(Some(Frame { principal, csrf, site_url: site.url.clone(), path: uri.path().to_owned(), fields }))
-    };
-    let response = match admit.await {
-        Ok(Some(admitted)) => {
-            let is_own = is_read
-                || verify_slices_are_equal(admitted.fields.get("csrf").as_bytes(), admitted.csrf.as_bytes()).is_ok();
-            let frame = frame.insert(Frame { fields: admitted.fields.clone().with("csrf", ""), ..admitted });
-            parts.extensions.insert(frame.principal.clone());
-            parts.extensions.insert(frame.clone());
-            let answer = async {
-                match is_own {
-                    true => next.run(Request::from_parts(parts, Body::empty())).await,
-                    false => Error::new(Code::Forbidden, "This form is not from your sign-in. Load its page again.")
-                        .into_response(),
-                }
-            };
-            answer_as(&app, &frame.principal, &operation, answer).await
+    let posted = (!is_read).then_some(body);
+
+    let Entry { frame, is_forged } = match identify(&app, &site, &uri, posted, source).await {
+        Ok(Some(entry)) => entry,
+        Ok(None) if is_read => return to_sign_in(&uri),
+        Ok(None) => {
+            let error = Error::new(Code::Unauthenticated, "You are signed out, so nothing was changed. Sign in again.");
+            return errors_as_pages(error.into_response(), None, source);
         }
-        Ok(None) if is_read => {
-            let wanted = uri.path_and_query().map_or("/ui", |it| it.as_str());
-            return Redirect::to(&format!("/ui/login?next={}", encoded(wanted))).into_response();
-        }
-        Ok(None) => Error::new(Code::Unauthenticated, "You are signed out, so nothing was changed. Sign in again.")
-            .into_response(),
-        Err(error) => error.into_response(),
+        Err(error) => return errors_as_pages(error.into_response(), None, source),
     };
-    let Some(problem) = response.extensions().get::<Error>().map(Problem::from) else { return response };
+
+    parts.extensions.insert(frame.principal.clone());
+    parts.extensions.insert(frame.clone());
+    let answer = if is_forged {
+        Error::new(Code::Forbidden, "This form is not from your sign-in. Load its page again.").into_response()
+    } else {
+        next.run(Request::from_parts(parts, Body::empty())).await
+    };
+    let answer = conclude(&app, &frame.principal, &operation, is_read, answer).await;
+    errors_as_pages(answer, Some(&frame), source)
+}
+
+/// None if no one is signed in.
+async fn identify(app: &App, site: &Site, uri: &Uri, posted: Option<Body>, source: Source) -> Result<Option<Entry>> {
+    let is_post = posted.is_some();
+    // The body is read before the sign-in is looked up, so that a slow body cannot outlast the sign-in.
+    let fields = match posted {
+        Some(body) => Fields::parse(&read_small(Request::new(body), app).await?),
+        None => Fields::parse(uri.query().unwrap_or_default().as_bytes()),
+    };
+    let Some(cookie) = site.cookie(SIGN_IN) else { return Ok(None) };
+    let Some(principal) = sign_in::resume(app, cookie, source).await? else { return Ok(None) };
+
+    let csrf = hex::encode(app.keyed_hash(format!("form {cookie}").as_bytes()));
+    let is_forged = is_post && verify_slices_are_equal(fields.get("csrf").as_bytes(), csrf.as_bytes()).is_err();
+    let fields = fields.with("csrf", "");
+    let frame = Frame { principal, csrf, site_url: site.url.clone(), path: uri.path().to_owned(), fields };
+    Ok(Some(Entry { frame, is_forged }))
+}
+
+fn to_sign_in(wanted: &Uri) -> Response {
+    let wanted = wanted.path_and_query().map_or("/ui", |it| it.as_str());
+    Redirect::to(&format!("/ui/login?next={}", encoded(wanted))).into_response()
+}
+
+fn errors_as_pages(answer: Response, frame: Option<&Frame>, source: Source) -> Response {
+    let Some(problem) = answer.extensions().get::<Error>().map(Problem::from) else { return answer };
     let title = problem.title.clone();
-    with_body(response, page(frame.as_ref(), &title, ErrorPage { problem, request_id: source.request_id }))
+    with_body(answer, page(frame, &title, ErrorPage { problem, request_id: source.request_id }))
 }
 
 /// An error's answer, with a page in place of its JSON. It drops the challenge, at which a browser would ask for a password.
 pub fn with_body(answer: Response, page: impl IntoResponse) -> Response {
     let mut response = page.into_response();
     *response.status_mut() = answer.status();
-    response
-        .headers_mut()
-        .extend(answer.headers().get(header::RETRY_AFTER).map(|wait| (header::RETRY_AFTER, wait.clone())));
+    if let Some(wait) = answer.headers().get(header::RETRY_AFTER) {
+        response.headers_mut().insert(header::RETRY_AFTER, wait.clone());
+    }
     *response.extensions_mut() = answer.into_parts().0.extensions;
     response
 }

@@ -3,7 +3,7 @@
 use axum::{
     Extension,
     extract::{Request, State},
-    http::header,
+    http::{StatusCode, header},
     middleware::Next,
     response::{IntoResponse, Response},
 };
@@ -16,10 +16,9 @@ use crate::{
     authz::Principal,
     domain::{
         actor::Source,
-        error::{Code, Error, Result},
+        error::{Error, Result},
     },
-    engine::budget,
-    http::{address::Address, shared::Shared},
+    http::{address::Address, answer::count_until_sent, shared::Shared},
     service::{App, identity::allowance},
 };
 
@@ -40,33 +39,35 @@ pub async fn guard(
     let may_be_excused = Address::of(request.uri().path()).is_some() || operation.action == "lock.heartbeat";
     request.extensions_mut().insert(Standing::new(presented, principal.clone()));
     request.extensions_mut().insert(principal.clone());
-    let answer = async {
-        match principal.check_current() {
-            Err(lapse) if !may_be_excused => lapse.into_response(),
-            _ => next.run(request).await,
-        }
+    let is_read = request.method().is_safe();
+    let answer = match principal.check_current() {
+        Err(lapse) if !may_be_excused => lapse.into_response(),
+        _ => next.run(request).await,
     };
-    Ok(answer_as(&app, &principal, &operation, answer).await)
+    Ok(conclude(&app, &principal, &operation, is_read, answer).await)
 }
 
-/// Runs a request within its principal's share of memory, and audits its refusal.
-pub async fn answer_as(
+/// What follows every request of a known principal: its refusal is audited, and its answer counts as memory in use.
+pub async fn conclude(
     app: &App,
     principal: &Principal,
     operation: &Operation,
-    answer: impl Future<Output = Response>,
+    is_read: bool,
+    answer: Response,
 ) -> Response {
-    let actor = principal.actor.clone();
-    let mut response = budget::on_behalf_of(actor.clone(), answer).await;
-    let unaudited =
-        |error: &&Error| !error.audited && !matches!(error.code, Code::NoState | Code::NotFound | Code::VersionPurged);
-    if let Some(refusal) = response.extensions().get::<Error>().filter(unaudited).cloned()
-        && response.status().is_client_error()
-        && let Err(failure) =
-            allowance::record_refusal(app, principal, &operation.action, &operation.scope, &refusal).await
-    {
-        response = failure.into_response();
-    }
-    response.extensions_mut().insert(actor);
+    let concluded = async {
+        if let Some(refusal) = unaudited_refusal(&answer) {
+            allowance::record_refusal(app, principal, &operation.action, &operation.scope, &refusal).await?;
+        }
+        count_until_sent(app, &principal.actor, is_read, answer).await
+    };
+    let mut response = concluded.await.into_response();
+    response.extensions_mut().insert(principal.actor.clone());
     response
+}
+
+fn unaudited_refusal(answer: &Response) -> Option<Error> {
+    let error = answer.extensions().get::<Error>()?;
+    let is_refusal = answer.status().is_client_error() && answer.status() != StatusCode::NOT_FOUND;
+    (is_refusal && !error.audited).then(|| error.clone())
 }

@@ -1,4 +1,4 @@
-//! Wraps every request: an ID, the limits on headers and pace, one log line, and the metrics.
+//! Wraps every request: an ID and a span for its log lines, the limits on headers and pace, and the metrics.
 
 use std::{sync::Arc, time::Instant};
 
@@ -9,7 +9,7 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
-use tracing::Level;
+use tracing::{Instrument, Level};
 use uuid::Uuid;
 
 use super::{operation::Actions, paced::Paced, standing::Peer};
@@ -36,13 +36,15 @@ pub async fn observe(
     request.extensions_mut().insert(source);
     request.extensions_mut().insert(operation.clone());
 
+    // At the level `error`, so that no log level turns it off.
+    let span = tracing::error_span!("request", id = %source.request_id);
     let header_size: usize = request.headers().iter().map(|(name, value)| name.as_str().len() + value.len()).sum();
     let mut response = match app.limits().max_header_size {
         limit if header_size > limit => {
             let detail = format!("The headers are larger than max_header_size, {}.", rough_size(limit));
             Error::new(Code::HeadersTooLarge, detail).into_response()
         }
-        _ => next.run(request).await,
+        _ => next.run(request).instrument(span.clone()).await,
     };
 
     let (status, took) = (response.status(), started.elapsed());
@@ -55,6 +57,7 @@ pub async fn observe(
     macro_rules! log {
         ($level:expr) => {
             tracing::event!(
+                parent: &span,
                 $level,
                 request_id = %source.request_id,
                 action = operation.action,

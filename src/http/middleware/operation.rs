@@ -9,7 +9,7 @@ use axum::{
 use percent_encoding::percent_decode_str;
 use utoipa::openapi::OpenApi;
 
-use crate::{domain::event::Scope, http::address::Address};
+use crate::{domain::scope::Scope, http::address::Address};
 
 #[derive(Clone, Debug)]
 pub struct Operation {

@@ -17,7 +17,7 @@ use crate::{
 pub const OF_SEARCH_BY_ID: &str = "Only the `id` and `arn` of instances are searched, and only for an exact match. \
     A password or any other value is not found, even where a state holds it.";
 pub const OF_INDEX: &str = "This covers current states only, in the workspaces that you may see: no earlier version, \
-    refused write or deleted workspace, and no state that is encrypted or in format 3.";
+    refused write or deleted workspace, and no state that is too costly to look into, encrypted or in format 3.";
 pub const OF_DEPENDENCIES: &str = "This covers the terraform_remote_state entries of current states, where you may see \
     both ends. Encrypted states and Terragrunt's dependency blocks are not seen.";
 

@@ -2,8 +2,6 @@
 
 use std::collections::HashSet;
 
-use serde_json::json;
-
 use crate::{
     api::{
         drift::DriftReport,
@@ -50,13 +48,14 @@ pub async fn submit(app: &App, permit: &Permit<Plan>, new: NewDriftReport) -> Re
         workspace.insert_drift_report(&new, drifted, previous.as_ref().and_then(|it| it.drifted_since)).await?;
     let is_latest =
         previous.as_ref().is_none_or(|it| (it.version, it.checked_at) <= (report.version, report.checked_at));
-    let details = json!({ "report": report.id, "version": report.version, "drifted": drifted });
-    if let Some(topic) = news(previous.as_ref(), &report).filter(|_| is_latest) {
-        let mut data = details.clone();
-        data["addresses"] = report.changes.iter().take(ADDRESSES_ANNOUNCED).map(|it| &*it.address).collect();
-        workspace.announce(topic, data).await?;
-    }
-    workspace.commit(Event::new("drift.submit", details)).await?;
+    let event = Event::DriftSubmit {
+        report: report.id,
+        version: report.version,
+        drifted,
+        news: news(previous.as_ref(), &report).filter(|_| is_latest),
+        addresses: report.changes.iter().take(ADDRESSES_ANNOUNCED).map(|it| it.address.clone()).collect(),
+    };
+    workspace.commit(event).await?;
     Ok(report)
 }
 

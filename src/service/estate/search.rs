@@ -1,7 +1,5 @@
 //! Answers across workspaces. One that confirms an identifier covers only where the caller is a reader, and is audited.
 
-use serde_json::json;
-
 use super::coverage;
 use crate::{
     api::{
@@ -10,7 +8,7 @@ use crate::{
     },
     authz::{Administer, Browse, Permit, Principal, Read, Visibility},
     domain::{error::Result, event::Event, names::Target},
-    engine::contents,
+    engine::Reach,
     service::{App, naming::Known},
     tfstate::index::IndexChange,
 };
@@ -40,7 +38,7 @@ async fn search_by_id(
     let mut page = app.store.search(&visibility, search, Some(app.engine.hash_key.fingerprint(&[id])), paging).await?;
     if !visibility.is_empty() {
         let places = page.items.iter().map(|it| (&*it.project, &*it.workspace)).collect();
-        app.store.audit_each(&principal.actor, places, Event::new("estate.search", json!({}))).await?;
+        app.store.audit_each(&principal.actor, places, Event::EstateSearch {}).await?;
     }
     page.notes.extend(coverage::of_role(principal)?);
     page.notes.push(coverage::OF_SEARCH_BY_ID.into());
@@ -63,7 +61,7 @@ pub async fn shared_objects(
     let mut page = app.store.shared_objects(&principal.visibility::<Read>()?, project, paging).await?;
     if !page.items.is_empty() {
         let places = page.items.iter().flat_map(|it| &it.owners).map(|it| (&*it.project, &*it.workspace)).collect();
-        app.store.audit_each(&principal.actor, places, Event::new("estate.shared_objects", json!({}))).await?;
+        app.store.audit_each(&principal.actor, places, Event::EstateSharedObjects {}).await?;
     }
     page.notes.extend(coverage::of_role(principal)?);
     page.notes.extend(coverage::of_project_filter(app, principal, project).await?);
@@ -104,17 +102,14 @@ pub async fn consumers(app: &App, visibility: &Visibility, producer: &Target) ->
 
 /// Builds a workspace's part of the index anew, and returns how many instances it holds.
 pub async fn reindex(app: &App, permit: &Permit<Administer>) -> Result<usize> {
-    let size = app.store.view(permit).await.known()?.status.head.map_or(0, |head| head.stored.size);
-    let _reservation = app.engine.budget.reserve(size).await?;
-    let mut workspace = app.store.edit(permit).await.known()?;
-    let Some(head) = workspace.status.head.as_ref().map(|head| head.stored) else { return Ok(0) };
-    let (content, fingerprint) = (contents::load(&app.engine, &mut workspace, head).await?, app.engine.fingerprinter());
-    let whole =
-        app.engine.workers.run(head.size, move || Ok(IndexChange::whole(content.document()?, &fingerprint))).await?;
+    let mut room = app.engine.reservation(permit.actor());
+    let mut workspace = app.engine.edit(permit, &mut room, Reach::Head).await.known()?;
+    let Some(content) = workspace.load_head().await? else { return Ok(0) };
+    let fingerprint = app.engine.fingerprinter();
+    let whole = workspace.room.inspect(move || Ok(IndexChange::whole(content.document()?, &fingerprint))).await?;
     let instances = whole.added.len();
     workspace.replace_index(whole).await?;
-    workspace
-        .commit(Event::new("workspace.reindex", json!({ "version": head.version, "instances": instances })))
-        .await?;
+    let version = workspace.status.head_version();
+    workspace.commit(Event::WorkspaceReindex { version, instances }).await?;
     Ok(instances)
 }

@@ -2,65 +2,70 @@
 
 use std::sync::Arc;
 
-use serde_json::json;
 use uuid::Uuid;
 
 use super::sight::Sight;
 use crate::{
+    api::version::VersionDiff,
     authz::Browse,
     domain::{error::Result, event::Event, version::Stored},
-    engine::{cache::Content, contents},
+    engine::{Content, Held, Reading},
     service::{App, naming::Known},
-    store::{View, Workspace},
     tfstate::diff::Diff,
 };
 
 /// `to` is the latest version unless given, and `from` the one before `to`. Version 0 is the empty state.
-pub async fn diff(app: &App, sight: &Sight, from: Option<i64>, to: Option<i64>) -> Result<(i64, i64, Diff)> {
+pub async fn diff(app: &App, sight: &Sight, from: Option<i64>, to: Option<i64>) -> Result<Held<VersionDiff>> {
     let permit = sight.browse();
-    let mut workspace = app.store.view(&permit).await.known()?;
-    let after = workspace.version(to.unwrap_or(workspace.status.last_version)).await?.stored();
+    let mut workspace = app.engine.read(app.store.view(&permit).await.known()?).with_answer();
+    let to = to.unwrap_or(workspace.status.last_version);
+    let after = workspace.version(to).await?.stored();
     let before = match from {
         Some(0) => None,
-        Some(version) => Some(workspace.version(version).await?),
-        None => workspace.version_up_to(after.version - 1).await?,
+        Some(version) => Some(workspace.version(version).await?.stored()),
+        None => workspace.version_up_to(to - 1).await?.map(|version| version.stored()),
     };
-    let before = before.map(|version| version.stored());
-    let _reservation = contents::reserve(&app.engine, &mut workspace, after.size.max(size_of(before))).await?;
-    let content = contents::load(&app.engine, &mut workspace, after).await?;
-    let diff = compare(app, sight, &mut workspace, before, content).await?;
-    let (from, to) = (before.map_or(0, |before| before.version), after.version);
-    sight.audit(&mut workspace, Event::new("version.diff", json!({ "from": from, "to": to }))).await?;
-    Ok((from, to, diff))
+    let from = before.map_or(0, |before| before.version);
+
+    make_room_for_both(&mut workspace, before, after).await?;
+    let content = workspace.load(after).await?;
+    let diff = compare(sight, &mut workspace, before, content).await?;
+    sight.audit(&mut workspace, Event::VersionDiff { from, to }).await?;
+    Ok(workspace.finish(VersionDiff { from, to, diff }))
 }
 
 /// From the current state to the refused one.
-pub async fn refused_diff(app: &App, sight: &Sight, id: Uuid) -> Result<Diff> {
+pub async fn refused_diff(app: &App, sight: &Sight, id: Uuid) -> Result<Held<Diff>> {
     let permit = sight.browse();
-    let mut workspace = app.store.view(&permit).await.known()?;
-    let (refused, head) = (workspace.refused_write(id).await?, workspace.status.head.as_ref().map(|head| head.stored));
-    let _reservation = contents::reserve(&app.engine, &mut workspace, size_of(head).max(refused.size as usize)).await?;
-    let content = contents::load_refused(&app.engine, &mut workspace, &refused).await?;
-    let diff = compare(app, sight, &mut workspace, head, content).await?;
-    sight.audit(&mut workspace, Event::new("refused.diff", json!({ "id": id }))).await?;
-    Ok(diff)
+    let mut workspace = app.engine.read(app.store.view(&permit).await.known()?).with_answer();
+    let refused = workspace.refused_write(id).await?.stored();
+    let head = workspace.status.head_stored();
+
+    make_room_for_both(&mut workspace, head, refused).await?;
+    let content = workspace.load_refused(id, refused).await?;
+    let diff = compare(sight, &mut workspace, head, content).await?;
+    sight.audit(&mut workspace, Event::RefusedDiff { id }).await?;
+    Ok(workspace.finish(diff))
 }
 
-fn size_of(stored: Option<Stored>) -> usize {
-    stored.map_or(0, |stored| stored.size)
+async fn make_room_for_both(workspace: &mut Reading<'_, Browse>, before: Option<Stored>, after: Stored) -> Result<()> {
+    workspace.make_room(after.size.max(before.map_or(0, |before| before.size))).await
 }
 
 async fn compare(
-    app: &App,
     sight: &Sight,
-    workspace: &mut Workspace<'_, Browse, View>,
+    workspace: &mut Reading<'_, Browse>,
     before: Option<Stored>,
     after: Arc<Content>,
 ) -> Result<Diff> {
-    let (size, with_values) = (size_of(before).saturating_add(after.bytes.len()), sight.shows_values());
-    let before = contents::load_if_any(&app.engine, workspace, before).await?;
-    let work = move || {
-        Ok(Diff::between(before.as_deref().map(Content::document).transpose()?, after.document()?, with_values))
+    let before = match before {
+        Some(stored) => Some(workspace.load(stored).await?),
+        None => None,
     };
-    app.engine.workers.run(size, work).await
+    let with_values = sight.shows_values();
+    let compare = move || {
+        let before = before.as_deref().map(Content::document).transpose()?;
+        Ok(Diff::between(before, after.document()?, with_values))
+    };
+    workspace.inspect(compare).await
 }

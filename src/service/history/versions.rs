@@ -59,10 +59,16 @@ pub async fn blame(app: &App, permit: &Permit<Browse>, address: &str, paging: &P
     }
     let mut workspace = app.store.view(permit).await.known()?;
     let mut page = workspace.blame(address, paging).await?;
+    for it in page.items.iter().filter(|it| it.omitted > 0) {
+        let Blame { version, omitted, .. } = it;
+        page.notes
+            .push(format!("Version {version} has {omitted} more changes than are listed. Name a narrower address."));
+    }
     match workspace.unrecorded_versions().await? {
         0 => {}
         count => page.notes.push(format!(
-            "Versions whose changes are unknown, because they or the one before are encrypted or in format 3: {count}."
+            "Versions whose changes are unknown, because they or the one before are too costly to look into, \
+             encrypted or in format 3: {count}."
         )),
     }
     Ok(page)

@@ -8,7 +8,9 @@ use crate::{
     domain::{
         actor::Actor,
         error::{Code, Error, Result},
-        event::{Event, Scope},
+        event::{AuditAction, Event},
+        facts::RefusalFacts,
+        scope::Scope,
     },
     service::App,
 };
@@ -29,44 +31,37 @@ fn is_outsider(principal: &Principal) -> bool {
     principal.lapse.is_some() || (!principal.server_admin && principal.rights.is_empty())
 }
 
-/// Makes the audit entry for a refusal. None once an outsider's allowance is spent: the log still has each request.
-fn refusal_event<'a>(
-    app: &App,
-    actor: &Actor,
-    is_outsider: bool,
-    action: &'a str,
-    refusal: &'a Error,
-) -> Option<impl Fn() -> Event + use<'a>> {
-    let left = if is_outsider { spend(app, actor, action) } else { Some(u32::MAX) };
-    if left.is_none() {
-        app.metrics.unaudited_refusals.inc();
+/// The audit entry for a refusal. None once an outsider's allowance is spent: the log still has each request.
+fn refusal_event(app: &App, principal: &Principal, action: &str, refusal: &Error) -> Option<Event> {
+    let mut facts = RefusalFacts::new(action, refusal);
+    if is_outsider(principal) {
+        let Some(left) = spend(app, &principal.actor, action) else {
+            app.metrics.unaudited_refusals.inc();
+            return None;
+        };
+        facts.allowance_spent = left == 0;
     }
-    let is_last = left? == 0;
-    Some(move || {
-        let event = Event::refused(action, refusal);
-        if is_last { event.with("allowance_spent", true) } else { event }
-    })
+    Some(Event::Refusal(facts))
 }
 
 /// Stands before a new token or sign-in. It audits a lapse or a failed `verdict`, and counts what an outsider gets.
-pub(in crate::service) async fn admit<T>(
+pub(in crate::service) async fn before_issuing<T>(
     app: &App,
     principal: &Principal,
-    action: &str,
+    action: AuditAction,
     verdict: Result<T>,
 ) -> Result<T> {
-    let (actor, is_outsider) = (&principal.actor, is_outsider(principal));
     match principal.check_current().and(verdict) {
         Err(refusal) => {
-            if let Some(event) = refusal_event(app, actor, is_outsider, action, &refusal) {
-                app.store.audit(actor, &Scope::default(), event()).await?;
-            }
+            record_refusal(app, principal, action.name(), &Scope::default(), &refusal).await?;
             Err(refusal)
         }
-        Ok(_) if is_outsider && spend(app, actor, "exchanged token").is_none() => Err(Error::new(
-            Code::TooManyRequests,
-            "This identity has no role, and has used this hour's exchanges (outsider_allowance). Ask for a grant.",
-        )),
+        Ok(_) if is_outsider(principal) && spend(app, &principal.actor, "exchanged token").is_none() => {
+            Err(Error::new(
+                Code::TooManyRequests,
+                "This identity has no role, and has used this hour's exchanges (outsider_allowance). Ask for a grant.",
+            ))
+        }
         admitted => admitted,
     }
 }
@@ -79,8 +74,8 @@ pub async fn record_refusal(
     scope: &Scope,
     refusal: &Error,
 ) -> Result<()> {
-    match refusal_event(app, &principal.actor, is_outsider(principal), action, refusal) {
-        Some(event) => app.store.patiently(|| app.store.audit(&principal.actor, scope, event())).await,
+    match refusal_event(app, principal, action, refusal) {
+        Some(event) => app.store.patiently(|| app.store.audit(&principal.actor, scope, event.clone())).await,
         None => Ok(()),
     }
 }

@@ -1,5 +1,7 @@
 //! Reading the audit trail.
 
+use strum::VariantArray;
+
 use crate::{
     api::{
         audit::{AuditEntry, AuditFilter},
@@ -8,8 +10,8 @@ use crate::{
     authz::{AuditPermit, Principal},
     domain::{
         actor::without_name,
-        audit_kind::{AuditKind, all_actions},
         error::Result,
+        event::{AuditAction, AuditKind},
         glob,
         text::excerpt,
         trail::{FormerName, Places, Selection, former_names, itself_or_longer, named_workspaces},
@@ -129,7 +131,7 @@ impl Trail {
             notes.push(format!("No project was ever named {project}."));
         }
         if let Some(action) = &self.filter.action
-            && !all_actions().any(|known| self.selects_action(known))
+            && !AuditAction::VARIANTS.iter().any(|known| self.selects_action(known.name()))
             && is_empty(Selection { actions: self.selection.actions.clone(), ..unfiltered.clone() }).await?
         {
             let advice = match action.parse::<AuditKind>() {

@@ -11,6 +11,7 @@ use crate::{
         actor::Source,
         claims::CERTIFICATE_ISSUER,
         error::{Code, Error, Result},
+        event::AuditAction,
         own_secrets::EXCHANGED_PREFIX,
     },
     service::App,
@@ -53,7 +54,8 @@ pub async fn exchange(app: &App, request: ExchangeRequest, source: Source) -> Re
         principal.claims.as_ref().filter(|claims| !principal.is_exchanged && claims.issuer != CERTIFICATE_ISSUER);
     let not_a_jwt =
         || Error::invalid("Only an issuer's JWT can be exchanged. This server's own tokens are never renewed.");
-    let claims = allowance::admit(app, &principal, "oauth.exchange", claims.ok_or_else(not_a_jwt)).await?;
+    let claims =
+        allowance::before_issuing(app, &principal, AuditAction::OauthExchange, claims.ok_or_else(not_a_jwt)).await?;
     let access_token = new_exchanged_token();
     app.store.insert_exchanged(&principal.actor, claims, &sha256(access_token.as_bytes()), expires_in).await?;
     Ok(Exchanged { access_token, issued_token_type: ACCESS_TOKEN_TYPE.into(), token_type: "Bearer".into(), expires_in })

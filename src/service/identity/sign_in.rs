@@ -17,6 +17,7 @@ use crate::{
     domain::{
         actor::Source,
         error::{Code, Error, Result},
+        event::AuditAction,
     },
     outbound::oidc::{Attempt, Callback, Provider},
     service::App,
@@ -57,7 +58,7 @@ fn refused(detail: impl Into<String>) -> Error {
 
 /// Returns the cookie.
 async fn start(app: &App, principal: &Principal, token: Option<OwnToken>, is_from_issuer: bool) -> Result<String> {
-    allowance::admit(app, principal, "console.sign_in", Ok(())).await?;
+    allowance::before_issuing(app, principal, AuditAction::ConsoleSignIn, Ok(())).await?;
     let (actor, lifetime) = (&principal.actor, app.limits().sign_in_lifetime);
     let is_own = token.is_none();
     let token = match (token, &principal.claims) {
@@ -89,9 +90,7 @@ async fn provider(app: &App, name: &str) -> Result<Provider> {
     // A sign-in is never renewed.
     login.scopes.retain(|scope| scope != "offline_access");
     let discovered = Provider::discover(issuer.keys.http.clone(), login, issuer.config.client_secret.clone()).await;
-    discovered.map_err(|cause| {
-        Error::new(Code::IssuerUnavailable, "The issuer cannot be reached.").because(format!("{cause:#}"))
-    })
+    discovered.map_err(|cause| Error::new(Code::IssuerUnavailable, "The issuer cannot be reached.").because(cause))
 }
 
 /// Where to send the browser, and the cookie that it must bring back.

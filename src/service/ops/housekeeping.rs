@@ -1,39 +1,59 @@
-//! The work that the server does by itself.
+//! The work that the server does by itself. Each piece is safe when several replicas do it at once.
 
 use crate::{
     api::retention::RetentionRun,
     authz::ServerPermit,
     domain::error::Result,
-    service::{App, estate, history::prune, protocol::locks, repair::delete},
+    service::{App, estate, history::prune, protocol::locks, repair::delete, sweep::Sweep},
 };
 
-pub async fn report_stale_locks(app: &App) -> Result<()> {
-    let permit = ServerPermit::system();
-    for target in app.store.patiently(|| app.store.unreported_stale_locks(&permit)).await? {
-        let permit = permit.on(target);
-        app.store.patiently(|| locks::report_if_stale(app, &permit)).await?;
-    }
-    Ok(())
+/// Removes refused writes, ended locks, sign-ins and the like that have passed their time.
+pub async fn forget_expired(app: &App) -> Result<()> {
+    app.store.forget_expired(&ServerPermit::system()).await
 }
 
-pub async fn housekeeping(app: &App) -> Result<()> {
-    let permit = ServerPermit::system();
-    app.store.forget_expired(&permit).await?;
-    for target in app.store.due_for_purge(&permit).await? {
-        delete::purge_if_due(app, &permit.on(target)).await?;
+pub async fn purge_deleted(app: &App) -> Result<()> {
+    let server = ServerPermit::system();
+    let mut sweep = Sweep::default();
+    for target in app.store.due_for_purge(&server).await? {
+        let permit = server.on(target);
+        sweep.note(app, permit.target(), delete::purge_if_due(app, &permit).await).await?;
     }
-    for target in app.store.unindexed(&permit).await? {
-        if let Err(error) = estate::reindex(app, &permit.on(target.clone())).await {
-            tracing::warn!(%target, error = error.report(), "indexing failed; it will run again");
-        }
+    sweep.finish()
+}
+
+pub async fn index_unindexed(app: &App) -> Result<()> {
+    let server = ServerPermit::system();
+    let mut sweep = Sweep::default();
+    for target in app.store.unindexed(&server).await? {
+        let permit = server.on(target);
+        sweep.note(app, permit.target(), estate::reindex(app, &permit).await).await?;
     }
-    for project in app.store.projects_with_retention(&permit).await? {
-        // One project's trouble must not hold up the others.
-        if let Err(error) =
-            prune::apply_retention(app, &permit.on_project(project.clone()), RetentionRun::default()).await
-        {
-            tracing::warn!(%project, error = error.report(), "retention failed; it will run again");
-        }
+    sweep.finish()
+}
+
+pub async fn apply_retention(app: &App) -> Result<()> {
+    let server = ServerPermit::system();
+    let mut sweep = Sweep::default();
+    for project in app.store.projects_with_retention(&server).await? {
+        let permit = server.on_project(project);
+        sweep.note(app, permit.project(), prune::apply_retention(app, &permit, RetentionRun::default()).await).await?;
     }
+    sweep.finish()
+}
+
+pub async fn report_stale_locks(app: &App) -> Result<()> {
+    let server = ServerPermit::system();
+    let mut sweep = Sweep::default();
+    for target in app.store.patiently(|| app.store.unreported_stale_locks(&server)).await? {
+        let permit = server.on(target);
+        sweep.note(app, permit.target(), app.store.patiently(|| locks::report_if_stale(app, &permit)).await).await?;
+    }
+    sweep.finish()
+}
+
+/// An issuer that cannot be reached keeps its old keys, and its key set logs why.
+pub async fn refresh_issuer_keys(app: &App) -> Result<()> {
+    futures_util::future::join_all(app.authenticator.issuers.iter().map(|issuer| issuer.keys.refresh())).await;
     Ok(())
 }

@@ -4,18 +4,10 @@ use serde::Serialize;
 use uuid::Uuid;
 
 use crate::{
-    authz::{Administer, ServerPermit},
-    codec::object::{Place, Slot},
-    domain::{
-        error::{Code, Error, Result},
-        version::Stored,
-    },
-    engine::contents::{data_key, place, rebuild},
+    authz::ServerPermit,
+    domain::error::{Code, Error, Result},
     service::App,
-    store::{View, Workspace},
 };
-
-type Viewed<'p> = Workspace<'p, Administer, View>;
 
 #[derive(Default, Serialize)]
 pub struct Findings {
@@ -49,7 +41,7 @@ pub async fn workspace(app: &App, server: &ServerPermit, id: Uuid) -> Result<Fin
         };
         let permit = server.on(target.clone());
         let mut workspace = match app.store.view(&permit).await {
-            Ok(workspace) if workspace.status.id == id => workspace,
+            Ok(workspace) if workspace.status.id == id => app.engine.read(workspace),
             Err(error) if error.code == Code::Damaged => {
                 findings.damaged.push(damage(error));
                 return Ok(findings);
@@ -64,47 +56,29 @@ pub async fn workspace(app: &App, server: &ServerPermit, id: Uuid) -> Result<Fin
         let last = workspace.status.last_version;
         for stored in workspace.unpurged_versions().await?.into_iter().filter(|stored| stored.version <= last) {
             findings.versions += 1;
-            if let Some(error) = damage_in(check_version(app, &mut workspace, stored).await)? {
+            if let Some(error) = damage_in(workspace.verify(stored).await)? {
                 let (version, is_current) = (Some(stored.version), stored.version == head);
                 findings.damaged.push(Damage { version, is_current, ..damage(error) });
             }
         }
         for (refused, stored) in workspace.kept_refused_writes().await? {
             findings.refused_writes += 1;
-            if let Some(error) = damage_in(check_refused(app, &mut workspace, refused, stored).await)? {
+            if let Some(error) = damage_in(workspace.load_refused(refused, stored).await)? {
                 findings.damaged.push(Damage { refused_write: Some(refused), ..damage(error) });
             }
-        }
-
-        if findings.damaged.iter().any(|damage| damage.version.is_some()) {
-            // A version that was purged meanwhile is missing, and rightly so.
-            let kept = workspace.unpurged_versions().await?;
-            let is_kept = |version| kept.binary_search_by_key(&version, |stored| stored.version).is_ok();
-            findings.damaged.retain(|damage| damage.version.is_none_or(is_kept));
         }
         return Ok(findings);
     }
 }
 
-fn damage_in(outcome: Result<()>) -> Result<Option<Error>> {
+fn damage_in<T>(outcome: Result<T>) -> Result<Option<Error>> {
     match outcome {
+        Ok(_) => Ok(None),
         Err(error) if error.code == Code::Damaged => Ok(Some(error)),
-        // A refused write that has just expired.
-        Err(error) if error.code == Code::NotFound => Ok(None),
-        outcome => outcome.map(|()| None),
+        // A refused write that has just expired, or a version that has just been purged.
+        Err(error) if matches!(error.code, Code::NotFound | Code::VersionPurged) => Ok(None),
+        Err(error) => Err(error),
     }
-}
-
-async fn check_version(app: &App, workspace: &mut Viewed<'_>, stored: Stored) -> Result<()> {
-    let chain = workspace.chain(stored.version).await?;
-    let (key, place) = (data_key(&app.engine, &workspace.status).await?, place(workspace.status.id, stored));
-    app.engine.workers.run(stored.size, move || rebuild(&key, place, chain).map(drop)).await
-}
-
-async fn check_refused(app: &App, workspace: &mut Viewed<'_>, id: Uuid, stored: Stored) -> Result<()> {
-    let (sealed, key) = (workspace.refused_object(id).await?, data_key(&app.engine, &workspace.status).await?);
-    let place = Place { slot: Slot::RefusedWrite(id), ..place(workspace.status.id, stored) };
-    app.engine.workers.run(stored.size, move || place.verify(&place.open(&key, sealed, None)?)).await
 }
 
 pub async fn workspace_ids(app: &App, permit: &ServerPermit) -> Result<Vec<Uuid>> {

@@ -6,6 +6,7 @@ pub mod outputs;
 pub mod queue;
 pub mod read;
 pub mod receive;
+pub mod refusal;
 pub mod staleness;
 pub mod waiters;
 pub mod write;

@@ -4,21 +4,22 @@
 
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout};
 use uuid::Uuid;
 
 use crate::{domain::error::Result, service::App, store::Presence};
 
-const POLL_INTERVAL: Duration = Duration::from_millis(100);
+pub const POLL_INTERVAL: Duration = Duration::from_millis(100);
+const IDLE_WAIT: Duration = Duration::from_secs(10);
 
 /// A request's place in a queue. Dropping it, as a hang-up does, gives the place up.
-pub(in crate::service) struct Place<'a> {
+pub(in crate::service) struct QueuePlace<'a> {
     app: &'a App,
     request: Uuid,
     is_settled: bool,
 }
 
-impl<'a> Place<'a> {
+impl<'a> QueuePlace<'a> {
     pub fn new(app: &'a App, request: Uuid) -> Self {
         Self { app, request, is_settled: false }
     }
@@ -41,7 +42,7 @@ impl<'a> Place<'a> {
     }
 }
 
-impl Drop for Place<'_> {
+impl Drop for QueuePlace<'_> {
     fn drop(&mut self) {
         self.app.waiters.all().remove(&self.request);
         if let (false, Ok(runtime)) = (self.is_settled, tokio::runtime::Handle::try_current()) {
@@ -52,17 +53,18 @@ impl Drop for Place<'_> {
     }
 }
 
-/// Wakes each waiter whose turn it is, until the database fails.
-pub async fn watch(app: &App) -> Result<()> {
-    loop {
-        let requests: Vec<_> = app.waiters.all().keys().copied().collect();
-        if requests.is_empty() {
-            app.waiters.arrival.notified().await;
-        } else {
-            let ready = app.store.patiently(|| app.store.whose_turn(&requests)).await?;
-            let waiters = app.waiters.all();
-            ready.iter().filter_map(|request| waiters.get(request)).for_each(|turn| turn.notify_one());
-        }
-        sleep(POLL_INTERVAL).await;
+/// Wakes each waiter whose turn it is. While no one waits, it takes up to [`IDLE_WAIT`].
+pub async fn wake_waiters(app: &App) -> Result<()> {
+    let requests: Vec<_> = app.waiters.all().keys().copied().collect();
+    if requests.is_empty() {
+        // Either way there is nothing to do but to look again.
+        let _ = timeout(IDLE_WAIT, app.waiters.arrival.notified()).await;
+        return Ok(());
     }
+    let ready = app.store.patiently(|| app.store.whose_turn(&requests)).await?;
+    let waiters = app.waiters.all();
+    for turn in ready.iter().filter_map(|request| waiters.get(request)) {
+        turn.notify_one();
+    }
+    Ok(())
 }

@@ -1,28 +1,33 @@
 //! A client's read of the current state.
 
-use std::{io::Write, sync::Arc};
+use std::sync::Arc;
 
 use bytes::Bytes;
-use flate2::{Compression, write::GzEncoder};
-use serde_json::json;
-use uuid::Uuid;
 
 use crate::{
     authz::{Permit, Read},
     domain::{
         error::{Code, Error, Result},
-        event::Event,
         version::Stored,
     },
-    engine::{budget::Reservation, cache::Content, contents},
+    engine::{Content, Held, Reading},
     service::{App, naming::check_name_is_usable},
     store::{View, Workspace},
 };
 
+/// The head, as it is sent.
+pub struct Served {
+    pub stored: Stored,
+    pub bytes: Bytes,
+}
+
 pub(in crate::service) fn head_of<A>(workspace: &Workspace<'_, A, View>) -> Result<Stored> {
     check_name_is_usable(workspace)?;
-    let none = || Error::new(Code::NoState, format!("{} holds no state.", workspace.permit.target()));
-    workspace.status.head.as_ref().map(|head| head.stored).ok_or_else(none)
+    workspace.status.head_stored().ok_or_else(|| no_state(workspace.permit))
+}
+
+pub(in crate::service) fn no_state<A>(permit: &Permit<A>) -> Error {
+    Error::new(Code::NoState, format!("{} holds no state.", permit.target()))
 }
 
 /// What a read would serve, without serving it.
@@ -30,70 +35,36 @@ pub async fn peek(app: &App, permit: &Permit<Read>) -> Result<Stored> {
     head_of(&app.store.patiently(|| app.store.view(permit)).await?)
 }
 
-enum Outcome {
-    Served(Uuid, Stored, Arc<Content>, Option<Reservation>),
-    /// The head is this large, and needs memory or time set aside first.
-    Large(usize),
-}
-
-/// The head, and its bytes: compressed if `gzip`.
-pub async fn read(app: &App, permit: &Permit<Read>, gzip: bool) -> Result<(Stored, Bytes)> {
-    let (mut room, mut reservation) = (0, None);
+/// The workspace, with its head if it has one.
+pub(in crate::service) async fn load_head<'a, A>(
+    app: &'a App,
+    permit: &'a Permit<A>,
+) -> Result<(Reading<'a, A>, Option<(Stored, Arc<Content>)>)> {
+    let mut patience = app.store.patience();
     loop {
-        match app.store.patiently_for_size(room, || attempt(app, permit, room)).await? {
-            Outcome::Served(workspace, stored, content, own) => {
-                let bytes = if gzip { gzipped(app, workspace, stored, &content).await? } else { content.bytes.clone() };
-                let reservation = own.or(reservation).expect("one of the two made room");
-                return Ok((stored, reservation.attach(bytes)));
-            }
-            Outcome::Large(size) => {
-                drop(reservation);
-                (room, reservation) = (size, Some(app.engine.budget.reserve(size).await?));
-            }
+        let mut workspace = app.engine.read(app.store.patiently(|| app.store.view(permit)).await?);
+        check_name_is_usable(&workspace)?;
+        let Some(head) = workspace.status.head_stored() else { return Ok((workspace, None)) };
+        // Apart from the load, since a wait for memory is no sign that the database is away.
+        workspace.make_room(head.size).await?;
+        match patience.try_once(head.size, workspace.load(head)).await {
+            Ok(Some(content)) => return Ok((workspace, Some((head, content)))),
+            Ok(None) => {}
+            // The head was replaced and pruned meanwhile. A client would take this 404 for "no state".
+            Err(error) if error.code == Code::VersionPurged => {}
+            Err(error) => return Err(error),
         }
     }
 }
 
-async fn gzipped(app: &App, workspace: Uuid, stored: Stored, content: &Arc<Content>) -> Result<Bytes> {
-    let compress = || {
-        let bytes = content.bytes.clone();
-        app.engine.workers.run(bytes.len(), move || {
-            let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-            encoder
-                .write_all(&bytes)
-                .and_then(|()| encoder.finish())
-                .map(|it| it.into_boxed_slice().into())
-                .map_err(Error::internal)
-        })
-    };
-    let is_new = !content.gzipped.initialized();
-    let bytes = content.gzipped.get_or_try_init(compress).await?.clone();
-    if is_new {
-        // It weighs more now.
-        app.engine.cache.insert(workspace, stored.sha256, content.clone());
+/// The bytes are compressed if `gzip`.
+pub async fn read(app: &App, permit: &Permit<Read>, gzip: bool) -> Result<Held<Served>> {
+    let (mut workspace, head) = load_head(app, permit).await?;
+    let mut patience = app.store.patience();
+    while patience.try_once(0, workspace.note_read()).await?.is_none() {
+        workspace.rest();
     }
-    Ok(bytes)
+    let (stored, content) = head.ok_or_else(|| no_state(permit))?;
+    let bytes = if gzip { workspace.gzipped(stored, &content).await? } else { content.bytes.clone() };
+    Ok(workspace.finish(Served { stored, bytes }))
 }
-
-/// `room` is the size that the caller has set memory and time aside for.
-async fn attempt(app: &App, permit: &Permit<Read>, room: usize) -> Result<Outcome> {
-    let mut workspace = app.store.view(permit).await?;
-    let head = match head_of(&workspace) {
-        Err(error) if error.code == Code::NoState => return workspace.note_read(None).await.and(Err(error)),
-        head => head?,
-    };
-    let mut reservation = None;
-    // A head that grew a little during the wait must not send the reader to the back of the queue.
-    if head.size > room.saturating_mul(2) || room == 0 {
-        reservation = app.engine.budget.try_reserve(head.size).filter(|_| head.size <= QUICK_STATE);
-        if reservation.is_none() {
-            return Ok(Outcome::Large(head.size.max(1)));
-        }
-    }
-    let content = contents::load(&app.engine, &mut workspace, head).await?;
-    workspace.note_read(Some(Event::new("state.read", json!({ "version": head.version })))).await?;
-    Ok(Outcome::Served(workspace.status.id, head, content, reservation))
-}
-
-/// Rebuilds well within any `database_wait`.
-const QUICK_STATE: usize = 32 << 20;

@@ -1,18 +1,12 @@
 //! Taking in a state.
 
+pub use crate::engine::{Arrival, Envelope, Md5Sum, Upload, check_md5};
 use crate::{
+    authz::{MayWrite, Permit},
     domain::error::Result,
-    engine::{
-        budget::Reservation,
-        upload::{self, Received, Upload},
-    },
     service::App,
 };
 
-pub async fn reserve(app: &App, size: usize) -> Result<Reservation> {
-    app.engine.budget.reserve(size).await
-}
-
-pub async fn check(app: &App, received: Received, reservation: Reservation) -> Result<(Upload, Reservation)> {
-    upload::check(&app.engine, received, reservation).await
+pub fn begin<'a, A: MayWrite>(app: &'a App, permit: &Permit<A>, envelope: Envelope) -> Result<Arrival<'a>> {
+    app.engine.receive(permit.actor(), envelope)
 }

@@ -14,12 +14,8 @@ use crate::{
         text::{excerpt, moment, shell_word},
         version::Head,
     },
-    engine::{
-        cache::Content,
-        contents::{self, unless_damaged},
-    },
+    engine::{Content, Editing, unless_damaged},
     service::App,
-    store::{Edit, Workspace},
     tfstate::{
         Format,
         ancestry::{Descent, descent, is_same_state, undoes_all},
@@ -31,9 +27,9 @@ const ADDRESSES_NAMED: usize = 5;
 
 pub enum Freshness {
     /// With the refused writes that the file repeats, which storing it settles.
-    Fresh(Vec<RefusedWrite>),
+    Fresh { repeated: Vec<RefusedWrite> },
     /// With the version that the file seems to be made from.
-    Stale(Error, Option<i64>),
+    Stale { refusal: Error, base_version: Option<i64> },
 }
 
 /// When a search that starts now stops looking further back. A push makes two, and must be answered before the
@@ -45,7 +41,7 @@ fn end_of_search(app: &App) -> Instant {
 /// The refused writes that hold the same state as `file`, apart from its serial.
 pub async fn repeated_refusals<A>(
     app: &App,
-    workspace: &mut Workspace<'_, A, Edit>,
+    workspace: &mut Editing<'_, A>,
     file: &Arc<Content>,
 ) -> Result<Vec<RefusedWrite>> {
     let document = file.document()?;
@@ -55,7 +51,7 @@ pub async fn repeated_refusals<A>(
         if (refused.format, &refused.lineage) != (document.format, &document.lineage) {
             continue;
         }
-        let kept = match contents::load_refused(&app.engine, workspace, &refused).await {
+        let kept = match workspace.load_refused(&refused).await {
             // It has just expired.
             Err(error) if error.code == Code::NotFound => None,
             outcome => unless_damaged(outcome)?,
@@ -63,7 +59,7 @@ pub async fn repeated_refusals<A>(
         let Some(kept) = kept else { continue };
         let file = file.clone();
         let compare = move || Ok(kept.bytes == file.bytes || is_same_state(kept.document()?, file.document()?));
-        if app.engine.workers.run(refused.size as usize, compare).await? {
+        if workspace.room.inspect(compare).await? {
             repeated.push(refused);
         }
         if Instant::now() > end {
@@ -73,23 +69,26 @@ pub async fn repeated_refusals<A>(
     Ok(repeated)
 }
 
-pub async fn judge<A>(app: &App, workspace: &mut Workspace<'_, A, Edit>, file: &Arc<Content>) -> Result<Freshness> {
+/// The edit must reach the workspace's history.
+pub async fn judge<A>(app: &App, workspace: &mut Editing<'_, A>, file: &Arc<Content>) -> Result<Freshness> {
     let repeated = repeated_refusals(app, workspace, file).await?;
     // Another lineage gets this far only over an empty state, of which there is nothing to lose.
     let lineage = &file.document()?.lineage;
     let Some(head) = workspace.status.head.clone().filter(|head| head.lineage == *lineage) else {
-        return Ok(Freshness::Fresh(repeated));
+        return Ok(Freshness::Fresh { repeated });
     };
     let target = workspace.permit.target();
 
     // Only a lock vouches for a base: runs that take none may share a principal.
     if repeated.iter().any(|it| it.lock_id.is_some() && it.base_version == Some(head.stored.version)) {
-        return Ok(Freshness::Fresh(repeated));
+        return Ok(Freshness::Fresh { repeated });
     }
     let overtaken: Vec<_> =
         repeated.iter().filter(|it| it.is_overtaken(head.stored.version, head.created_at)).collect();
-    let repeats =
-        |refused: &RefusedWrite| Freshness::Stale(repeats_a_refusal(target, &head, refused), refused.base_version);
+    let repeats = |refused: &RefusedWrite| Freshness::Stale {
+        refusal: repeats_a_refusal(target, &head, refused),
+        base_version: refused.base_version,
+    };
     // A file that was refused as stale before is better explained by what it would undo.
     if let Some(refused) =
         overtaken.iter().rfind(|it| it.code != Code::StaleState.to_string() || it.promoted_version.is_some())
@@ -97,52 +96,56 @@ pub async fn judge<A>(app: &App, workspace: &mut Workspace<'_, A, Edit>, file: &
         return Ok(repeats(refused));
     }
     if let Some((base, missed)) = missed_changes(app, workspace, &head, file).await? {
-        return Ok(Freshness::Stale(misses_changes(target, &head, base, &missed), Some(base)));
+        return Ok(Freshness::Stale {
+            refusal: misses_changes(target, &head, base, &missed),
+            base_version: Some(base),
+        });
     }
     Ok(match overtaken.last() {
         Some(refused) => repeats(refused),
-        None => Freshness::Fresh(repeated),
+        None => Freshness::Fresh { repeated },
     })
 }
 
 /// The earlier version that the file is made from, and the addresses that have changed since.
 async fn missed_changes<A>(
     app: &App,
-    workspace: &mut Workspace<'_, A, Edit>,
+    workspace: &mut Editing<'_, A>,
     head: &Head,
     file: &Arc<Content>,
 ) -> Result<Option<(i64, Vec<String>)>> {
     if file.document()?.format != Format::V4 || head.resources.is_none() {
         return Ok(None);
     }
-    let Some(current) = unless_damaged(contents::load(&app.engine, workspace, head.stored).await)? else {
+    let Some(current) = unless_damaged(workspace.load(head.stored).await)? else {
         return Ok(None);
     };
-    let size = head.stored.size.max(file.bytes.len());
 
     if let Some(change) = workspace.orphaned_change().await? {
-        let (file, current) = (file.clone(), current.clone());
+        let file = file.clone();
+        let current = current.clone();
         let compare = move || {
             let is_undone = undoes_all(file.document()?, current.document()?, &change.touched).unwrap_or(false);
             Ok(is_undone.then(|| change.touched.into_iter().map(|(address, _)| address).collect()))
         };
-        if let Some(missed) = app.engine.workers.run(size, compare).await? {
+        if let Some(missed) = workspace.room.inspect(compare).await? {
             return Ok(Some((change.version - 1, missed)));
         }
     }
 
     let end = end_of_search(app);
     for ancestor in workspace.ancestors(&head.lineage, MAX_ANCESTORS).await? {
-        let Some(earlier) = unless_damaged(contents::load(&app.engine, workspace, ancestor.stored).await)? else {
+        let Some(earlier) = unless_damaged(workspace.load(ancestor.stored).await)? else {
             continue;
         };
-        let (file, current) = (file.clone(), current.clone());
+        let file = file.clone();
+        let current = current.clone();
         let compare = move || {
             let found = descent(file.document()?, current.document()?, earlier.document()?, ancestor.circumstances);
             // A file that is too intricate to open is stored like an encrypted one.
             Ok(found.unwrap_or(Descent::FromLater))
         };
-        match app.engine.workers.run(size, compare).await? {
+        match workspace.room.inspect(compare).await? {
             Descent::FromEarlier(missed) => return Ok(Some((ancestor.stored.version, missed))),
             Descent::FromLater => break,
             Descent::Unclear if Instant::now() > end => break,

@@ -2,11 +2,10 @@
 
 use std::sync::OnceLock;
 
-use serde_json::json;
-
 use crate::{
     authz::{Administer, Permit, Write},
     domain::{
+        admission::Intent,
         error::{Code, Error, Result},
         event::Event,
         role::Role,
@@ -15,7 +14,6 @@ use crate::{
     service::{
         App,
         naming::{Known, check_name_is_usable},
-        protocol::locks,
     },
     store::{Edit, Workspace},
 };
@@ -29,15 +27,11 @@ pub async fn delete(app: &App, permit: &Permit<Write>, expected: Option<i64>, re
 }
 
 async fn try_delete(app: &App, permit: &Permit<Write>, reason: Option<&str>, aimed_at: &OnceLock<i64>) -> Result<()> {
-    let mut workspace = locks::edit(app, permit).await?;
-    let (status, is_admin) = (&workspace.status, permit.has(Role::Admin));
+    let mut workspace = app.store.edit(permit).await?;
     check_name_is_usable(&workspace)?;
-    if let Some(freeze) = &status.freeze {
-        return Err(freeze.refusal());
-    }
-    if let Some(lock) = &status.lock {
-        return Err(lock.refusal(Code::Locked, "A locked workspace cannot be deleted."));
-    }
+    workspace.admit(Intent::Delete)?;
+    let status = &workspace.status;
+    let is_admin = permit.has(Role::Admin);
     if *aimed_at.get_or_init(|| status.last_version) != status.last_version {
         return Err(Error::new(Code::HeadMoved, "A new state was written meanwhile, and is not deleted."));
     }
@@ -54,14 +48,12 @@ async fn try_delete(app: &App, permit: &Permit<Write>, reason: Option<&str>, aim
         },
     };
     workspace.soft_delete(is_admin).await?;
-    workspace
-        .commit(Event::new("state.delete", json!({ "version": version, "purge_scheduled": is_admin })).because(reason))
-        .await
+    workspace.commit(Event::StateDelete { version, purge_scheduled: is_admin, reason: reason.map(str::to_owned) }).await
 }
 
 pub async fn purge_if_due(app: &App, permit: &Permit<Administer>) -> Result<()> {
-    let mut workspace = locks::edit(app, permit).await?;
-    if workspace.status.lock.is_some() || workspace.status.freeze.is_some() || !workspace.is_due_for_purge().await? {
+    let mut workspace = app.store.edit(permit).await?;
+    if workspace.admit(Intent::Purge).is_err() || !workspace.is_due_for_purge().await? {
         return Ok(());
     }
     purge(workspace).await
@@ -69,24 +61,23 @@ pub async fn purge_if_due(app: &App, permit: &Permit<Administer>) -> Result<()> 
 
 /// Does not wait for the project's `purge_after_days`. On a renamed workspace's old name, it frees the name.
 pub async fn purge_now(app: &App, permit: &Permit<Administer>) -> Result<()> {
-    let mut workspace = locks::edit(app, permit).await?;
+    let mut workspace = app.store.edit(permit).await?;
     if workspace.status.renamed_to.is_some() {
         workspace.forget_rename().await?;
-        return workspace.commit(Event::new("workspace.free_name", json!({}))).await;
+        return workspace.commit(Event::WorkspaceFreeName {}).await;
     }
     let workspace = Ok(workspace).known()?;
-    if let Some(freeze) = &workspace.status.freeze {
-        return Err(freeze.refusal());
+    if workspace.status.head.is_some() {
+        // A freeze is named first, since it would stop the deletion too.
+        workspace.admit(Intent::Prune)?;
+        return Err(Error::new(Code::NotDeleted, "Only a deleted workspace can be purged. Delete it first."));
     }
-    match (&workspace.status.head, &workspace.status.lock) {
-        (Some(_), _) => Err(Error::new(Code::NotDeleted, "Only a deleted workspace can be purged. Delete it first.")),
-        (_, Some(lock)) => Err(lock.refusal(Code::Locked, "A locked workspace cannot be purged.")),
-        (None, None) => purge(workspace).await,
-    }
+    workspace.admit(Intent::Purge)?;
+    purge(workspace).await
 }
 
 async fn purge(mut workspace: Workspace<'_, Administer, Edit>) -> Result<()> {
-    let versions = workspace.status.last_version;
+    let last_version = workspace.status.last_version;
     workspace.purge().await?;
-    workspace.commit(Event::new("workspace.purge", json!({ "last_version": versions }))).await
+    workspace.commit(Event::WorkspacePurge { last_version }).await
 }

@@ -1,11 +1,9 @@
 //! A workspace as a whole: freezing, renaming and restoring it.
 
-use serde_json::json;
-
-use super::replace::displace_plan;
 use crate::{
     authz::{Administer, Permit},
     domain::{
+        admission::Intent,
         error::{Code, Error, Result},
         event::Event,
         freeze::Freeze,
@@ -14,7 +12,6 @@ use crate::{
     service::{
         App,
         naming::{Known, check_name_is_usable},
-        protocol::locks,
     },
 };
 
@@ -29,37 +26,35 @@ fn check_freeze_is(seen: Option<&str>, freeze: &Option<Freeze>) -> Result<()> {
 /// A run that holds the lock may finish.
 pub async fn freeze(app: &App, permit: &Permit<Administer>, seen: Option<&str>, reason: &str) -> Result<()> {
     check_reason(reason)?;
-    let mut workspace = locks::edit(app, permit).await.known()?;
+    let mut workspace = app.store.edit(permit).await.known()?;
     check_freeze_is(seen, &workspace.status.freeze)?;
     workspace.set_freeze(Some(reason)).await?;
-    workspace.commit(Event::new("workspace.freeze", json!({ "reason": reason }))).await
+    workspace.commit(Event::WorkspaceFreeze { reason: reason.to_owned() }).await
 }
 
 pub async fn unfreeze(app: &App, permit: &Permit<Administer>, seen: Option<&str>, reason: Option<&str>) -> Result<()> {
     reason.map(check_reason).transpose()?;
-    let mut workspace = locks::edit(app, permit).await.known()?;
+    let mut workspace = app.store.edit(permit).await.known()?;
     check_freeze_is(seen, &workspace.status.freeze)?;
     if workspace.status.freeze.is_none() {
         return Ok(());
     }
     workspace.set_freeze(None).await?;
-    workspace.commit(Event::new("workspace.unfreeze", json!({})).because(reason)).await
+    workspace.commit(Event::WorkspaceUnfreeze { reason: reason.map(str::to_owned) }).await
 }
 
 /// Needs both names: a rename changes whose globs cover the history.
 pub async fn rename(app: &App, from: &Permit<Administer>, to: &Permit<Administer>, dry_run: bool) -> Result<()> {
-    let mut workspace = locks::edit(app, from).await.known()?;
+    let mut workspace = app.store.edit_together(from, &[to]).await.known()?;
     if workspace.status.last_version == 0 {
         return Err(Error::not_found(format!("{} has no history to rename.", from.target())));
     }
-    if let Some(lock) = &workspace.status.lock {
-        return Err(lock.refusal(Code::Locked, "A locked workspace cannot be renamed."));
-    }
+    workspace.admit(Intent::Rename)?;
     workspace.rename(to).await?;
     if dry_run {
         return Ok(());
     }
-    workspace.commit(Event::new("workspace.rename", json!({ "to": to.target().workspace.as_str() }))).await
+    workspace.commit(Event::WorkspaceRename { to: to.target().workspace.to_string() }).await
 }
 
 /// `expected` is the version that the caller means to bring back.
@@ -70,7 +65,7 @@ pub async fn restore(
     reason: Option<&str>,
 ) -> Result<()> {
     reason.map(check_reason).transpose()?;
-    let mut workspace = locks::edit(app, permit).await.known()?;
+    let mut workspace = app.store.edit(permit).await.known()?;
     check_name_is_usable(&workspace)?;
     let not_deleted =
         || Error::new(Code::NotDeleted, "The workspace is not deleted. To bring back an earlier state, roll back.");
@@ -81,7 +76,7 @@ pub async fn restore(
             format!("Version {version} was written and deleted meanwhile. Look again."),
         ));
     }
-    displace_plan(&mut workspace).await?;
+    workspace.enter(Intent::Repair).await?;
     workspace.restore().await?;
-    workspace.commit(Event::new("workspace.restore", json!({ "version": version })).because(reason)).await
+    workspace.commit(Event::WorkspaceRestore { version, reason: reason.map(str::to_owned) }).await
 }

@@ -65,12 +65,15 @@ async fn the_cookie_is_guarded_and_opens_nothing_but_pages() {
         );
     }
     let behind_tls = Server::on(server.database.clone(), Server::config(&["--public-url=https://state.example"])).await;
-    for (server, name, end) in
-        [(&server, "statehouse=", "Path=/ui"), (&behind_tls, "__Host-statehouse=", "Path=/; Secure")]
+    for (server, name, scope) in
+        [(&server, "statehouse=", "Path=/ui"), (&behind_tls, "__Host-statehouse=", "Secure; Path=/")]
     {
         let answer = Visitor::try_sign_in(&server.admin, "").await;
         let cookie = answer.headers["set-cookie"].to_str().unwrap();
-        assert!(cookie.starts_with(name) && cookie.ends_with(&format!("HttpOnly; SameSite=Lax; {end}")), "{cookie}");
+        assert!(
+            cookie.starts_with(name) && cookie.contains(&format!("; HttpOnly; SameSite=Lax; {scope}; ")),
+            "{cookie}"
+        );
     }
 
     assert_eq!(visitor.anonymous.get("/").await.expect(303).headers["location"], "/ui");

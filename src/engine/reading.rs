@@ -1,0 +1,98 @@
+//! Reading states while no row is locked. The caller audits any bytes that leave the server.
+
+use std::{io::Write, pin::pin, sync::Arc};
+
+use bytes::Bytes;
+use flate2::{Compression, write::GzEncoder};
+use futures_util::FutureExt;
+use uuid::Uuid;
+
+use super::{Content, Engine, Held, Reservation};
+use crate::{
+    domain::{
+        error::{Error, Result},
+        version::Stored,
+    },
+    store::{View, Workspace},
+};
+
+/// A view of a workspace, which reserves memory for each state that it loads.
+#[derive(derive_more::Deref, derive_more::DerefMut)]
+pub struct Reading<'a, A> {
+    #[deref]
+    #[deref_mut]
+    workspace: Workspace<'a, A, View>,
+    engine: &'a Engine,
+    room: Reservation,
+}
+
+impl Engine {
+    pub fn read<'a, A>(&'a self, workspace: Workspace<'a, A, View>) -> Reading<'a, A> {
+        Reading { room: self.reservation(workspace.permit.actor()), workspace, engine: self }
+    }
+}
+
+impl<A> Reading<'_, A> {
+    /// See [`Reservation::with_answer`].
+    pub fn with_answer(self) -> Self {
+        Self { room: self.room.with_answer(), ..self }
+    }
+
+    /// Before loading two states, call this for the larger: a request should not wait while it holds the first.
+    pub async fn make_room(&mut self, size: usize) -> Result<()> {
+        let mut covering = pin!(self.room.cover(size));
+        if let Some(outcome) = covering.as_mut().now_or_never() {
+            return outcome;
+        }
+        // It has to wait, and must not hold a connection meanwhile.
+        self.workspace.rest();
+        covering.await
+    }
+
+    pub async fn load(&mut self, stored: Stored) -> Result<Arc<Content>> {
+        self.make_room(stored.size).await?;
+        self.engine.load(&mut self.workspace, &self.room, stored).await
+    }
+
+    pub async fn load_refused(&mut self, id: Uuid, stored: Stored) -> Result<Arc<Content>> {
+        self.make_room(stored.size).await?;
+        self.engine.load_refused(&mut self.workspace, &self.room, id, stored).await
+    }
+
+    /// Rebuilds a version from the database's own bytes, past the cache.
+    pub async fn verify(&mut self, stored: Stored) -> Result<()> {
+        self.make_room(stored.size).await?;
+        self.engine.rebuild(&mut self.workspace, &self.room, stored).await?;
+        Ok(())
+    }
+
+    /// A loaded state in gzip, which is made once for all the clients that ask for it.
+    pub async fn gzipped(&mut self, stored: Stored, content: &Arc<Content>) -> Result<Bytes> {
+        if let Some(bytes) = content.gzipped.get() {
+            return Ok(bytes.clone());
+        }
+        self.workspace.rest();
+        let plain = content.bytes.clone();
+        let compress = || self.room.compute(stored.size, move || gzip(&plain).map_err(Error::internal));
+        let bytes = content.gzipped.get_or_try_init(compress).await?.clone();
+        // Again, since it weighs more now.
+        self.engine.cache.insert(self.workspace.status.id, stored.sha256, content.clone());
+        Ok(bytes)
+    }
+
+    pub async fn inspect<T: Send + 'static>(&mut self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+        self.workspace.rest();
+        self.room.inspect(work).await
+    }
+
+    /// Ends the reading, and hands its memory on with its result.
+    pub fn finish<T>(self, value: T) -> Held<T> {
+        Held { value, room: self.room }
+    }
+}
+
+fn gzip(plain: &[u8]) -> std::io::Result<Bytes> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(plain)?;
+    Ok(encoder.finish()?.into_boxed_slice().into())
+}
