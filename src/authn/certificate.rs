@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use serde_json::json;
 use x509_parser::{extensions::GeneralName, parse_x509_certificate, x509::AttributeTypeAndValue};
 
-use super::{issuer::Verified, unauthenticated};
+use super::{credential::unauthenticated, issuer::Verified};
 use crate::domain::{
     claims::{CERTIFICATE_ISSUER, Claims},
     error::Result,

@@ -3,13 +3,12 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use secrecy::SecretString;
 
-use super::unauthenticated;
 use crate::{
     codec::random,
     domain::{
         Sha256,
         backend::ExecMark,
-        error::Result,
+        error::{Code, Error, Result},
         own_secrets::{EXCHANGED_PREFIX, TOKEN_PREFIX},
     },
 };
@@ -71,4 +70,8 @@ pub fn from_authorization(header: &[u8]) -> Result<SecretString> {
         "" => Err(unauthenticated("The password is empty. Set TF_HTTP_PASSWORD to a token.")),
         secret => Ok(secret.into()),
     }
+}
+
+pub(super) fn unauthenticated(detail: impl Into<String>) -> Error {
+    Error::new(Code::Unauthenticated, detail)
 }

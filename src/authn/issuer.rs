@@ -8,8 +8,8 @@ use jsonwebtoken::{AlgorithmFamily, Header, Validation, dangerous::insecure_deco
 use serde_json::Value;
 
 use super::{
+    credential::unauthenticated,
     key_set::{Key, KeySet},
-    unauthenticated,
 };
 use crate::{
     config::IssuerConfig,

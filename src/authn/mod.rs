@@ -15,6 +15,7 @@ pub use credential::{
 use secrecy::{ExposeSecret, SecretString};
 
 use self::{
+    credential::unauthenticated,
     issuer::{Issuer, Verified},
     key_set::KeySet,
 };
@@ -38,10 +39,6 @@ pub struct Authenticator {
     store: Store,
     admin_token: Option<Sha256>,
     pub issuers: Vec<Issuer>,
-}
-
-fn unauthenticated(detail: impl Into<String>) -> Error {
-    Error::new(Code::Unauthenticated, detail)
 }
 
 fn unknown_token() -> Error {

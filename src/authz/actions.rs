@@ -2,11 +2,11 @@
 
 use crate::domain::role::Role;
 
-pub trait Action: Send + Sync + 'static {
+pub trait Ability: Send + Sync + 'static {
     const ROLE: Role;
 }
 
-pub trait MayRead: Action {}
+pub trait MayRead: Ability {}
 pub trait MayLock: MayRead {}
 pub trait MayWrite: MayLock {}
 
@@ -14,7 +14,7 @@ macro_rules! action {
     ($(#[$doc:meta])* $name:ident needs $role:ident $(, $may:ident)*) => {
         $(#[$doc])*
         pub enum $name {}
-        impl Action for $name {
+        impl Ability for $name {
             const ROLE: Role = Role::$role;
         }
         $(impl $may for $name {})*
@@ -46,5 +46,5 @@ action!(
     Delegate needs Admin
 );
 
-/// See outputs alone. It is no [`Action`], since a viewer may not, although the role below it may.
+/// See outputs alone. It is no [`Ability`], since a viewer may not, although the role below it may.
 pub enum SeeOutputs {}

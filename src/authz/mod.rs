@@ -8,6 +8,6 @@ mod actions;
 mod permit;
 mod principal;
 
-pub use actions::{Action, Administer, Browse, Delegate, MayLock, MayRead, MayWrite, Plan, Read, SeeOutputs, Write};
+pub use actions::{Ability, Administer, Browse, Delegate, MayLock, MayRead, MayWrite, Plan, Read, SeeOutputs, Write};
 pub use permit::{AuditPermit, OutputsPermit, Permit, ProjectPermit, ServerPermit, Visibility};
 pub use principal::Principal;

@@ -5,7 +5,7 @@ use std::{marker::PhantomData, sync::Arc};
 use chrono::{DateTime, Utc};
 
 use super::{
-    Action, Administer, AuditPermit, Browse, Delegate, OutputsPermit, Permit, ProjectPermit, ServerPermit, Visibility,
+    Ability, Administer, AuditPermit, Browse, Delegate, OutputsPermit, Permit, ProjectPermit, ServerPermit, Visibility,
 };
 use crate::domain::{
     actor::Actor,
@@ -64,7 +64,7 @@ impl Principal {
         })
     }
 
-    pub fn permit<A: Action>(&self, target: &Target) -> Result<Permit<A>> {
+    pub fn permit<A: Ability>(&self, target: &Target) -> Result<Permit<A>> {
         let role = self.require(A::ROLE, self.best_role(|right| right.covers(target)), || target.to_string())?;
         Ok(Permit { actor: self.actor.clone(), target: target.clone(), role, grace_lock: None, action: PhantomData })
     }
@@ -87,7 +87,7 @@ impl Principal {
     }
 
     /// Waives expiry alone, for the sake of a lock that this credential took. It never gives an admin's powers.
-    pub fn permit_under_grace<A: Action>(&self, target: &Target, lock: &Lock) -> Result<Permit<A>> {
+    pub fn permit_under_grace<A: Ability>(&self, target: &Target, lock: &Lock) -> Result<Permit<A>> {
         let lapse = self.lapse.clone().filter(|lapse| lapse.code != Code::CredentialExpired);
         let permit = Self { lapse, ..self.clone() }.permit(target)?;
         Ok(Permit { role: permit.role.min(Role::Writer), grace_lock: Some(lock.key), ..permit })
@@ -140,7 +140,7 @@ impl Principal {
     }
 
     /// Where the principal may do `A`.
-    pub fn visibility<A: Action>(&self) -> Result<Visibility> {
+    pub fn visibility<A: Ability>(&self) -> Result<Visibility> {
         self.check_current()?;
         let rights = self.rights.iter().filter(|right| right.role >= A::ROLE).cloned();
         Ok(Visibility { rights: (!self.server_admin).then(|| rights.collect()) })

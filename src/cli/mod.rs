@@ -1,43 +1,35 @@
 //! The command line: the server, and its client.
 
-mod audit;
-mod backend_config;
-mod browse;
 mod context;
-mod doctor;
-mod drift;
 mod estate;
-mod exec;
-mod export;
 mod failure;
-mod grants;
-mod health;
 mod help;
 mod history;
-mod import;
-mod keys;
-mod lifecycle;
-mod login;
-mod offline;
+mod identity;
+mod ops;
 mod output;
-mod outputs;
 mod plan_view;
-mod projects;
-mod prune;
-mod push;
+mod protocol;
 mod repair;
-mod serve;
-mod tokens;
-mod verify;
+mod transfer;
 mod webhooks;
-mod whoami;
 
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use self::{context::Context, output::say};
+use self::{
+    context::Context,
+    estate::{drift, projects, search},
+    history::{browse, outputs, prune, versions},
+    identity::{audit, grants, login, tokens, whoami},
+    ops::{doctor, health, keys, offline, serve, verify},
+    output::say,
+    protocol::{backend_config, exec},
+    repair::{lifecycle, replace},
+    transfer::{export, import},
+};
 use crate::{
     config::{Config, ConfigFile, Settings},
     http::openapi_yaml,
@@ -69,9 +61,9 @@ enum Command {
     #[command(flatten)]
     Browse(browse::Command),
     #[command(flatten)]
-    History(history::Command),
+    History(versions::Command),
     #[command(flatten)]
-    Repair(repair::Command),
+    Repair(replace::Command),
     #[command(flatten)]
     Lifecycle(lifecycle::Command),
     #[command(flatten)]
@@ -79,7 +71,7 @@ enum Command {
     /// Show a workspace's outputs
     Outputs(outputs::Args),
     #[command(flatten)]
-    Estate(estate::Command),
+    Estate(search::Command),
     /// Find and report where the infrastructure differs from its state
     #[command(subcommand)]
     Drift(drift::Command),
@@ -186,15 +178,15 @@ async fn run() -> Result<ExitCode> {
         Command::Exec(args) => return exec::run(&context, args).await,
         Command::Drift(command) => return drift::run(&context, command).await,
         Command::Outputs(args) => outputs::run(&context, args).await?,
-        Command::Estate(command) => estate::run(&context, command).await?,
+        Command::Estate(command) => search::run(&context, command).await?,
         Command::Webhook(command) => webhooks::run(&context, command).await?,
         Command::Health => health::run(&context).await?,
         Command::Whoami => whoami::run(&context).await?,
         Command::BackendConfig(args) => backend_config::run(&context, args).await?,
         Command::Browse(command) => browse::run(&context, command).await?,
-        Command::History(command) => history::run(&context, command).await?,
+        Command::History(command) => versions::run(&context, command).await?,
         Command::Prune(command) => prune::run(&context, command).await?,
-        Command::Repair(command) => repair::run(&context, command).await?,
+        Command::Repair(command) => replace::run(&context, command).await?,
         Command::Lifecycle(command) => lifecycle::run(&context, command).await?,
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -6,7 +6,7 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::{
-    Context,
+    context::Context,
     output::{or_dash, table, time_or_dash, warn},
 };
 use crate::{

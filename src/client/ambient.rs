@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
-use super::{Source, TlsFiles};
+use super::{CredentialOrigin, TlsFiles};
 use crate::{
     config::{read_secret_file, secret_from_env},
     outbound::{fetch_json, oidc::unverified_claims},
@@ -23,7 +23,7 @@ fn audience() -> String {
     variable("STATEHOUSE_AUDIENCE").unwrap_or_else(|| "statehouse".to_owned())
 }
 
-pub async fn token(tls: &TlsFiles) -> Result<Option<(Source, SecretString)>> {
+pub async fn token(tls: &TlsFiles) -> Result<Option<(CredentialOrigin, SecretString)>> {
     if let (Some(url), Some(bearer)) =
         (variable("ACTIONS_ID_TOKEN_REQUEST_URL"), variable("ACTIONS_ID_TOKEN_REQUEST_TOKEN"))
     {
@@ -33,12 +33,12 @@ pub async fn token(tls: &TlsFiles) -> Result<Option<(Source, SecretString)>> {
         }
         let request = tls.issuer_client()?.get(url).query(&[("audience", audience())]).bearer_auth(bearer);
         let minted: Minted = fetch_json(request).await.context("cannot get a token from GitHub Actions")?;
-        return Ok(Some((Source::GitHubActions, minted.value)));
+        return Ok(Some((CredentialOrigin::GitHubActions, minted.value)));
     }
     let (source, token) = match secret_from_env("STATEHOUSE_ID_TOKEN")? {
-        Some(token) => (Source::IdToken, token),
+        Some(token) => (CredentialOrigin::IdToken, token),
         None if Path::new(PROJECTED_TOKEN).exists() => {
-            (Source::Kubernetes, read_secret_file(PROJECTED_TOKEN.as_ref())?)
+            (CredentialOrigin::Kubernetes, read_secret_file(PROJECTED_TOKEN.as_ref())?)
         }
         None => return Ok(None),
     };

@@ -8,14 +8,14 @@ use tokio::{net::TcpListener, sync::mpsc};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use crate::outbound::oidc::{Attempt, Callback, Provider, Tokens};
+use crate::outbound::oidc::{Callback, Provider, SignInAttempt, Tokens};
 
 const PATIENCE: Duration = Duration::from_secs(600);
 
 /// `show` is given the address at which the person signs in.
 pub async fn sign_in(provider: &Provider, show: impl FnOnce(&Url)) -> Result<Tokens> {
     let listener = TcpListener::bind("127.0.0.1:0").await.context("cannot listen on loopback; try --device")?;
-    let attempt = Attempt::new(format!("http://{}/callback", listener.local_addr()?));
+    let attempt = SignInAttempt::new(format!("http://{}/callback", listener.local_addr()?));
     let (state, (sender, mut callbacks)) = (attempt.state.clone(), mpsc::channel(1));
     // Any page or local user can reach this port, so a request without the state must not end the wait.
     let receive = async move |Query(callback): Query<Callback>| {

@@ -3,54 +3,19 @@
 use anyhow::{Result, ensure};
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{LoginFile, TlsFiles, ambient};
+use super::{LoginFile, TlsFiles, ambient, expiry::expires_soon, origin::CredentialOrigin};
 use crate::{config::secret_from_env, outbound::oidc::unverified_claims};
-
-/// Covers a slow request, and a clock that is a little behind the server's.
-const RENEW_SECONDS_EARLY: f64 = 30.0;
-
-#[derive(Clone, Copy, PartialEq, derive_more::Display)]
-pub enum Source {
-    #[display("STATEHOUSE_TOKEN")]
-    Variable,
-    #[display("the token from GitHub Actions")]
-    GitHubActions,
-    #[display("STATEHOUSE_ID_TOKEN")]
-    IdToken,
-    #[display("the pod's projected token")]
-    Kubernetes,
-    #[display("the saved login")]
-    Login,
-    #[display("the issuer's ID token")]
-    NewLogin,
-    #[display("the client certificate")]
-    Certificate,
-    #[display("the exchanged token")]
-    Exchange,
-    #[display("the backend's saved password")]
-    Saved,
-}
 
 #[derive(Clone)]
 pub struct Credential {
-    pub source: Source,
+    pub source: CredentialOrigin,
     /// None for a client certificate alone.
     pub secret: Option<SecretString>,
     pub(super) renewable: bool,
 }
 
-/// False for anything but a JWT with an expiry.
-pub(super) fn expires_within(token: &str, seconds: f64) -> bool {
-    let expiry = unverified_claims(token).and_then(|claims| claims["exp"].as_f64());
-    expiry.is_some_and(|expiry| expiry - seconds <= chrono::Utc::now().timestamp() as f64)
-}
-
-pub(super) fn expires_soon(token: &str) -> bool {
-    expires_within(token, RENEW_SECONDS_EARLY)
-}
-
 impl Credential {
-    pub fn new(source: Source, secret: SecretString) -> Self {
+    pub fn new(source: CredentialOrigin, secret: SecretString) -> Self {
         Self { source, secret: Some(secret), renewable: true }
     }
 
@@ -65,19 +30,19 @@ impl Credential {
         if let Ok(file) = LoginFile::of(url)
             && let Some(token) = file.current_token(tls).await?
         {
-            return Ok(Self::new(Source::Login, token));
+            return Ok(Self::new(CredentialOrigin::Login, token));
         }
         ensure!(
             tls.identity.is_some(),
             "there is no credential for {url}: run `statehouse login`, or set STATEHOUSE_TOKEN{}",
             ambient::advice()
         );
-        Ok(Self { source: Source::Certificate, secret: None, renewable: false })
+        Ok(Self { source: CredentialOrigin::Certificate, secret: None, renewable: false })
     }
 
-    async fn given(tls: &TlsFiles) -> Result<Option<(Source, SecretString)>> {
+    async fn given(tls: &TlsFiles) -> Result<Option<(CredentialOrigin, SecretString)>> {
         match secret_from_env("STATEHOUSE_TOKEN")? {
-            Some(token) => Ok(Some((Source::Variable, token))),
+            Some(token) => Ok(Some((CredentialOrigin::Variable, token))),
             None => ambient::token(tls).await,
         }
     }

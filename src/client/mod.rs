@@ -3,12 +3,15 @@
 mod ambient;
 pub mod browser;
 mod credential;
+mod expiry;
 mod oauth;
+mod origin;
 mod saved;
 mod tls;
 
 use anyhow::{Context, Result, bail};
-pub use credential::{Credential, Source};
+pub use credential::Credential;
+pub use origin::CredentialOrigin;
 use reqwest::{Method, RequestBuilder, Response};
 pub use saved::{Login, LoginFile};
 use secrecy::ExposeSecret;

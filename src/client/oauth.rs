@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{Client, Credential, Refusal, Source};
+use super::{Client, Credential, CredentialOrigin, Refusal};
 use crate::api::{
     oauth::{EXCHANGE_GRANT, ExchangeRequest, Exchanged, JWT_TYPE, LoginIssuer},
     page::Page,
@@ -29,7 +29,7 @@ impl Client {
             true => error.context(format!("cannot exchange {}", jwt.source)),
             false => error,
         })?;
-        Ok(Credential::new(Source::Exchange, self.read::<Exchanged>(response).await?.access_token.into()))
+        Ok(Credential::new(CredentialOrigin::Exchange, self.read::<Exchanged>(response).await?.access_token.into()))
     }
 
     pub async fn revoke_exchanged(&self, token: &SecretString) -> Result<()> {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     TlsFiles,
-    credential::{expires_soon, expires_within},
+    expiry::{expires_soon, expires_within},
 };
 use crate::{
     api::oauth::LoginIssuer,

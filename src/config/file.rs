@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use clap::error::{ContextKind, ContextValue};
 use toml::{Table, Value};
 
-use super::{IssuerConfig, secrets};
+use super::{IssuerConfig, secret_sources};
 use crate::tfstate::encoding::to_utf8;
 
 #[derive(Default)]
@@ -36,10 +36,10 @@ impl ConfigFile {
 
     /// Gives `command`'s flags this file's values as their defaults.
     pub fn apply(&self, mut command: clap::Command) -> Result<clap::Command> {
-        for (key, value) in self.0.iter().filter(|(key, _)| !secrets::is_key(key) && *key != "oidc") {
+        for (key, value) in self.0.iter().filter(|(key, _)| !secret_sources::is_key(key) && *key != "oidc") {
             let Some(arg) = setting(&command, key) else {
                 let respelled = key.to_lowercase().replace('-', "_");
-                let advice = if secrets::is_key(&respelled) || setting(&command, &respelled).is_some() {
+                let advice = if secret_sources::is_key(&respelled) || setting(&command, &respelled).is_some() {
                     format!("write it as {respelled}")
                 } else {
                     "`statehouse serve --help` lists the settings".to_owned()

@@ -2,8 +2,12 @@
 
 use std::time::Duration;
 
-use bytesize::ByteSize;
 use clap::value_parser;
+
+use super::{
+    parsers::{size, size_or_zero},
+    span, state_size,
+};
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Limits {
@@ -64,24 +68,4 @@ pub struct Limits {
     /// The age at which a lock is reported as stale
     #[arg(long, env = "STATEHOUSE_STALE_LOCK_AGE", default_value = "2h", value_parser = span, value_name = "SPAN")]
     pub stale_lock_age: Duration,
-}
-
-fn size_or_zero(text: &str) -> Result<usize, String> {
-    let bytes = text.parse::<ByteSize>().ok().filter(|size| *size <= ByteSize::tib(1));
-    bytes.and_then(|size| size.as_u64().try_into().ok()).ok_or_else(|| "write a size like 64KiB or 2GiB".to_owned())
-}
-
-fn size(text: &str) -> Result<usize, String> {
-    Some(size_or_zero(text)?).filter(|bytes| *bytes > 0).ok_or_else(|| "it must be more than zero".to_owned())
-}
-
-pub fn state_size(text: &str) -> Result<usize, String> {
-    Some(size(text)?).filter(|bytes| *bytes <= 1 << 30).ok_or_else(|| "PostgreSQL stores at most 1GiB".to_owned())
-}
-
-/// A span from a millisecond to a century, so that adding it to any clock is safe.
-pub fn span(text: &str) -> Result<Duration, String> {
-    let sane = Duration::from_millis(1)..=Duration::from_secs(36_525 * 86_400);
-    let span = humantime::parse_duration(text).ok().filter(|span| sane.contains(span));
-    span.ok_or_else(|| "write a span like 30s, 2h or 90d".to_owned())
 }

@@ -3,24 +3,25 @@
 mod file;
 mod issuers;
 mod limits;
+mod parsers;
+mod secret_sources;
 mod secrets;
 mod vault;
 
-use std::{
-    net::{IpAddr, SocketAddr},
-    path::PathBuf,
-    time::Duration,
-};
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use anyhow::{Result, ensure};
 use clap::builder::BoolishValueParser;
 pub use file::ConfigFile;
 use ipnet::IpNet;
 pub use issuers::{IssuerConfig, is_trustworthy_url};
-pub use limits::{Limits, span, state_size};
-pub use secrets::{Secrets, read_secret_file, secret_from_env, write_secret_file};
-use url::Url;
+pub use limits::Limits;
+pub use parsers::{base_url, span, state_size};
+pub use secret_sources::{read_secret_file, secret_from_env, write_secret_file};
+pub use secrets::SecretSettings;
 pub use vault::VaultSettings;
+
+use self::parsers::{network, span_or_zero};
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Settings {
@@ -83,33 +84,13 @@ pub enum LogFormat {
 
 pub struct Config {
     pub settings: Settings,
-    pub secrets: Secrets,
+    pub secrets: SecretSettings,
     pub issuers: Vec<IssuerConfig>,
-}
-
-/// An address that paths can be appended to: no trailing slash, and nothing secret in it.
-pub fn base_url(text: &str) -> Result<String, String> {
-    let plain = |url: &Url| {
-        matches!(url.scheme(), "http" | "https")
-            && (url.username(), url.password(), url.query(), url.fragment()) == ("", None, None, None)
-    };
-    let url = Url::parse(text).ok().filter(plain);
-    url.map(|url| url.as_str().trim_end_matches('/').to_owned())
-        .ok_or_else(|| "write it like https://state.example.com, with no credentials or query".to_owned())
-}
-
-fn network(text: &str) -> Result<IpNet, String> {
-    let one = || text.trim().parse::<IpAddr>().ok().map(IpNet::from);
-    text.trim().parse().ok().or_else(one).ok_or_else(|| "write a network like 10.1.0.0/16, or one address".to_owned())
-}
-
-fn span_or_zero(text: &str) -> Result<Duration, String> {
-    humantime::parse_duration(text).ok().filter(Duration::is_zero).map_or_else(|| span(text), Ok)
 }
 
 impl Config {
     pub fn new(settings: Settings, file: &ConfigFile) -> Result<Self> {
-        Ok(Self { settings, secrets: Secrets::load(file)?, issuers: file.issuers()? })
+        Ok(Self { settings, secrets: SecretSettings::load(file)?, issuers: file.issuers()? })
     }
 }
 

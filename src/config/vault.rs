@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use super::{base_url, span};
+use super::{parsers::base_url, span};
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct VaultSettings {

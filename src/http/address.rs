@@ -5,7 +5,7 @@ use percent_encoding::percent_decode_str;
 
 use crate::domain::{error::Result, names::Target, scope::Scope};
 
-pub struct Address {
+pub struct BackendAddress {
     name: String,
     kind: Kind,
 }
@@ -28,7 +28,7 @@ pub enum Verb {
     Outputs,
 }
 
-impl Address {
+impl BackendAddress {
     pub fn of(path: &str) -> Option<Self> {
         // Bytes that are not UTF-8 become U+FFFD, which no name may hold.
         let below = |prefix| Some(percent_decode_str(path.strip_prefix(prefix)?).decode_utf8_lossy());

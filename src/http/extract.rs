@@ -9,7 +9,7 @@ use utoipa::IntoParams;
 
 use super::{body, shared::Shared};
 use crate::{
-    authz::{Action, Administer, Browse, Delegate, Permit, Principal, ProjectPermit, ServerPermit},
+    authz::{Ability, Administer, Browse, Delegate, Permit, Principal, ProjectPermit, ServerPermit},
     domain::{
         error::{Error, Result},
         names::{ProjectName, Target},
@@ -116,7 +116,7 @@ impl FromRequestParts<Shared> for ServerPermit {
     }
 }
 
-impl<A: Action> FromRequestParts<Shared> for Permit<A> {
+impl<A: Ability> FromRequestParts<Shared> for Permit<A> {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Result<Self> {

@@ -33,7 +33,7 @@ struct Endpoints {
 
 /// What is kept secret between sending the browser away and its return.
 #[derive(Serialize, Deserialize)]
-pub struct Attempt {
+pub struct SignInAttempt {
     pub state: String,
     nonce: String,
     verifier: String,
@@ -78,7 +78,7 @@ pub fn unverified_claims(token: &str) -> Option<Value> {
     jsonwebtoken::dangerous::insecure_decode_claims(token).ok().filter(Value::is_object)
 }
 
-impl Attempt {
+impl SignInAttempt {
     pub fn new(redirect_uri: String) -> Self {
         let random = || {
             let mut bytes = [0; 32];
@@ -113,7 +113,7 @@ impl Provider {
     }
 
     /// Where to send the browser.
-    pub fn authorization_url(&self, attempt: &Attempt) -> Url {
+    pub fn authorization_url(&self, attempt: &SignInAttempt) -> Url {
         // The standard grants offline_access only with this prompt. Entra ID needs none, and would ask an admin each time.
         let consent = self.issuer.scopes.iter().any(|scope| scope == "offline_access") && !self.is_entra();
         let mut url = self.endpoints.authorization_endpoint.clone();
@@ -132,7 +132,7 @@ impl Provider {
         url
     }
 
-    pub async fn redeem(&self, attempt: &Attempt, callback: Callback) -> Result<Tokens> {
+    pub async fn redeem(&self, attempt: &SignInAttempt, callback: Callback) -> Result<Tokens> {
         ensure!(callback.state.as_ref() == Some(&attempt.state), "the browser's answer belongs to another sign-in");
         ensure!(
             callback.iss.is_none_or(|iss| iss == self.issuer.issuer),

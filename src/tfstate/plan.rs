@@ -13,7 +13,7 @@ use super::{
     drift::{DriftChange, NewDriftReport},
     encoding::to_utf8,
     json::Json,
-    plan_scope::{Mode, Scope, object_key},
+    plan_scope::{PlanMode, PlanScope, object_key},
     secrets::Secrets,
 };
 use crate::domain::{
@@ -157,7 +157,7 @@ impl<'a> Module<'a> {
     }
 }
 
-fn scope(plan: &PlanJson) -> Scope {
+fn scope(plan: &PlanJson) -> PlanScope {
     let planned = plan.resource_changes.as_deref().unwrap_or_default();
     let addresses = |applies: fn(&&Planned) -> bool| -> BTreeSet<&str> {
         planned.iter().filter(applies).map(|it| it.address.as_str()).collect()
@@ -169,13 +169,13 @@ fn scope(plan: &PlanJson) -> Scope {
     let drifted = plan.resource_drift.iter().flatten().filter(|it| it.mode.as_deref() != Some("data"));
 
     let mode = if planned.is_empty() {
-        Mode::RefreshOnly
+        PlanMode::RefreshOnly
     } else if planned.iter().all(|it| it.change.actions == ["delete"]) {
-        Mode::Destroy
+        PlanMode::Destroy
     } else {
-        Mode::Ordinary { skips_instances: refreshed.iter().any(|it| !all.contains(&*it.address)) }
+        PlanMode::Ordinary { skips_instances: refreshed.iter().any(|it| !all.contains(&*it.address)) }
     };
-    Scope {
+    PlanScope {
         mode,
         marks_targeting: plan.complete.is_some(),
         objects: refreshed.iter().map(|it| object_key(&it.kind, json(it.values))).collect(),
@@ -185,7 +185,7 @@ fn scope(plan: &PlanJson) -> Scope {
 }
 
 /// What the plan found, and what it looked at.
-pub fn drift_report(bytes: Bytes) -> Result<(NewDriftReport, Scope)> {
+pub fn drift_report(bytes: Bytes) -> Result<(NewDriftReport, PlanScope)> {
     let bytes = to_utf8(bytes)?;
     let plan = parse(&bytes)?;
     let scope = scope(&plan);

@@ -8,7 +8,7 @@ use super::{Document, instances::entries, json::Json};
 use crate::domain::error::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Mode {
+pub enum PlanMode {
     RefreshOnly,
     /// It reads the same with `-refresh=false`.
     Ordinary {
@@ -19,8 +19,8 @@ pub enum Mode {
 }
 
 #[derive(Debug)]
-pub struct Scope {
-    pub mode: Mode,
+pub struct PlanScope {
+    pub mode: PlanMode,
     /// Terraform marks a plan that was made with `-target` as partial. OpenTofu does not.
     pub marks_targeting: bool,
     /// The managed objects in its state after the refresh.
@@ -46,7 +46,7 @@ fn sorted(mut keys: Vec<String>) -> Vec<String> {
     keys
 }
 
-impl Scope {
+impl PlanScope {
     /// For a plan that found drift. That is true of whatever it looked at, if that is this workspace.
     pub fn check_is_about(&self, state: &Document) -> Result<()> {
         let Ok(stored) = objects_of(state).map(BTreeSet::from_iter) else { return Ok(()) };
@@ -60,7 +60,7 @@ impl Scope {
     /// For a plan that found no drift. Returns what it still cannot show, if anything.
     pub fn check_covers(&self, state: &Document, is_known_drifted: bool) -> Result<Option<&'static str>> {
         let refuse = |why: &str| Err(Error::invalid(why));
-        if self.mode == Mode::Destroy {
+        if self.mode == PlanMode::Destroy {
             return refuse("This is a destroy plan, which reports no drift even where there is some.");
         }
         let Ok(stored) = objects_of(state) else {
@@ -75,14 +75,14 @@ impl Scope {
         }
         let skips_outputs = state.outputs().keys().any(|name| !self.outputs.contains(name));
         match self.mode {
-            Mode::Ordinary { skips_instances: true } => refuse("The plan is partial, as with -target."),
-            Mode::RefreshOnly if skips_outputs && !self.marks_targeting => {
+            PlanMode::Ordinary { skips_instances: true } => refuse("The plan is partial, as with -target."),
+            PlanMode::RefreshOnly if skips_outputs && !self.marks_targeting => {
                 refuse("The plan is partial, as with -target.")
             }
-            Mode::Ordinary { .. } if is_known_drifted => {
+            PlanMode::Ordinary { .. } if is_known_drifted => {
                 refuse("The last check found drift, and an ordinary plan does not show that it refreshed.")
             }
-            Mode::Ordinary { .. } => Ok(Some(
+            PlanMode::Ordinary { .. } => Ok(Some(
                 "an ordinary plan does not show that it refreshed: this is wrong if it was made with -refresh=false",
             )),
             _ if self.marks_targeting => Ok(None),

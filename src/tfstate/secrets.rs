@@ -32,6 +32,13 @@ enum Scalars {
 /// The keys and indexes that lead to a marked value.
 type MarkedPath<'a> = Vec<Json<'a>>;
 
+/// A member that marked paths lead through.
+struct MarkedMember<'a, 'p> {
+    value: Json<'a>,
+    /// What is left of each of those paths.
+    rests: Vec<&'p [Json<'a>]>,
+}
+
 /// A dynamically typed attribute is stored as `{"value": …, "type": …}`, and paths skip that wrapper.
 pub fn unwrapped(value: Json) -> Json {
     let is_type =
@@ -58,9 +65,8 @@ fn marked_path(path: Json) -> MarkedPath {
     steps.map_while(|step| step.fields()?.get("value").copied()).map(unwrapped).collect()
 }
 
-/// The members of `value` that `paths` lead through, each with the rest of those paths. None if a path ends at `value`
-/// or cannot be followed.
-fn marked_members<'a, 'p>(value: Json<'a>, paths: &[&'p [Json<'a>]]) -> Option<Vec<(Json<'a>, Vec<&'p [Json<'a>]>)>> {
+/// The members of `value` that `paths` lead through. None if a path ends at `value`, or cannot be followed.
+fn marked_members<'a, 'p>(value: Json<'a>, paths: &[&'p [Json<'a>]]) -> Option<Vec<MarkedMember<'a, 'p>>> {
     let inner = unwrapped(value);
     let fields = inner.fields();
     let items = inner.items();
@@ -75,7 +81,11 @@ fn marked_members<'a, 'p>(value: Json<'a>, paths: &[&'p [Json<'a>]]) -> Option<V
             None => items.as_ref()?.get(step.0.parse::<usize>().ok()?),
         };
         if let Some(member) = member {
-            members.entry(member.0.as_ptr()).or_insert_with(|| (*member, Vec::new())).1.push(rest);
+            members
+                .entry(member.0.as_ptr())
+                .or_insert(MarkedMember { value: *member, rests: Vec::new() })
+                .rests
+                .push(rest);
         }
     }
     Some(members.into_values().collect())
@@ -171,8 +181,8 @@ impl Secrets {
     fn add_along<'a>(&mut self, value: Json<'a>, paths: &[&[Json<'a>]], depth: usize) {
         let members = if depth < MAX_DESCENT { marked_members(value, paths) } else { None };
         let Some(members) = members else { return self.add(value, Scalars::All) };
-        for (member, rests) in members {
-            self.add_along(member, &rests, depth + 1);
+        for member in members {
+            self.add_along(member.value, &member.rests, depth + 1);
         }
     }
 

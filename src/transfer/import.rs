@@ -9,7 +9,7 @@ use super::{
     AT_ONCE,
     report::{Outcome, Report},
     sha256_hex,
-    source::{Found, Revision, Source},
+    source::{FoundState, ImportSource, Revision},
 };
 use crate::{
     api::{repair::UploadOptions, version::VersionInfo, workspace::WorkspaceInfo},
@@ -36,12 +36,12 @@ enum Missing<'a> {
     Above(&'a VersionInfo),
 }
 
-impl<S: Source> Import<'_, S> {
-    pub fn run(&self, moves: Vec<(Found<S::Place>, Target)>) -> impl Stream<Item = Report> {
+impl<S: ImportSource> Import<'_, S> {
+    pub fn run(&self, moves: Vec<(FoundState<S::Location>, Target)>) -> impl Stream<Item = Report> {
         stream::iter(moves).map(|(found, target)| self.report_on(found, target)).buffer_unordered(AT_ONCE)
     }
 
-    async fn report_on(&self, found: Found<S::Place>, target: Target) -> Report {
+    async fn report_on(&self, found: FoundState<S::Location>, target: Target) -> Report {
         let blank = Report::new(found.path.clone(), Outcome::Failed, "");
         let mut report = Report { workspace: Some(target.to_string()), detail: None, ..blank };
         match self.copy(&found, &target, &mut report).await {
@@ -52,7 +52,7 @@ impl<S: Source> Import<'_, S> {
         report
     }
 
-    async fn copy(&self, found: &Found<S::Place>, target: &Target, report: &mut Report) -> Result<Outcome> {
+    async fn copy(&self, found: &FoundState<S::Location>, target: &Target, report: &mut Report) -> Result<Outcome> {
         // First, so that a damaged state is not replaced by its own past.
         let current = self.read(&found.current).await?.context("It is no longer in the source.")??;
         let (head, versions) = self.stored(target).await?;
@@ -81,7 +81,7 @@ impl<S: Source> Import<'_, S> {
             Missing::From(first) => (first, None),
             Missing::Above(head) => (0, Some(head)),
         };
-        let mut append = async |revision: &Revision<S::Place>, state: State, report: &mut Report| -> Result<()> {
+        let mut append = async |revision: &Revision<S::Location>, state: State, report: &mut Report| -> Result<()> {
             if state.sha256 != last.1 {
                 last = (self.upload(target, &found.path, revision, &state, last.0).await?, state.sha256);
                 report.versions += 1;
@@ -103,7 +103,7 @@ impl<S: Source> Import<'_, S> {
     async fn missing_after<'v>(
         &self,
         head: &'v VersionInfo,
-        found: &Found<S::Place>,
+        found: &FoundState<S::Location>,
         current: &State,
     ) -> Result<Missing<'v>> {
         for (at, revision) in found.earlier.iter().enumerate().rev() {
@@ -118,7 +118,7 @@ impl<S: Source> Import<'_, S> {
     }
 
     /// The outer error is the source's failure to answer; the inner one says why the bytes are no state.
-    async fn read(&self, revision: &Revision<S::Place>) -> Result<Option<Result<State>>> {
+    async fn read(&self, revision: &Revision<S::Location>) -> Result<Option<Result<State>>> {
         let bytes = self.source.fetch(&revision.place).await;
         let parse = |bytes| {
             let bytes = to_utf8(bytes)?;
@@ -145,7 +145,7 @@ impl<S: Source> Import<'_, S> {
         &self,
         target: &Target,
         path: &str,
-        revision: &Revision<S::Place>,
+        revision: &Revision<S::Location>,
         state: &State,
         after: i64,
     ) -> Result<i64> {

@@ -4,7 +4,7 @@ use std::{collections::HashMap, str::FromStr};
 
 use super::{
     report::{Outcome, Report},
-    source::{Found, Listing},
+    source::{FoundState, Listing},
 };
 use crate::domain::{
     error::{Error, Result},
@@ -55,7 +55,7 @@ fn path_and_name(text: &str) -> Result<(String, WorkspaceName)> {
 }
 
 pub struct Plan<P> {
-    pub moves: Vec<(Found<P>, Target)>,
+    pub moves: Vec<(FoundState<P>, Target)>,
     /// What is already known not to move.
     pub settled: Vec<Report>,
 }
@@ -65,7 +65,7 @@ impl Naming {
         self.exclude.iter().any(|pattern| glob::matches(pattern, path, b"/"))
     }
 
-    fn target<P>(&self, found: &Found<P>, top_name: &str) -> Result<Target> {
+    fn target<P>(&self, found: &FoundState<P>, top_name: &str) -> Result<Target> {
         let given = self.name.iter().find(|(path, _)| *path == found.path);
         let name = match (&self.into.prefix, given.map_or(found.name.as_str(), |(_, name)| name)) {
             (None, "") => top_name.to_owned(),

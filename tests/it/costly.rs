@@ -9,6 +9,9 @@ use crate::{
     support::{Cli, Launch, Server, eventually, states::*},
 };
 
+/// Makes the state with a given serial.
+type Shape = fn(u64) -> String;
+
 fn with_instances(serial: u64, module: &str, instances: &str, outputs: &str) -> String {
     let resource =
         format!(r#"{{"module":{},"mode":"managed","type":"t","name":"r","instances":[{instances}]}}"#, json!(module));
@@ -53,7 +56,7 @@ async fn each_shape_is_stored_and_compared_within_the_documented_memory() {
     let setup = Server::start().await;
     let process = Launch::on(&setup.database).flags(&["--memory-budget=128MiB", "--cache-size=16MiB"]).start().await;
     let admin = process.admin();
-    let shapes: [(&str, fn(u64) -> String, &str); 6] = [
+    let shapes: [(&str, Shape, &str); 6] = [
         ("nested", nested_secret, ""),
         ("marks", many_marks, ""),
         ("path", |serial| long_path(serial, 10_000), "too large to show whole"),

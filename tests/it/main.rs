@@ -32,6 +32,7 @@ mod history;
 mod import;
 mod incidents;
 mod keys;
+mod layout;
 mod limits;
 mod locks;
 mod login;

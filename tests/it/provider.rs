@@ -65,7 +65,7 @@ async fn a_code_is_redeemed_only_by_the_attempt_that_asked_for_it() {
     let http = outbound::client().tls_certs_only([]).no_proxy().build().unwrap();
     let party = oidc::Provider::discover(http.clone(), issuer.clone(), Some("console-secret".into())).await.unwrap();
 
-    let attempt = oidc::Attempt::new(back);
+    let attempt = oidc::SignInAttempt::new(back);
     let start = party.authorization_url(&attempt);
     let redeem =
         async |url: Url| party.redeem(&attempt, Query::try_from_uri(&url.as_str().parse().unwrap()).unwrap().0).await;

@@ -10,7 +10,7 @@ use uuid::Uuid;
 use self::vault::TransitKey;
 use crate::{
     codec::keys::{MasterKey, PlainKey, WrappedKey},
-    config::{Secrets, VaultSettings},
+    config::{SecretSettings, VaultSettings},
     domain::error::{Code, Error, Result},
 };
 
@@ -39,7 +39,7 @@ impl Key {
 pub struct Keyring(Vec<Key>);
 
 impl Keyring {
-    pub fn new(secrets: &Secrets, vault: &VaultSettings) -> anyhow::Result<Self> {
+    pub fn new(secrets: &SecretSettings, vault: &VaultSettings) -> anyhow::Result<Self> {
         let current = secrets.master_key.as_ref();
         let current = current.context("STATEHOUSE_MASTER_KEY is not set; `statehouse keys generate` makes one")?;
         let mut keys = vec![Key::parse(current.expose_secret(), vault)?];

@@ -16,7 +16,7 @@ use utoipa::{IntoParams, OpenApi, openapi::extensions::ExtensionsBuilder};
 use uuid::Uuid;
 
 use super::{
-    address::{Address, Verb},
+    address::{BackendAddress, Verb},
     body,
     extract::Query,
     middleware::standing::Standing,
@@ -50,7 +50,8 @@ pub fn routes() -> Router<Shared> {
 }
 
 async fn dispatch(State(app): State<Shared>, principal: Principal, request: Request) -> Result<Response> {
-    let address = Address::of(request.uri().path()).ok_or_else(|| Error::internal("the route matched another path"))?;
+    let address =
+        BackendAddress::of(request.uri().path()).ok_or_else(|| Error::internal("the route matched another path"))?;
     let target = address.target()?;
     let Some(verb) = address.verb(request.method()) else {
         let error = Error::new(Code::MethodNotAllowed, format!("This address takes {}.", address.methods()));

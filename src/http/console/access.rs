@@ -12,7 +12,7 @@ use axum::{
 use serde::Deserialize;
 
 use super::{
-    frame::{Frame, Pager, View},
+    frame::{Frame, PageResult, Pager},
     input::Input,
     overview::ProjectHeader,
     show::Time,
@@ -73,7 +73,7 @@ fn ending(token: &Token) -> Option<&'static str> {
     token.revoked_at.map(|_| "revoked").or((token.expires_at <= chrono::Utc::now()).then_some("expired"))
 }
 
-async fn list_tokens(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<Administer>) -> View {
+async fn list_tokens(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<Administer>) -> PageResult {
     let (page, header) =
         (tokens::list(&app, &permit, &frame.paging(100)).await?, ProjectHeader::new(&frame, permit.project()));
     frame.page("Tokens", Tokens { frame: &frame, header, pager: frame.pager(&page), tokens: page.items })
@@ -84,7 +84,7 @@ async fn create_token(
     frame: Frame,
     permit: ProjectPermit<Delegate>,
     Input(new): Input<NewToken>,
-) -> View {
+) -> PageResult {
     let IssuedToken { token: secret, warnings, .. } = tokens::create(&app, &permit, new).await?;
     let header = ProjectHeader::new(&frame, permit.project());
     let advice = "Give it to runs as TF_HTTP_PASSWORD, and to the command line as STATEHOUSE_TOKEN.";
@@ -110,7 +110,7 @@ struct Grants<'a> {
     grants: Vec<Grant>,
 }
 
-async fn list_grants(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<Administer>) -> View {
+async fn list_grants(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<Administer>) -> PageResult {
     let (page, header) =
         (grants::list(&app, &permit, &frame.paging(100)).await?, ProjectHeader::new(&frame, permit.project()));
     let issuers = app.authenticator.issuers.iter().map(|it| &*it.config.name).chain([CERTIFICATE_ISSUER]).collect();

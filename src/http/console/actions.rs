@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{
     diff::PlanView,
-    frame::{Frame, View},
+    frame::{Frame, PageResult},
     input::Input,
     show::{Number, Text, workspace_page},
     workspace::Header,
@@ -107,7 +107,7 @@ impl Preview {
         })
     }
 
-    fn show(&self, frame: &Frame, header: &Header) -> View {
+    fn show(&self, frame: &Frame, header: &Header) -> PageResult {
         frame.page(&header.title(&self.title), Confirm { frame, header, it: self })
     }
 }
@@ -147,7 +147,12 @@ async fn done(app: &App, permit: &Admin, action: &str) -> Result<Redirect> {
     Ok(Redirect::to(&format!("{page}?done={action}")))
 }
 
-async fn preview_rollback(State(app): State<Shared>, frame: Frame, permit: Admin, Input(asked): Input<Asked>) -> View {
+async fn preview_rollback(
+    State(app): State<Shared>,
+    frame: Frame,
+    permit: Admin,
+    Input(asked): Input<Asked>,
+) -> PageResult {
     let request = Rollback { version: asked.version, dry_run: true, ..Rollback::default() };
     let preview = repair::rollback(&app, &permit, &frame.principal.visibility::<Browse>()?, request).await?;
     let (header, title) =
@@ -172,7 +177,7 @@ async fn preview_promote(
     frame: Frame,
     permit: Admin,
     Path(IdPath { id }): Path<IdPath>,
-) -> View {
+) -> PageResult {
     let request = Repair { dry_run: true, ..Repair::default() };
     let preview = repair::promote(&app, &permit, &frame.principal.visibility::<Browse>()?, id, request).await?;
     let header = Header::load(&app, &frame, &permit).await?;
@@ -200,7 +205,7 @@ async fn preview_discard(
     frame: Frame,
     permit: Admin,
     Path(IdPath { id }): Path<IdPath>,
-) -> View {
+) -> PageResult {
     let (header, sight) = (Header::load(&app, &frame, &permit).await?, Sight::Shapes(permit.to_browse()));
     let plan = Some(PlanView::of(&frame, &header, history::refused_diff(&app, &sight, id).await?).await?);
     let effects = [
@@ -220,7 +225,7 @@ async fn discard(
     done(&app, &permit, "remove").await
 }
 
-async fn preview_unlock(State(app): State<Shared>, frame: Frame, permit: Admin) -> View {
+async fn preview_unlock(State(app): State<Shared>, frame: Frame, permit: Admin) -> PageResult {
     let header = Header::load(&app, &frame, &permit).await?;
     let lock =
         header.info.lock.as_ref().ok_or_else(|| Error::not_found(format!("{} is not locked.", permit.target())))?;
@@ -257,14 +262,14 @@ async fn unlock(
     done(&app, &permit, if unlocked == Unlocked::Released { "unlock" } else { "unlock-nothing" }).await
 }
 
-async fn preview_freezing(app: &App, frame: &Frame, permit: &Admin, title: &str, effects: &[&str]) -> View {
+async fn preview_freezing(app: &App, frame: &Frame, permit: &Admin, title: &str, effects: &[&str]) -> PageResult {
     let header = Header::load(app, frame, permit).await?;
     let warnings = header.info.freeze.iter().map(|it| format!("It is frozen by {}: {}", it.by, it.reason)).collect();
     Preview { warnings, pinned: vec![("freeze", Freeze::stamp(&header.info.freeze))], ..Preview::new(title, effects) }
         .show(frame, &header)
 }
 
-async fn preview_freeze(State(app): State<Shared>, frame: Frame, permit: Admin) -> View {
+async fn preview_freeze(State(app): State<Shared>, frame: Frame, permit: Admin) -> PageResult {
     let effects = [
         "New runs will be refused, and shown your reason.",
         "A run that holds the lock may finish. Repairs still work.",
@@ -277,7 +282,7 @@ async fn freeze(State(app): State<Shared>, permit: Admin, Input(asked): Input<As
     done(&app, &permit, "freeze").await
 }
 
-async fn preview_unfreeze(State(app): State<Shared>, frame: Frame, permit: Admin) -> View {
+async fn preview_unfreeze(State(app): State<Shared>, frame: Frame, permit: Admin) -> PageResult {
     preview_freezing(&app, &frame, &permit, "Unfreeze", &["Runs will be able to lock and write again."]).await
 }
 
@@ -286,7 +291,7 @@ async fn unfreeze(State(app): State<Shared>, permit: Admin, Input(asked): Input<
     done(&app, &permit, "unfreeze").await
 }
 
-async fn preview_delete(State(app): State<Shared>, frame: Frame, permit: Admin) -> View {
+async fn preview_delete(State(app): State<Shared>, frame: Frame, permit: Admin) -> PageResult {
     let header = Header::load(&app, &frame, &permit).await?;
     let version = header.info.version.ok_or_else(|| Error::new(Code::NoState, "It holds no state to delete."))?;
     let days = projects::read(&app, &frame.principal.browse_project(&permit.target().project)?).await?.purge_after_days;
@@ -317,7 +322,7 @@ async fn delete(
     done(&app, &permit, "delete").await
 }
 
-async fn preview_restore(State(app): State<Shared>, frame: Frame, permit: Admin) -> View {
+async fn preview_restore(State(app): State<Shared>, frame: Frame, permit: Admin) -> PageResult {
     let header = Header::load(&app, &frame, &permit).await?;
     let newest = history::versions(&app, &permit, &VersionFilter::default(), &Paging::first(1)).await?.items.pop();
     let it = newest

@@ -5,7 +5,7 @@ use axum::extract::State;
 use strum::VariantArray;
 
 use super::{
-    frame::{Frame, Pager, View},
+    frame::{Frame, PageResult, Pager},
     input::Input,
     show::{Text, Time},
 };
@@ -32,7 +32,7 @@ fn details(entry: &AuditEntry) -> Vec<(String, String)> {
     fields.map(|(name, value)| (name.replace('_', " "), text(value))).collect()
 }
 
-pub async fn page(State(app): State<Shared>, frame: Frame, Input(filter): Input<AuditFilter>) -> View {
+pub async fn page(State(app): State<Shared>, frame: Frame, Input(filter): Input<AuditFilter>) -> PageResult {
     let kinds = AuditKind::VARIANTS.iter().map(|kind| (*kind, filter.kind == Some(*kind))).collect();
     let page = Trail::open(&app, &frame.principal, filter).await?.page(&app, &frame.paging(50)).await?;
     frame.page("Audit trail", AuditPage { frame: &frame, kinds, pager: frame.pager(&page), entries: page.items })

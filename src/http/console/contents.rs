@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::{
     diff::PlanView,
-    frame::{Frame, Pager, View},
+    frame::{Frame, PageResult, Pager},
     input::Input,
     reveal::Reveal,
     show::{Number, Text, Time},
@@ -69,7 +69,7 @@ struct Resources<'a> {
     pager: Pager,
 }
 
-async fn resources(State(app): State<Shared>, frame: Frame, sight: Sight, Input(at): Input<At>) -> View {
+async fn resources(State(app): State<Shared>, frame: Frame, sight: Sight, Input(at): Input<At>) -> PageResult {
     let (permit, search) = (sight.browse(), frame.fields.get("search"));
     let header = Header::load(&app, &frame, &permit).await?;
     let version = at.version.or(header.info.version);
@@ -98,7 +98,7 @@ struct BlamePage<'a> {
     versions: Vec<Blame>,
 }
 
-async fn blame(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> View {
+async fn blame(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> PageResult {
     let (header, address) = (Header::load(&app, &frame, &permit).await?, frame.fields.get("address"));
     let page = history::blame(&app, &permit, address, &frame.paging(50)).await?;
     frame.page(
@@ -117,7 +117,7 @@ struct Outputs<'a> {
     pager: Pager,
 }
 
-async fn outputs(State(app): State<Shared>, frame: Frame, sight: Sight) -> View {
+async fn outputs(State(app): State<Shared>, frame: Frame, sight: Sight) -> PageResult {
     let header = Header::load(&app, &frame, &sight.browse()).await?;
     let (page, why_not) = or_why_not(history::outputs(&app, &sight, &frame.paging(100)).await)?;
     let (reveal, pager) = (Reveal::new(&frame, &header, &sight), frame.pager(&page));
@@ -133,7 +133,7 @@ struct DriftPage<'a> {
     reports: Vec<DriftReport>,
 }
 
-async fn drift(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> View {
+async fn drift(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> PageResult {
     let header = Header::load(&app, &frame, &permit).await?;
     let reports = drift::reports(&app, &permit, &Paging::first(10)).await?.items;
     let latest = reports.first().filter(|_| header.info.drift.last_seen_since().is_some());
@@ -152,7 +152,7 @@ struct Refused<'a> {
     writes: Vec<RefusedWrite>,
 }
 
-async fn refused(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> View {
+async fn refused(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> PageResult {
     let header = Header::load(&app, &frame, &permit).await?;
     frame.page(
         &header.title("Refused writes"),

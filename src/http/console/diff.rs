@@ -6,7 +6,7 @@ use serde::Deserialize;
 use uuid::Uuid;
 
 use super::{
-    frame::{Frame, Pager, View},
+    frame::{Frame, PageResult, Pager},
     input::Input,
     reveal::Reveal,
     show::{Text, Time},
@@ -86,7 +86,12 @@ struct DiffPage<'a> {
     plan: PlanView,
 }
 
-async fn between_versions(State(app): State<Shared>, frame: Frame, sight: Sight, Input(span): Input<Span>) -> View {
+async fn between_versions(
+    State(app): State<Shared>,
+    frame: Frame,
+    sight: Sight,
+    Input(span): Input<Span>,
+) -> PageResult {
     let header = Header::load(&app, &frame, &sight.browse()).await?;
     let compared = history::diff(&app, &sight, span.from, span.to).await?;
     let VersionDiff { from, to, .. } = compared.value;
@@ -115,7 +120,7 @@ async fn of_refused_write(
     frame: Frame,
     sight: Sight,
     Path(IdPath { id }): Path<IdPath>,
-) -> View {
+) -> PageResult {
     let header = Header::load(&app, &frame, &sight.browse()).await?;
     let plan = PlanView::of(&frame, &header, history::refused_diff(&app, &sight, id).await?).await?;
     frame.page(

@@ -4,7 +4,7 @@ use askama::Template;
 use axum::{Router, extract::State, routing::get};
 
 use super::{
-    frame::{Frame, Pager, View},
+    frame::{Frame, PageResult, Pager},
     graph::Graph,
     input::Input,
     show::{Text, workspace_page},
@@ -33,7 +33,7 @@ struct SearchPage<'a> {
     inventory: Option<Inventory>,
 }
 
-async fn search(State(app): State<Shared>, frame: Frame, Input(search): Input<Search>) -> View {
+async fn search(State(app): State<Shared>, frame: Frame, Input(search): Input<Search>) -> PageResult {
     let is_reader = !frame.principal.visibility::<Read>()?.is_empty();
     let mut page = SearchPage { frame: &frame, is_reader, found: None, inventory: None };
     if search.has_terms() {
@@ -58,7 +58,7 @@ struct SharedPage {
     objects: SharedObjects,
 }
 
-async fn shared(State(app): State<Shared>, frame: Frame) -> View {
+async fn shared(State(app): State<Shared>, frame: Frame) -> PageResult {
     let page = estate::shared_objects(&app, &frame.principal, None, &frame.paging(100)).await?;
     frame.page("Shared objects", SharedPage { pager: frame.pager(&page), objects: SharedObjects { page } })
 }
@@ -72,7 +72,7 @@ struct Dependencies<'a> {
     pager: Pager,
 }
 
-async fn dependencies(State(app): State<Shared>, frame: Frame, Input(filter): Input<DependencyFilter>) -> View {
+async fn dependencies(State(app): State<Shared>, frame: Frame, Input(filter): Input<DependencyFilter>) -> PageResult {
     let page = estate::dependencies(&app, &frame.principal, &filter, &frame.paging(300)).await?;
     frame.page(
         "Dependencies",

@@ -5,9 +5,9 @@ use serde::de::DeserializeOwned;
 use crate::{domain::error::Result, http::extract::malformed};
 
 #[derive(Clone, Default)]
-pub struct Fields(Vec<(String, String)>);
+pub struct FormFields(Vec<(String, String)>);
 
-impl Fields {
+impl FormFields {
     pub fn parse(encoded: &[u8]) -> Self {
         let pairs =
             url::form_urlencoded::parse(encoded).map(|(name, value)| (name.into_owned(), value.trim().to_owned()));

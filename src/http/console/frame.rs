@@ -3,7 +3,7 @@
 use askama::Template;
 use axum::{extract::FromRequestParts, http::request::Parts, response::Html};
 
-use super::fields::Fields;
+use super::fields::FormFields;
 use crate::{
     api::page::{Page, Paging},
     authz::Principal,
@@ -18,10 +18,10 @@ pub struct Frame {
     pub csrf: String,
     pub site_url: String,
     pub path: String,
-    pub fields: Fields,
+    pub fields: FormFields,
 }
 
-pub struct Link {
+pub struct NavLink {
     pub href: String,
     pub label: String,
     pub is_current: bool,
@@ -32,7 +32,7 @@ pub struct Link {
 struct Framed<'a> {
     title: &'a str,
     frame: Option<&'a Frame>,
-    sections: Vec<Link>,
+    sections: Vec<NavLink>,
     body: String,
 }
 
@@ -45,28 +45,28 @@ pub struct Pager {
     next: Option<String>,
 }
 
-pub type View = Result<Html<String>>;
+pub type PageResult = Result<Html<String>>;
 
 /// No `frame` is for someone who is not signed in.
-pub fn page(frame: Option<&Frame>, title: &str, body: impl Template) -> View {
+pub fn page(frame: Option<&Frame>, title: &str, body: impl Template) -> PageResult {
     let (sections, body) = (frame.map(Frame::sections).unwrap_or_default(), body.render().map_err(Error::internal)?);
     Framed { title, frame, sections, body }.render().map(Html).map_err(Error::internal)
 }
 
 impl Frame {
-    pub fn page(&self, title: &str, body: impl Template) -> View {
+    pub fn page(&self, title: &str, body: impl Template) -> PageResult {
         page(Some(self), title, body)
     }
 
-    fn sections(&self) -> Vec<Link> {
+    fn sections(&self) -> Vec<NavLink> {
         let audit = self.principal.audit(None).is_ok().then_some(("/ui/audit", "Audit"));
         let all =
             [("/ui", "Overview"), ("/ui/search", "Search"), ("/ui/graph", "Dependencies")].into_iter().chain(audit);
         all.chain([("/ui/api", "API")]).map(|(href, label)| self.link(href.to_owned(), label)).collect()
     }
 
-    pub fn link(&self, href: String, label: &str) -> Link {
-        Link { is_current: self.path == href.split('?').next().unwrap_or_default(), href, label: label.to_owned() }
+    pub fn link(&self, href: String, label: &str) -> NavLink {
+        NavLink { is_current: self.path == href.split('?').next().unwrap_or_default(), href, label: label.to_owned() }
     }
 
     /// This page's address with one field changed, or with an empty `value` removed.

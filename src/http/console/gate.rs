@@ -13,7 +13,7 @@ use axum::{
 
 use super::{
     cookies::{SIGN_IN, Site},
-    fields::Fields,
+    fields::FormFields,
     frame::{Frame, page},
 };
 use crate::{
@@ -39,7 +39,7 @@ struct ErrorPage {
 }
 
 /// A request from someone who is signed in.
-struct Entry {
+struct SignedIn {
     frame: Frame,
     /// A post without its sign-in's form token, which another site may have caused.
     is_forged: bool,
@@ -58,7 +58,7 @@ pub async fn gate(
     let is_read = parts.method.is_safe();
     let posted = (!is_read).then_some(body);
 
-    let Entry { frame, is_forged } = match identify(&app, &site, &uri, posted, source).await {
+    let SignedIn { frame, is_forged } = match identify(&app, &site, &uri, posted, source).await {
         Ok(Some(entry)) => entry,
         Ok(None) if is_read => return to_sign_in(&uri),
         Ok(None) => {
@@ -80,12 +80,12 @@ pub async fn gate(
 }
 
 /// None if no one is signed in.
-async fn identify(app: &App, site: &Site, uri: &Uri, posted: Option<Body>, source: Source) -> Result<Option<Entry>> {
+async fn identify(app: &App, site: &Site, uri: &Uri, posted: Option<Body>, source: Source) -> Result<Option<SignedIn>> {
     let is_post = posted.is_some();
     // The body is read before the sign-in is looked up, so that a slow body cannot outlast the sign-in.
     let fields = match posted {
-        Some(body) => Fields::parse(&read_small(Request::new(body), app).await?),
-        None => Fields::parse(uri.query().unwrap_or_default().as_bytes()),
+        Some(body) => FormFields::parse(&read_small(Request::new(body), app).await?),
+        None => FormFields::parse(uri.query().unwrap_or_default().as_bytes()),
     };
     let Some(cookie) = site.cookie(SIGN_IN) else { return Ok(None) };
     let Some(principal) = sign_in::resume(app, cookie, source).await? else { return Ok(None) };
@@ -94,7 +94,7 @@ async fn identify(app: &App, site: &Site, uri: &Uri, posted: Option<Body>, sourc
     let is_forged = is_post && verify_slices_are_equal(fields.get("csrf").as_bytes(), csrf.as_bytes()).is_err();
     let fields = fields.with("csrf", "");
     let frame = Frame { principal, csrf, site_url: site.url.clone(), path: uri.path().to_owned(), fields };
-    Ok(Some(Entry { frame, is_forged }))
+    Ok(Some(SignedIn { frame, is_forged }))
 }
 
 fn to_sign_in(wanted: &Uri) -> Response {

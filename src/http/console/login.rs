@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use super::{
     cookies::{ATTEMPT, SIGN_IN, Site},
-    frame::{Frame, View, page},
+    frame::{Frame, PageResult, page},
     gate::with_body,
     show::Text,
 };
@@ -63,7 +63,7 @@ struct LoginPage {
     refusal: Option<String>,
 }
 
-fn login_page(app: &App, wanted: &Wanted, refusal: Option<String>) -> View {
+fn login_page(app: &App, wanted: &Wanted, refusal: Option<String>) -> PageResult {
     let issuers = login_issuers(app).into_iter().map(|it| it.name).collect();
     page(None, "Sign in", LoginPage { issuers, next: wanted.page(), refusal })
 }
@@ -80,7 +80,7 @@ fn signed_in(app: &App, site: &Site, cookie: &str, next: &str) -> Response {
     (AppendHeaders(cookies), Redirect::to(next)).into_response()
 }
 
-async fn offer(State(app): State<Shared>, Query(wanted): Query<Wanted>) -> View {
+async fn offer(State(app): State<Shared>, Query(wanted): Query<Wanted>) -> PageResult {
     login_page(&app, &wanted, None)
 }
 

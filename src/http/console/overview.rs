@@ -10,7 +10,7 @@ use axum::{
 
 use super::{
     estate::SharedObjects,
-    frame::{Frame, Link, View},
+    frame::{Frame, NavLink, PageResult},
     input::Input,
     show::{Badges, Number, Time, workspace_page},
     tree::Tree,
@@ -53,7 +53,7 @@ struct Overview<'a> {
     tree: Tree,
 }
 
-async fn overview(State(app): State<Shared>, frame: Frame) -> View {
+async fn overview(State(app): State<Shared>, frame: Frame) -> PageResult {
     let visibility = frame.principal.visibility::<Browse>()?;
     let filter = WorkspaceFilter { attention: Some(true), ..WorkspaceFilter::default() };
     let projects = projects::list(&app, &visibility, &Paging::first(MAX_LIMIT)).await?.items;
@@ -79,7 +79,7 @@ async fn create(State(app): State<Shared>, permit: ServerPermit, Input(new): Inp
 pub struct ProjectHeader {
     pub name: String,
     pub href: String,
-    tabs: Vec<Link>,
+    tabs: Vec<NavLink>,
 }
 
 impl ProjectHeader {
@@ -109,7 +109,7 @@ struct ProjectPage {
     backend: String,
 }
 
-async fn project(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<Browse>) -> View {
+async fn project(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<Browse>) -> PageResult {
     let name = projects::read(&app, &permit).await?.name;
     let backend = backend_block::block(&backend_block::settings(&frame.site_url, &Target::new(&name, "demo")?, &[]));
     let tree = Tree::load(&app, &frame, Some(&name)).await?;

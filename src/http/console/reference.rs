@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use askama::Template;
 use serde_json::{Value, json};
 
-use super::frame::{Frame, View};
+use super::frame::{Frame, PageResult};
 use crate::http::{middleware::operation::operations, openapi::document};
 
 #[derive(Template)]
@@ -111,7 +111,7 @@ fn operation(method: String, path: String, it: &Value) -> Operation {
     Operation { id, method, path, summary, description, fields: parameters.chain(body).chain(answers).collect() }
 }
 
-pub async fn page(frame: Frame) -> View {
+pub async fn page(frame: Frame) -> PageResult {
     let (mut document, mut families) = (document(), BTreeMap::<_, Vec<_>>::new());
     let all = json!(document.components)["schemas"].take();
     for (method, path, it) in operations(&mut document) {

@@ -5,7 +5,7 @@ use axum::{Router, extract::State, response::Redirect, routing::get};
 
 use super::{
     access::back_to,
-    frame::{Frame, View},
+    frame::{Frame, PageResult},
     input::Input,
     overview::ProjectHeader,
 };
@@ -36,7 +36,7 @@ struct Settings<'a> {
     project: Project,
 }
 
-async fn page(State(app): State<Shared>, frame: Frame, permit: Admin) -> View {
+async fn page(State(app): State<Shared>, frame: Frame, permit: Admin) -> PageResult {
     let (project, header) = (projects::read(&app, &permit).await?, ProjectHeader::new(&frame, permit.project()));
     frame.page("Settings", Settings { frame: &frame, header, project })
 }
@@ -62,7 +62,7 @@ async fn preview_retention(
     frame: Frame,
     permit: Admin,
     Input(policy): Input<Retention>,
-) -> View {
+) -> PageResult {
     let removed = prune::apply_retention(&app, &permit, RetentionRun { dry_run: true, retention: Some(policy) })
         .await?
         .workspaces;

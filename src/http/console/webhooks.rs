@@ -11,7 +11,7 @@ use strum::VariantArray;
 
 use super::{
     access::{Secret, back_to},
-    frame::{Frame, Pager, View},
+    frame::{Frame, PageResult, Pager},
     overview::ProjectHeader,
     show::Time,
 };
@@ -48,13 +48,13 @@ struct Webhooks<'a> {
     webhooks: Vec<Webhook>,
 }
 
-async fn list(State(app): State<Shared>, frame: Frame, permit: Admin) -> View {
+async fn list(State(app): State<Shared>, frame: Frame, permit: Admin) -> PageResult {
     let (webhooks, header) = (webhooks::list(&app, &permit).await?, ProjectHeader::new(&frame, permit.project()));
     let topics = Topic::VARIANTS.iter().copied().filter(|topic| *topic != Topic::Test).collect();
     frame.page("Webhooks", Webhooks { frame: &frame, header, topics, webhooks })
 }
 
-async fn create(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<Delegate>) -> View {
+async fn create(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<Delegate>) -> PageResult {
     let events = frame
         .fields
         .all("events")
@@ -81,7 +81,7 @@ struct Log<'a> {
     deliveries: Vec<Delivery>,
 }
 
-async fn log(State(app): State<Shared>, frame: Frame, permit: Admin, Path(IdPath { id }): Path<IdPath>) -> View {
+async fn log(State(app): State<Shared>, frame: Frame, permit: Admin, Path(IdPath { id }): Path<IdPath>) -> PageResult {
     let (webhook, page) =
         (webhooks::read(&app, &permit, id).await?, webhooks::deliveries(&app, &permit, id, &frame.paging(50)).await?);
     let header = ProjectHeader::new(&frame, permit.project());

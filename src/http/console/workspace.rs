@@ -5,7 +5,7 @@ use axum::{Router, extract::State, routing::get};
 
 use super::{
     chart::Chart,
-    frame::{Frame, Link, Pager, View},
+    frame::{Frame, NavLink, PageResult, Pager},
     show::{Badges, Number, Text, Time, workspace_page},
 };
 use crate::{
@@ -39,7 +39,7 @@ pub struct Header {
     pub href: String,
     pub is_admin: bool,
     pub is_reader: bool,
-    tabs: Vec<Link>,
+    tabs: Vec<NavLink>,
 }
 
 impl Header {
@@ -97,7 +97,7 @@ async fn charts(app: &App, permit: &Permit<Browse>, now: &WorkspaceInfo) -> Resu
     Ok(resources.into_iter().chain(Chart::new("Size", now.size, points(|it| &it.sizes), i64::as_size)).collect())
 }
 
-async fn page(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> View {
+async fn page(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> PageResult {
     let (header, target) = (Header::load(&app, &frame, &permit).await?, permit.target());
     let versions = history::versions(&app, &permit, &VersionFilter::default(), &frame.paging(50)).await?;
     let totals = history::run_totals(&app, &permit, &versions.items).await?;

@@ -18,7 +18,7 @@ use crate::{
         actor::Source,
         error::{Error, Result},
     },
-    http::{address::Address, answer::count_until_sent, shared::Shared},
+    http::{address::BackendAddress, answer::count_until_sent, shared::Shared},
     service::{App, identity::allowance},
 };
 
@@ -36,7 +36,7 @@ pub async fn guard(
     };
     let principal = presented.authenticate(&app).await?;
     // Here a lock that it holds may yet excuse an expired credential.
-    let may_be_excused = Address::of(request.uri().path()).is_some() || operation.action == "lock.heartbeat";
+    let may_be_excused = BackendAddress::of(request.uri().path()).is_some() || operation.action == "lock.heartbeat";
     request.extensions_mut().insert(Standing::new(presented, principal.clone()));
     request.extensions_mut().insert(principal.clone());
     let is_read = request.method().is_safe();

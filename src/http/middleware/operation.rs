@@ -9,7 +9,7 @@ use axum::{
 use percent_encoding::percent_decode_str;
 use utoipa::openapi::OpenApi;
 
-use crate::{domain::scope::Scope, http::address::Address};
+use crate::{domain::scope::Scope, http::address::BackendAddress};
 
 #[derive(Clone, Debug)]
 pub struct Operation {
@@ -30,7 +30,7 @@ impl Actions {
 
     pub fn operation(&self, request: &Request) -> Operation {
         let path = request.uri().path();
-        if let Some(address) = Address::of(path) {
+        if let Some(address) = BackendAddress::of(path) {
             return Operation { action: address.action(request.method()).to_owned(), scope: address.scope() };
         }
         let route = request.extensions().get::<MatchedPath>().map_or("", MatchedPath::as_str);

@@ -19,7 +19,7 @@ use crate::{
         error::{Code, Error, Result},
         event::AuditAction,
     },
-    outbound::oidc::{Attempt, Callback, Provider},
+    outbound::oidc::{Callback, Provider, SignInAttempt},
     service::App,
 };
 
@@ -39,7 +39,7 @@ struct Basis {
 #[derive(Serialize, Deserialize)]
 struct Pending {
     issuer: String,
-    attempt: Attempt,
+    attempt: SignInAttempt,
     next: String,
     expires_at: DateTime<Utc>,
 }
@@ -95,7 +95,7 @@ async fn provider(app: &App, name: &str) -> Result<Provider> {
 
 /// Where to send the browser, and the cookie that it must bring back.
 pub async fn leave_for_issuer(app: &App, issuer: &str, redirect_uri: String, next: String) -> Result<(Url, String)> {
-    let attempt = Attempt::new(redirect_uri);
+    let attempt = SignInAttempt::new(redirect_uri);
     let url = provider(app, issuer).await?.authorization_url(&attempt);
     let pending = Pending { issuer: issuer.to_owned(), attempt, next, expires_at: Utc::now() + ATTEMPT_LIFETIME };
     Ok((url, BASE64.encode(seal(app, ATTEMPT_CONTEXT, &pending)?)))

@@ -1,7 +1,7 @@
 //! Lets the exact credential that took a lock finish its run after it expires.
 
 use crate::{
-    authz::{Action, Permit, Principal},
+    authz::{Ability, Permit, Principal},
     domain::{
         error::{Code, Result},
         grace::Grace,
@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// A permit, under grace if need be and if `applies` says so of the credential's latest lock on `target`.
-async fn permit<A: Action>(
+async fn permit<A: Ability>(
     app: &App,
     principal: &Principal,
     target: &Target,
@@ -27,16 +27,16 @@ async fn permit<A: Action>(
     principal.permit(target)
 }
 
-pub async fn to_read<A: Action>(app: &App, principal: &Principal, target: &Target) -> Result<Permit<A>> {
+pub async fn to_read<A: Ability>(app: &App, principal: &Principal, target: &Target) -> Result<Permit<A>> {
     permit(app, principal, target, |lock| Grace::of(lock) == Grace::Active).await
 }
 
 /// The write itself is stored only while grace is active, and is otherwise kept as refused.
-pub async fn to_write<A: Action>(app: &App, principal: &Principal, target: &Target) -> Result<Permit<A>> {
+pub async fn to_write<A: Ability>(app: &App, principal: &Principal, target: &Target) -> Result<Permit<A>> {
     permit(app, principal, target, |lock| Grace::of(lock) != Grace::Over).await
 }
 
-pub async fn to_unlock<A: Action>(app: &App, principal: &Principal, target: &Target) -> Result<Permit<A>> {
+pub async fn to_unlock<A: Ability>(app: &App, principal: &Principal, target: &Target) -> Result<Permit<A>> {
     permit(app, principal, target, |lock| match Grace::of(lock) {
         Grace::Active => true,
         Grace::Aftermath => lock.ended_at.is_some() || lock.has_expired(),

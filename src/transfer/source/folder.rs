@@ -9,7 +9,10 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 
-use super::{Found, Listing, Revision, Source, check_size};
+use super::{
+    fetching::check_size,
+    listing::{FoundState, ImportSource, Listing, Revision},
+};
 use crate::{
     tfstate::{Document, encoding::to_utf8},
     transfer::{
@@ -72,7 +75,7 @@ fn walk(dir: &Path, shown: &str, with_history: bool, listing: &mut Listing<PathB
         let mut earlier = older.remove(&name).filter(|_| with_history).unwrap_or_default();
         earlier.sort();
         let (workspace, key) = layout::split_workspace(&path, "env:");
-        listing.states.push(Found {
+        listing.states.push(FoundState {
             name: layout::name_of(key, workspace),
             earlier: earlier.into_iter().map(|(_, file)| revision(file)).collect(),
             current: revision(file),
@@ -85,15 +88,20 @@ fn walk(dir: &Path, shown: &str, with_history: bool, listing: &mut Listing<PathB
     Ok(())
 }
 
-impl Source for Folder {
-    type Place = PathBuf;
+impl ImportSource for Folder {
+    type Location = PathBuf;
 
     async fn list(&self, with_history: bool) -> Result<Listing<PathBuf>> {
         let mut listing = Listing::of(Vec::new());
         if self.0.is_file() {
             let current = revision(self.0.clone());
             listing.top_name = Some(layout::name_of(&current.label, None)).filter(|name| !name.is_empty());
-            listing.states.push(Found { path: current.label.clone(), name: String::new(), earlier: vec![], current });
+            listing.states.push(FoundState {
+                path: current.label.clone(),
+                name: String::new(),
+                earlier: vec![],
+                current,
+            });
         } else {
             walk(&self.0, "", with_history, &mut listing)
                 .with_context(|| format!("cannot read {}", self.0.display()))?;

@@ -5,7 +5,10 @@ use bytes::Bytes;
 use percent_encoding::percent_decode_str;
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{Found, Listing, Revision, Source, http_client, read_body, send_patiently};
+use super::{
+    fetching::{http_client, read_body, send_patiently},
+    listing::{FoundState, ImportSource, Listing, Revision},
+};
 use crate::{
     config::{base_url, secret_from_env},
     tfstate::{Document, encoding::to_utf8},
@@ -30,8 +33,8 @@ impl Http {
     }
 }
 
-impl Source for Http {
-    type Place = String;
+impl ImportSource for Http {
+    type Location = String;
 
     async fn list(&self, with_history: bool) -> Result<Listing<String>> {
         let address = &self.address;
@@ -48,7 +51,7 @@ impl Source for Http {
             written_at: None,
             place: format!("{address}/versions/{serial}"),
         };
-        let found = Found {
+        let found = FoundState {
             path: address.clone(),
             name: String::new(),
             earlier: ((serial - MAX_OLD_SERIALS).max(0)..serial).map(old).collect(),

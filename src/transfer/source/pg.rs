@@ -6,7 +6,7 @@ use secrecy::ExposeSecret;
 use sqlx::{AssertSqlSafe, Connection, PgConnection, postgres::PgConnectOptions};
 use tokio::sync::Mutex;
 
-use super::{Found, Listing, Revision, Source};
+use super::listing::{FoundState, ImportSource, Listing, Revision};
 use crate::config::secret_from_env;
 
 pub struct Pg {
@@ -33,8 +33,8 @@ impl Pg {
     }
 }
 
-impl Source for Pg {
-    type Place = String;
+impl ImportSource for Pg {
+    type Location = String;
 
     async fn list(&self, _with_history: bool) -> Result<Listing<String>> {
         let names = sqlx::query_scalar(AssertSqlSafe(format!("SELECT name FROM {}", self.table)));
@@ -42,7 +42,7 @@ impl Source for Pg {
             .fetch_all(&mut *self.connection.lock().await)
             .await
             .with_context(|| format!("cannot read the table {}", self.table))?;
-        let found = |row: String| Found {
+        let found = |row: String| FoundState {
             path: row.clone(),
             name: if row == "default" { String::new() } else { row.clone() },
             earlier: Vec::new(),

@@ -16,7 +16,10 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use secrecy::ExposeSecret;
 use serde::Deserialize;
 
-use super::{Found, Listing, Revision, Source, http_client, read_body, send_patiently};
+use super::{
+    fetching::{http_client, read_body, send_patiently},
+    listing::{FoundState, ImportSource, Listing, Revision},
+};
 use crate::{
     config::{base_url, secret_from_env},
     domain::text::excerpt,
@@ -182,8 +185,8 @@ fn revision(object: Object) -> Revision<Object> {
     Revision { label, written_at: Some(object.last_modified), place: object }
 }
 
-impl Source for S3 {
-    type Place = Object;
+impl ImportSource for S3 {
+    type Location = Object;
 
     async fn list(&self, with_history: bool) -> Result<Listing<Object>> {
         let mut prefixes = vec![self.prefix.as_str()];
@@ -215,7 +218,7 @@ impl Source for S3 {
             }
             let current = revision(versions.remove(latest));
             let earlier = versions.into_iter().rev().map(revision).collect();
-            listing.states.push(Found { path: key, name, earlier, current });
+            listing.states.push(FoundState { path: key, name, earlier, current });
         }
         Ok(listing)
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use clap::Parser;
 use serde_json::{Value, json};
 use statehouse::{
-    config::{Config, ConfigFile, Secrets, Settings},
+    config::{Config, ConfigFile, SecretSettings, Settings},
     server,
     service::App,
 };
@@ -58,10 +58,10 @@ impl Server {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, toml).unwrap();
         let settings = Flags::parse_from([&["serve"], flags].concat()).settings;
-        let secrets = Secrets {
+        let secrets = SecretSettings {
             master_key: Some(MASTER_KEY.into()),
             admin_token: Some(ADMIN_TOKEN.into()),
-            ..Secrets::default()
+            ..SecretSettings::default()
         };
         Config { secrets, ..Config::new(settings, &ConfigFile::read(file.path()).unwrap()).unwrap() }
     }

@@ -5,7 +5,7 @@ use serde::Serialize;
 #[derive(Clone, Copy, PartialEq, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-pub enum Verdict {
+pub enum Grade {
     Ok,
     Warning,
     Failed,
@@ -14,11 +14,11 @@ pub enum Verdict {
 #[derive(Serialize)]
 pub struct Check {
     pub name: String,
-    pub verdict: Verdict,
+    pub verdict: Grade,
     pub detail: String,
 }
 
-impl Verdict {
+impl Grade {
     pub fn on(self, name: &str, detail: impl Into<String>) -> Check {
         Check { name: name.to_owned(), verdict: self, detail: detail.into() }
     }

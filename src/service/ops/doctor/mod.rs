@@ -5,7 +5,7 @@ pub mod proxy;
 
 use chrono::{Duration, Utc};
 
-use self::check::{Check, Verdict};
+use self::check::{Check, Grade};
 use super::keys;
 use crate::{authz::ServerPermit, domain::error::Result, service::App, store::DatabaseFacts};
 
@@ -27,8 +27,8 @@ pub async fn examine(app: &App, permit: &ServerPermit) -> Result<Vec<Check>> {
     for issuer in app.authenticator.issuers.iter() {
         let name = format!("issuer {}", issuer.config.name);
         checks.push(match issuer.keys.fetch().await {
-            Ok(keys) => Verdict::Ok.on(&name, format!("signing keys: {}", keys.len())),
-            Err(error) => Verdict::Failed.on(&name, format!("{error:#}")),
+            Ok(keys) => Grade::Ok.on(&name, format!("signing keys: {}", keys.len())),
+            Err(error) => Grade::Failed.on(&name, format!("{error:#}")),
         });
     }
     Ok(checks)
@@ -36,17 +36,17 @@ pub async fn examine(app: &App, permit: &ServerPermit) -> Result<Vec<Check>> {
 
 fn crash_safety(setting: &str, is_on: bool) -> Check {
     match is_on {
-        true => Verdict::Ok.on(setting, "on"),
-        false => Verdict::Failed.on(setting, "off: a power cut can corrupt the database; turn it on in PostgreSQL"),
+        true => Grade::Ok.on(setting, "on"),
+        false => Grade::Failed.on(setting, "off: a power cut can corrupt the database; turn it on in PostgreSQL"),
     }
 }
 
 fn commits(facts: &DatabaseFacts) -> Check {
     let (verdict, meaning) = match (facts.synchronous_commit.as_str(), facts.has_synchronous_standby) {
-        ("off", _) => (Verdict::Warning, "Statehouse turns it on for its own changes, but it should be on"),
-        ("local", true) => (Verdict::Failed, "commits do not wait for the standby, so a failover can lose them"),
-        (_, true) => (Verdict::Ok, "commits wait for a standby"),
-        (_, false) => (Verdict::Ok, "no standby is synchronous, so a failover to one could lose writes"),
+        ("off", _) => (Grade::Warning, "Statehouse turns it on for its own changes, but it should be on"),
+        ("local", true) => (Grade::Failed, "commits do not wait for the standby, so a failover can lose them"),
+        (_, true) => (Grade::Ok, "commits wait for a standby"),
+        (_, false) => (Grade::Ok, "no standby is synchronous, so a failover to one could lose writes"),
     };
     verdict.on("synchronous_commit", format!("{}: {meaning}", facts.synchronous_commit))
 }
@@ -54,14 +54,14 @@ fn commits(facts: &DatabaseFacts) -> Check {
 fn clock(skew: Duration) -> Check {
     if skew > MAX_CLOCK_SKEW {
         let seconds = skew.num_seconds();
-        return Verdict::Failed.on("clock", format!("{seconds} s from the database's; tokens will expire out of time"));
+        return Grade::Failed.on("clock", format!("{seconds} s from the database's; tokens will expire out of time"));
     }
-    Verdict::Ok.on("clock", "agrees with the database's")
+    Grade::Ok.on("clock", "agrees with the database's")
 }
 
 fn master_keys(keys: &[keys::KeyStatus]) -> Check {
     match keys.iter().find(|key| !key.current && key.data_keys > 0) {
-        Some(old) => Verdict::Warning.on("keys", format!("{} is still in use; run `statehouse keys rotate`", old.id)),
-        None => Verdict::Ok.on("keys", "the current master key works, and no other is in use"),
+        Some(old) => Grade::Warning.on("keys", format!("{} is still in use; run `statehouse keys rotate`", old.id)),
+        None => Grade::Ok.on("keys", "the current master key works, and no other is in use"),
     }
 }

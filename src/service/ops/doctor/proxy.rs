@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use reqwest::{Client, Method, RequestBuilder, StatusCode};
 use serde_json::Value;
 
-use super::check::{Check, Verdict};
+use super::check::{Check, Grade};
 use crate::{
     domain::{error::Code, text::rough_size},
     outbound::read_json,
@@ -19,7 +19,7 @@ const TIMEOUT: Duration = Duration::from_secs(120);
 pub async fn examine(http: &Client, url: &str, body_size: usize) -> Vec<Check> {
     let state = format!("{url}/state/doctor/probe");
     let reached = probe("public URL", http.get(&state), url, "it must lead to the server, with no redirect").await;
-    if reached.verdict == Verdict::Failed {
+    if reached.verdict == Grade::Failed {
         return vec![reached];
     }
     let mut checks = vec![reached];
@@ -38,8 +38,8 @@ pub async fn examine(http: &Client, url: &str, body_size: usize) -> Vec<Check> {
 
 async fn probe(name: &str, request: RequestBuilder, praise: &str, advice: &str) -> Check {
     match arrives(request).await {
-        Ok(()) => Verdict::Ok.on(name, praise),
-        Err(error) => Verdict::Failed.on(name, format!("{error:#}; {advice}")),
+        Ok(()) => Grade::Ok.on(name, praise),
+        Err(error) => Grade::Failed.on(name, format!("{error:#}; {advice}")),
     }
 }
 

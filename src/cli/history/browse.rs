@@ -1,0 +1,228 @@
+//! The commands that look at what is there: `ls`, `show`, `locks` and `pull`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result};
+use bytes::Bytes;
+use reqwest::Method;
+use serde_json::json;
+
+use super::versions::commit;
+use crate::{
+    api::{
+        version::{VersionInfo, operation_word},
+        workspace::{LockInfo, WorkspaceFilter, WorkspaceInfo},
+    },
+    cli::{
+        context::Context,
+        output::{emit, facts, or_dash, table, time_or_dash},
+    },
+    client::{Client, workspace_path},
+    config::write_secret_file,
+    domain::{
+        lock::Liveness,
+        names::{ProjectName, Target},
+        text::{moment, printable, rough_duration, rough_size},
+    },
+    tfstate::listing::InstanceInfo,
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List workspaces
+    Ls {
+        /// Only this project, or only names that start this way
+        #[arg(value_name = "PROJECT[/PREFIX]")]
+        place: Option<String>,
+        /// Include deleted ones
+        #[arg(long)]
+        deleted: bool,
+    },
+    /// Show a workspace, and a version's instances
+    Show {
+        #[command(flatten)]
+        at: At,
+        /// Also show each instance's ID, which needs the role reader and is audited
+        #[arg(long)]
+        values: bool,
+    },
+    /// List held locks
+    Locks { project: Option<ProjectName> },
+    /// Print a version's exact bytes
+    Pull {
+        #[command(flatten)]
+        at: At,
+        /// Write them to this file, mode 0600
+        #[arg(long, short, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct At {
+    #[arg(value_name = "PROJECT/WORKSPACE")]
+    target: Target,
+    /// A version, as `history` lists them [default: the current one]
+    #[arg(long)]
+    version: Option<i64>,
+}
+
+pub fn lock_facts(lock: &LockInfo) -> String {
+    let run = lock.ci.as_ref().and_then(|ci| ci.run.as_ref()).map(|run| format!(", CI run {run}")).unwrap_or_default();
+    let (id, operation, age) = (&lock.id, operation_word(&lock.operation), age(lock));
+    printable(&format!(
+        "{id} ({operation}), held by {} as {}{run}, for {age}; heartbeat: {}",
+        lock.holder(),
+        lock.who,
+        heartbeat(lock)
+    ))
+}
+
+fn age(lock: &LockInfo) -> String {
+    rough_duration(chrono::Duration::seconds(lock.age_seconds)) + if lock.stale { " (stale)" } else { "" }
+}
+
+fn heartbeat(lock: &LockInfo) -> String {
+    match (lock.liveness, lock.heartbeat_at) {
+        (Liveness::Silent, Some(at)) => format!("silent since {}", moment(at)),
+        (liveness, _) => liveness.to_string(),
+    }
+}
+
+fn lock_row(it: &LockInfo) -> [String; 8] {
+    [
+        format!("{}/{}", it.project, it.workspace),
+        it.id.clone(),
+        operation_word(&it.operation),
+        it.holder(),
+        it.who.clone(),
+        age(it),
+        heartbeat(it),
+        it.waiting.to_string(),
+    ]
+}
+
+fn instance_table(instances: &[InstanceInfo], with_ids: bool) -> String {
+    let note = |it: &InstanceInfo| {
+        let notes = [it.deposed.as_ref().map(|key| format!("deposed {key}")), it.tainted.then(|| "tainted".into())];
+        notes.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    };
+    match (instances, with_ids) {
+        ([], _) => "It has no instances.".into(),
+        (_, true) => table(
+            ["ADDRESS", "ID", "NOTES"],
+            instances.iter().map(|it| [it.address.clone(), or_dash(it.id.as_ref()), note(it)]),
+        ),
+        (_, false) => table(["ADDRESS", "NOTES"], instances.iter().map(|it| [it.address.clone(), note(it)])),
+    }
+}
+
+fn workspace_row(it: &WorkspaceInfo) -> [String; 7] {
+    let size = or_dash(it.size.map(|size| rough_size(size as usize)));
+    [
+        format!("{}/{}", it.project, it.name),
+        or_dash(it.version),
+        or_dash(it.serial),
+        or_dash(it.resources),
+        size,
+        time_or_dash(it.updated_at),
+        it.notes().join(", "),
+    ]
+}
+
+async fn show(context: &Context, client: &Client, at: At, values: bool) -> Result<()> {
+    let path = workspace_path(&at.target);
+    let workspace: WorkspaceInfo = client.get(&path).await?;
+    let mut rows = vec![("workspace", at.target.to_string())];
+    rows.extend(workspace.lock.as_ref().map(|lock| ("lock", lock_facts(lock))));
+    rows.extend(
+        workspace.freeze.as_ref().map(|it| ("frozen", format!("{} by {}: {}", moment(it.at), it.by, it.reason))),
+    );
+    rows.extend(
+        workspace
+            .deleted_at
+            .map(|at| ("deleted", format!("{}; purge: {}", moment(at), time_or_dash(workspace.purge_at)))),
+    );
+    rows.extend((workspace.refused_writes > 0).then(|| ("refused writes", workspace.refused_writes.to_string())));
+    let Some(number) = at.version.or(workspace.version) else {
+        return context.print(&json!({ "workspace": workspace }), |_| facts(rows) + "\n\nIt holds no state.");
+    };
+    let version: VersionInfo = client.get(&format!("{path}/versions/{number}")).await?;
+    let standing = if workspace.version == Some(number) { "current" } else { "not current" };
+    rows.extend([
+        ("version", format!("{number}, {standing} ({})", version.activity())),
+        ("serial", version.serial.to_string()),
+        ("lineage", version.lineage.clone()),
+        ("written", format!("{} by {}", moment(version.created_at), version.author())),
+        ("commit", commit(&version.ci)),
+        ("client", or_dash(version.client_version.as_ref())),
+        ("size", rough_size(version.size as usize)),
+        ("drift", workspace.drift.describe()),
+    ]);
+    rows.extend(version.reason.clone().map(|reason| ("reason", reason)));
+    let listed =
+        client.list::<InstanceInfo>(&format!("{path}/versions/{number}/resources"), &[("values", values)], None).await;
+    let (text, resources) = match listed {
+        Ok(page) => (instance_table(&page.items, values), Some(page.items)),
+        Err(error) if version.resources.is_none() => (error.to_string(), None),
+        Err(error) => return Err(error),
+    };
+    context.print(&json!({ "workspace": workspace, "version": version, "resources": resources }), |_| {
+        format!("{}\n\n{text}", facts(rows))
+    })
+}
+
+pub async fn fetch(client: &Client, path: &str) -> Result<Bytes> {
+    Ok(client.send(client.request(Method::GET, path)).await?.bytes().await?)
+}
+
+pub async fn download(client: &Client, path: &str, output: Option<PathBuf>) -> Result<()> {
+    let bytes = fetch(client, path).await?;
+    output.map_or_else(|| emit(&bytes), |file| write_secret_file(&file, &bytes))
+}
+
+pub async fn run(context: &Context, command: Command) -> Result<()> {
+    let client = context.client()?;
+    match command {
+        Command::Ls { place, deleted } => {
+            let (project, prefix) = place.as_deref().map(|place| place.split_once('/').unwrap_or((place, ""))).unzip();
+            let path = project
+                .map(str::parse::<ProjectName>)
+                .transpose()?
+                .map_or("/workspaces".into(), |it| format!("/projects/{it}/workspaces"));
+            let filter = WorkspaceFilter {
+                prefix: prefix.map(String::from),
+                deleted: Some(deleted),
+                ..WorkspaceFilter::default()
+            };
+            context.print_page(&client.list(&path, &filter, None).await?, |page| {
+                table(
+                    ["WORKSPACE", "VERSION", "SERIAL", "RESOURCES", "SIZE", "UPDATED", "NOTES"],
+                    page.items.iter().map(workspace_row),
+                )
+            })
+        }
+        Command::Show { at, values } => show(context, &client, at, values).await,
+        Command::Locks { project } => {
+            let filter = WorkspaceFilter { project: project.map(|it| it.to_string()), ..WorkspaceFilter::default() };
+            context.print_page(&client.list::<LockInfo>("/locks", &filter, None).await?, |page| {
+                table(
+                    ["WORKSPACE", "ID", "OPERATION", "HOLDER", "WHO", "AGE", "HEARTBEAT", "WAITING"],
+                    page.items.iter().map(lock_row),
+                )
+            })
+        }
+        Command::Pull { at: At { target, version }, output } => {
+            let path = workspace_path(&target);
+            let version = match version {
+                Some(version) => version,
+                None => client
+                    .get::<WorkspaceInfo>(&path)
+                    .await?
+                    .version
+                    .with_context(|| format!("{target} holds no state; name a --version"))?,
+            };
+            download(&client, &format!("{path}/versions/{version}/state"), output).await
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! Looking at states and their history, and pruning it.
+
+pub mod browse;
+pub mod outputs;
+pub mod prune;
+pub mod versions;

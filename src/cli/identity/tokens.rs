@@ -1,0 +1,212 @@
+//! `token`.
+
+use std::{collections::HashSet, time::Duration};
+
+use anyhow::Result;
+use chrono::{DateTime, Utc};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use reqwest::Method;
+use strum::VariantArray;
+use uuid::Uuid;
+
+use crate::{
+    api::{
+        oauth::ExchangedToken,
+        token::{IssuedToken, NewToken, Revoked, Token},
+    },
+    cli::{
+        context::Context,
+        output::{table, time_or_dash, warn},
+    },
+    client::Client,
+    config::span,
+    domain::{
+        actor::without_name,
+        names::ProjectName,
+        role::Role,
+        text::{moment, printable},
+    },
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Create a token, and print it this once
+    Create {
+        project: ProjectName,
+        /// What the token is for
+        #[arg(long)]
+        name: String,
+        #[command(flatten)]
+        right: RightArgs,
+        /// Like 12h or 30d [default: 90d]
+        #[arg(long, value_parser = span, value_name = "SPAN")]
+        expires_in: Option<Duration>,
+    },
+    /// List a project's tokens or, without a project, the server's exchanged tokens
+    #[command(alias = "ls")]
+    List { project: Option<ProjectName> },
+    /// Revoke one token, or all that a principal created
+    Revoke {
+        project: ProjectName,
+        #[arg(required_unless_present = "created_by", conflicts_with = "created_by")]
+        id: Option<Uuid>,
+        /// A principal, as `token list` shows it
+        #[arg(long, value_name = "PRINCIPAL")]
+        created_by: Option<String>,
+    },
+    /// Revoke all that a principal created or exchanged, in every project
+    RevokeAll {
+        #[arg(long, value_name = "PRINCIPAL")]
+        created_by: String,
+    },
+    /// Revoke one exchanged token
+    RevokeExchanged { id: Uuid },
+}
+
+#[derive(clap::Args)]
+pub struct RightArgs {
+    /// What it may do
+    #[arg(long, value_parser = PossibleValuesParser::new(Role::VARIANTS.iter().map(Role::to_string)).try_map(|word| word.parse::<Role>()))]
+    pub role: Role,
+    /// Only these workspaces: prod/* for one segment, prod/** for any depth
+    #[arg(long, value_name = "GLOB")]
+    pub workspaces: Option<String>,
+    /// Let the outputs role read sensitive outputs
+    #[arg(long)]
+    pub sensitive_outputs: bool,
+    /// Let it read the audit trail of its workspaces, whatever its role
+    #[arg(long)]
+    pub auditor: bool,
+}
+
+pub async fn run(context: &Context, command: Command) -> Result<()> {
+    let client = context.client()?;
+    match command {
+        Command::Create { project, name, right, expires_in } => {
+            let RightArgs { role, workspaces, sensitive_outputs, auditor } = right;
+            let request = NewToken {
+                name,
+                role,
+                workspaces,
+                sensitive_outputs,
+                auditor,
+                expires_in: expires_in.map(|span| span.as_secs()),
+            };
+            let issued: IssuedToken =
+                client.call(Method::POST, &format!("/projects/{project}/tokens"), &request).await?;
+            context.print(&issued, |issued| {
+                issued.warnings.iter().for_each(|warning| warn(warning));
+                // Only the secret goes to standard output, for `TOKEN=$(statehouse token create …)`.
+                eprintln!(
+                    "Token {} expires at {}. It is shown only now:",
+                    issued.details.id,
+                    moment(issued.details.expires_at)
+                );
+                printable(&issued.token)
+            })
+        }
+        Command::List { project: None } => {
+            context.print(&client.list::<ExchangedToken>("/tokens", &(), None).await?, |page| {
+                let row = |it: &ExchangedToken| {
+                    [
+                        it.id.to_string(),
+                        it.principal.clone(),
+                        status(it.expires_at, it.revoked_at),
+                        time_or_dash(it.last_used_at),
+                    ]
+                };
+                table(["ID", "PRINCIPAL", "STATUS", "LAST USED"], page.items.iter().map(row))
+            })
+        }
+        Command::RevokeAll { created_by } => {
+            context.confirm(&format!(
+                "This revokes every token that {} created or exchanged, in all projects.",
+                printable(&created_by)
+            ))?;
+            revoke(context, &client, client.request(Method::DELETE, "/tokens").query(&[("created_by", created_by)]))
+                .await
+        }
+        Command::RevokeExchanged { id } => {
+            context.confirm(&format!("The run that uses token {id} will fail at its next request."))?;
+            revoke(context, &client, client.request(Method::DELETE, &format!("/tokens/{id}"))).await
+        }
+        Command::List { project: Some(project) } => {
+            context.print(&client.list::<Token>(&format!("/projects/{project}/tokens"), &(), None).await?, |page| {
+                table(
+                    ["ID", "NAME", "ROLE", "WORKSPACES", "STATUS", "LAST USED", "CREATED BY"],
+                    page.items.iter().map(row),
+                )
+            })
+        }
+        Command::Revoke { project, id, created_by } => {
+            let tokens = client.list::<Token>(&format!("/projects/{project}/tokens"), &(), None).await?.items;
+            let chosen = match &created_by {
+                Some(creator) => descendants(&tokens, creator),
+                None => tokens.iter().filter(|token| Some(token.id) == id).collect(),
+            };
+            let names = table(
+                ["ID", "NAME", "LAST USED"],
+                chosen.iter().map(|it| [it.id.to_string(), it.name.clone(), time_or_dash(it.last_used_at)]),
+            );
+            let also = if id.is_some() { "" } else { ", or one that this principal exchanged," };
+            context.confirm(&format!("Runs that use these tokens{also} will fail at their next request:\n{names}"))?;
+            let request = match id {
+                Some(id) => client.request(Method::DELETE, &format!("/projects/{project}/tokens/{id}")),
+                None => client
+                    .request(Method::DELETE, &format!("/projects/{project}/tokens"))
+                    .query(&[("created_by", created_by)]),
+            };
+            revoke(context, &client, request).await
+        }
+    }
+}
+
+/// The tokens that `creator` made, and those that they made in turn.
+fn descendants<'a>(tokens: &'a [Token], creator: &str) -> Vec<&'a Token> {
+    let is_exact = tokens.iter().any(|token| token.created_by == creator);
+    let mut creators = HashSet::from([if is_exact { creator } else { without_name(creator) }]);
+    let mut found = Vec::new();
+    // They are listed newest first, and a token is younger than the one that made it.
+    for token in tokens.iter().rev() {
+        if creators.contains(&*token.created_by) {
+            creators.insert(&token.principal);
+            found.push(token);
+        }
+    }
+    found
+}
+
+async fn revoke(context: &Context, client: &Client, request: reqwest::RequestBuilder) -> Result<()> {
+    context.print(&client.answer::<Revoked>(request).await?, |answer| {
+        let mut lines = vec![format!("Tokens revoked: {}.", answer.revoked.len())];
+        for (what, ids, effect) in [
+            ("Token", &answer.remaining_tokens, "still works"),
+            ("Grant", &answer.remaining_grants, "still holds"),
+            ("Webhook", &answer.remaining_webhooks, "is still called"),
+        ] {
+            lines
+                .extend(ids.iter().map(|id| format!("{what} {id} came from the same source and {effect}. Review it.")));
+        }
+        lines.extend(answer.warnings.iter().map(|warning| printable(warning)));
+        lines.join("\n")
+    })
+}
+
+pub fn role_cell(role: Role, is_auditor: bool) -> String {
+    if is_auditor { format!("{role}, auditor") } else { role.to_string() }
+}
+
+fn status(expires_at: DateTime<Utc>, revoked_at: Option<DateTime<Utc>>) -> String {
+    match revoked_at {
+        Some(at) => format!("revoked {}", moment(at)),
+        None if expires_at <= Utc::now() => format!("expired {}", moment(expires_at)),
+        None => format!("expires {}", moment(expires_at)),
+    }
+}
+
+fn row(token: &Token) -> [String; 7] {
+    let status = status(token.expires_at, token.revoked_at);
+    let workspaces = token.workspaces.clone().unwrap_or("all".into());
+    let (id, role) = (token.id.to_string(), role_cell(token.role, token.auditor));
+    [id, token.name.clone(), role, workspaces, status, time_or_dash(token.last_used_at), token.created_by.clone()]
+}

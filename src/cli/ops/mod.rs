@@ -1,0 +1,8 @@
+//! Running and checking the server.
+
+pub mod doctor;
+pub mod health;
+pub mod keys;
+pub mod offline;
+pub mod serve;
+pub mod verify;

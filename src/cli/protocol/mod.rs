@@ -1,0 +1,4 @@
+//! Running Terraform and OpenTofu against the server.
+
+pub mod backend_config;
+pub mod exec;

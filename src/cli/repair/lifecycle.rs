@@ -1,0 +1,154 @@
+//! The commands that act on a workspace as a whole.
+
+use anyhow::{Result, ensure};
+use reqwest::Method;
+use serde_json::Value;
+
+use crate::{
+    api::{
+        estate::Affected,
+        workspace::{LockInfo, NewFreeze, Rename, WorkspaceInfo},
+    },
+    cli::{context::Context, estate::search::consumers, history::browse::lock_facts, output::or_dash, plan_view},
+    client::{Client, workspace_path},
+    domain::{names::Target, text::moment},
+};
+
+#[derive(clap::Args)]
+pub struct On {
+    #[arg(value_name = "PROJECT/WORKSPACE")]
+    target: Target,
+}
+
+#[derive(clap::Args, serde::Serialize)]
+pub struct Explained {
+    #[command(flatten)]
+    #[serde(skip)]
+    on: On,
+    /// Why, for the audit trail
+    #[arg(long)]
+    reason: Option<String>,
+}
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Force a dead run's lock open
+    Unlock {
+        #[command(flatten)]
+        why: Explained,
+        /// Only if this is the lock's ID
+        #[arg(long)]
+        id: Option<String>,
+    },
+    /// Stop new runs during an incident. Repairs still work
+    Freeze {
+        #[command(flatten)]
+        on: On,
+        /// Shown to everyone whom the freeze stops
+        #[arg(long)]
+        reason: String,
+    },
+    /// End a freeze
+    Unfreeze(Explained),
+    /// Rename a workspace within its project, with its history
+    Rename {
+        #[command(flatten)]
+        on: On,
+        #[arg(value_name = "PROJECT/NEW_NAME")]
+        to: Target,
+    },
+    /// Delete a workspace's state, keeping its history for a while
+    Delete(Explained),
+    /// Restore a deleted workspace
+    Restore(Explained),
+}
+
+/// The consumers that can no longer read `target` once it is renamed or deleted.
+async fn cut_off(client: &Client, target: &Target) -> Result<String> {
+    let affected: Vec<_> = consumers(client, target).await?.into_iter().map(Affected::wholly).collect();
+    Ok(plan_view::consumers(&affected))
+}
+
+pub async fn run(context: &Context, command: Command) -> Result<()> {
+    let client = context.client()?;
+    let remove = async |path: &str, why: &Explained| {
+        client.answer::<Value>(client.request(Method::DELETE, path).query(why)).await
+    };
+    match command {
+        Command::Unlock { why, id } => {
+            let target = &why.on.target;
+            let path = format!("{}/lock", workspace_path(target));
+            let lock: LockInfo = client.get(&path).await?;
+            ensure!(id.is_none_or(|id| id == lock.id), "nothing was changed; the lock is now {}", lock_facts(&lock));
+            context.confirm(&format!(
+                "This releases lock {}.\nIf its run is still alive, its writes will be refused, and kept for `statehouse refused`.",
+                lock_facts(&lock)
+            ))?;
+            let _: Value =
+                client.answer(client.request(Method::DELETE, &path).query(&[("id", &lock.id)]).query(&why)).await?;
+            context.print(&lock, |_| format!("Unlocked {target}. What the run made after its last snapshot is not in the state: read the next plan with care."))
+        }
+        Command::Freeze { on: On { target }, reason } => {
+            let frozen: WorkspaceInfo =
+                client.call(Method::PUT, &format!("{}/freeze", workspace_path(&target)), &NewFreeze { reason }).await?;
+            let running = frozen
+                .lock
+                .as_ref()
+                .map(|lock| format!(" A run still holds the lock, and may finish: {}.", lock_facts(lock)));
+            context.print(&frozen, |_| format!("Froze {target}.{}", running.unwrap_or_default()))
+        }
+        Command::Unfreeze(why) => {
+            let target = &why.on.target;
+            context.print(&remove(&format!("{}/freeze", workspace_path(target)), &why).await?, |_| {
+                format!("{target} is not frozen.")
+            })
+        }
+        Command::Rename { on: On { target }, to } => {
+            ensure!(
+                to.project == target.project,
+                "a workspace stays in its project: write the new name as {}/NAME",
+                target.project
+            );
+            let rename = async |dry_run| {
+                client
+                    .call::<WorkspaceInfo>(
+                        Method::POST,
+                        &format!("{}/rename", workspace_path(&target)),
+                        &Rename { name: to.workspace.to_string(), dry_run },
+                    )
+                    .await
+            };
+            rename(true).await?;
+            context.confirm(&format!("Runs that use {target} will get 409 until their address is {to}. Access follows the globs that match the new name.{}", cut_off(&client, &target).await?))?;
+            context.print(&rename(false).await?, |_| {
+                format!("Renamed to {to}. Change the backend's address, and run `init -reconfigure`.")
+            })
+        }
+        Command::Delete(why) => {
+            let target = &why.on.target;
+            let path = workspace_path(target);
+            let workspace: WorkspaceInfo = client.get(&path).await?;
+            let orphans = match (workspace.version, workspace.resources) {
+                (None, _) | (_, Some(0)) => String::new(),
+                (_, Some(count)) => format!(" Instances that will be orphaned, not destroyed: {count}."),
+                (_, None) => " Its instances will be orphaned, not destroyed.".into(),
+            };
+            context.confirm(&format!(
+                "{target} will read as having no state, and the next plan will create everything.{orphans}{}",
+                cut_off(&client, target).await?
+            ))?;
+            remove(&path, &why).await?;
+            context.print(&client.get::<WorkspaceInfo>(&path).await?, |it| {
+                let until = it.purge_at.map(|at| format!(" until {}", moment(at))).unwrap_or_default();
+                format!("Deleted {target}. `statehouse restore {target}` brings it back{until}.")
+            })
+        }
+        Command::Restore(why) => {
+            let target = &why.on.target;
+            let restored: WorkspaceInfo = client
+                .answer(client.request(Method::POST, &format!("{}/restore", workspace_path(target))).query(&why))
+                .await?;
+            context.print(&restored, |it| format!("Restored {target} at version {}.", or_dash(it.version)))
+        }
+    }
+}

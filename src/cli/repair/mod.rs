@@ -1,0 +1,5 @@
+//! Changes that are made by hand, and not by a run.
+
+pub mod lifecycle;
+pub mod push;
+pub mod replace;

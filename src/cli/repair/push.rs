@@ -1,0 +1,110 @@
+//! `push`.
+
+use std::{io::IsTerminal, path::PathBuf};
+
+use anyhow::{Context as _, Result};
+use reqwest::Method;
+
+use crate::{
+    api::{
+        estate::Affected,
+        repair::{OTHER_LINEAGE, UploadOptions},
+        version::VersionInfo,
+        workspace::WorkspaceInfo,
+    },
+    cli::{
+        context::Context,
+        estate::search::consumers,
+        history::browse::fetch,
+        output::read_input,
+        plan_view::{self, outcome},
+    },
+    client::{Client, workspace_path},
+    domain::{names::Target, text::check_reason},
+    tfstate::{Document, Format, changes::Action, diff::Diff, encoding::to_utf8, ownership::Ownership},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(value_name = "PROJECT/WORKSPACE")]
+    target: Target,
+    /// A file, or - for standard input
+    file: PathBuf,
+    /// Replace this version even if the file knows nothing of it, but no later one
+    #[arg(long, value_name = "VERSION")]
+    expect_version: Option<i64>,
+    /// Replace the current state whatever it holds, under a new serial, as an admin
+    #[arg(long)]
+    force: bool,
+    /// Why, for whoever reads the history
+    #[arg(long)]
+    reason: Option<String>,
+}
+
+struct Preview {
+    text: String,
+    /// Whether an object or an output would go, or that cannot be told.
+    may_lose: bool,
+}
+
+/// A current state that cannot be read is no obstacle: replacing it may be the repair.
+async fn preview(client: &Client, target: &Target, version: i64, file: &Document) -> Result<Preview> {
+    let current = match fetch(client, &format!("{}/versions/{version}/state", workspace_path(target))).await {
+        Ok(bytes) => Document::parse_stored(bytes)?,
+        Err(error) => {
+            let text = plan_view::replacement(&Diff::unavailable(error.to_string()), &[], &[], &[]);
+            return Ok(Preview { text, may_lose: true });
+        }
+    };
+    let Ownership { forgets, reclaims } = Ownership::between(Some(&current), file);
+    let warning = (current.lineage != file.lineage).then(|| OTHER_LINEAGE.to_owned());
+    let diff = Diff::between(Some(&current), file, false);
+    let affected = Affected::by(&diff, consumers(client, target).await?);
+    let loses_output = diff.outputs.iter().any(|output| output.action == Action::Delete);
+    Ok(Preview {
+        text: plan_view::replacement(&diff, &forgets, &reclaims, warning.as_slice()) + &plan_view::consumers(&affected),
+        may_lose: !forgets.is_empty() || loses_output || diff.unavailable.is_some(),
+    })
+}
+
+pub async fn run(context: &Context, client: &Client, args: Args) -> Result<()> {
+    let Args { target, file, expect_version, force, reason } = args;
+    reason.as_deref().map(check_reason).transpose()?;
+    let mut document =
+        to_utf8(read_input(&file)?).and_then(Document::parse_stored).with_context(|| file.display().to_string())?;
+    let path = workspace_path(&target);
+    let refuse_stale = !force && expect_version.is_none();
+    let mut options = UploadOptions { force, refuse_stale, expect_version, reason, ..UploadOptions::default() };
+
+    let is_watched = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
+    if force || is_watched || expect_version.is_some() {
+        let current = client.find::<WorkspaceInfo>(&path).await?;
+        let (version, serial) = current.and_then(|it| it.version.zip(it.serial)).unwrap_or((0, -1));
+        // Even 0: a state that appears meanwhile was not previewed.
+        let expected = *options.expect_version.get_or_insert(version);
+        // Naming the version says more than a serial can. An encrypted state's serial cannot be changed.
+        if expect_version == Some(version)
+            && document.serial <= serial
+            && document.format != Format::Encrypted
+            && !force
+        {
+            document = document.with_serial(serial.saturating_add(1))?;
+        }
+        if version > 0 && expected == version && (force || is_watched) {
+            let Preview { text, may_lose } = preview(client, &target, version, &document).await?;
+            let text = format!("This replaces version {version} of {target}, which stays in the history:\n\n{text}\n");
+            // A script that someone runs at a terminal is held up only where something may be lost.
+            if force || may_lose { context.confirm(&text)? } else { eprintln!("{text}") }
+        }
+    }
+    let request =
+        client.request(Method::POST, &format!("{path}/versions")).query(&options).body(document.bytes().clone());
+    let answer = client.send(request).await?;
+    let is_new = answer.status() == reqwest::StatusCode::CREATED;
+    context.print(&client.read::<VersionInfo>(answer).await?, |it| {
+        let removed = it.removed.filter(|count| is_new && *count > 0);
+        let forgotten = removed.map(|count| format!("Instances that the state no longer holds: {count}.\n"));
+        forgotten.unwrap_or_default()
+            + &outcome(&target, it.version, it.serial, it.base_version.filter(|_| is_new).unwrap_or(0))
+    })
+}

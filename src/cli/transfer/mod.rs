@@ -1,0 +1,4 @@
+//! Moving states in and out.
+
+pub mod export;
+pub mod import;
