@@ -188,7 +188,8 @@ impl Parts {
         let [old, new] =
             [before, after].map(|it| it.split_inclusive(|c: char| !c.is_alphanumeric()).collect::<Vec<_>>());
         for group in group_diff_ops(self.edits(&old, &new), CONTEXT_WORDS) {
-            let (first, last) = (group[0], group[group.len() - 1]);
+            let first = group[0];
+            let last = group[group.len() - 1];
             let old = old[first.old_range().start..last.old_range().end].concat();
             let new = new[first.new_range().start..last.new_range().end].concat();
             let [old, new] = without_shared_ends(&old, &new).map(|part| shown_text(&part));

@@ -112,7 +112,8 @@ impl Delivery {
     pub fn sentence(&self) -> String {
         let field =
             |name: &str| self.data[name].as_str().map_or(self.data[name].to_string(), |text| excerpt(text, 300));
-        let (place, by) = (format!("{}/{}", field("project"), field("workspace")), field("principal"));
+        let place = format!("{}/{}", field("project"), field("workspace"));
+        let by = field("principal");
         match self.event {
             Topic::VersionCreated if self.data["added"].is_null() => {
                 format!("{place}: version {} by {by}.", field("version"))

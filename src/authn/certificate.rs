@@ -18,7 +18,9 @@ fn texts<'a>(values: impl Iterator<Item = &'a AttributeTypeAndValue<'a>>) -> Vec
 pub fn claims(der: &[u8]) -> Result<Verified> {
     let (_, certificate) =
         parse_x509_certificate(der).map_err(|_| unauthenticated("The client certificate cannot be read."))?;
-    let (mut uri, mut dns, mut email) = (Vec::new(), Vec::new(), Vec::new());
+    let mut uri = Vec::new();
+    let mut dns = Vec::new();
+    let mut email = Vec::new();
     for name in
         certificate.subject_alternative_name().ok().flatten().iter().flat_map(|names| &names.value.general_names)
     {

@@ -92,7 +92,8 @@ fn signed_claims(token: &str, header: &Header, keys: &[Key]) -> Result<Value> {
 
 impl Issuer {
     fn check(&self, values: Value) -> Result<Verified> {
-        let (now, leeway) = (Utc::now(), Duration::seconds(self.config.leeway_seconds.into()));
+        let now = Utc::now();
+        let leeway = Duration::seconds(self.config.leeway_seconds.into());
         let expires_at = time(&values, "exp")?.ok_or_else(|| unauthenticated("The JWT has no exp claim."))?;
         if let Some(start) = time(&values, "nbf")?.filter(|start| *start > now + leeway) {
             return Err(unauthenticated(format!(

@@ -49,7 +49,8 @@ fn usable(published: Value) -> Option<Key> {
     if !verifies || text("use").is_some_and(|purpose| purpose != "sig") {
         return None;
     }
-    let (id, algorithm) = (text("kid"), text("alg"));
+    let id = text("kid");
+    let algorithm = text("alg");
     let key = DecodingKey::from_jwk(&serde_json::from_value::<Jwk>(published).ok()?).ok()?;
     (key.family() != AlgorithmFamily::Hmac).then_some(Key { id, algorithm, key })
 }

@@ -80,7 +80,8 @@ impl<A> Permit<A> {
 
     /// This one workspace.
     pub fn visibility(&self) -> Visibility {
-        let (project, workspaces) = (self.target.project.to_string(), Some(self.target.workspace.to_string()));
+        let project = self.target.project.to_string();
+        let workspaces = Some(self.target.workspace.to_string());
         let right = Right { project, role: self.role, workspaces, sensitive_outputs: false, auditor: false };
         Visibility { rights: Some(vec![right]) }
     }

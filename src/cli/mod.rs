@@ -141,7 +141,8 @@ pub fn main() -> ExitCode {
 fn parse() -> Result<(Cli, ConfigFile)> {
     let matches =
         help::with_headings(Cli::command()).try_get_matches().unwrap_or_else(|error| failure::exit_with_usage(error));
-    let (mut names, mut leaf) = (Vec::new(), &matches);
+    let mut names = Vec::new();
+    let mut leaf = &matches;
     while let Some((name, inner)) = leaf.subcommand() {
         names.push(name);
         leaf = inner;

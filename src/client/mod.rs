@@ -144,7 +144,8 @@ impl Client {
         filter: &impl Serialize,
         most: Option<usize>,
     ) -> Result<Page<T>> {
-        let (most, mut all) = (most.unwrap_or(usize::MAX), Page::of(Vec::new()));
+        let most = most.unwrap_or(usize::MAX);
+        let mut all = Page::of(Vec::new());
         loop {
             let limit = (most - all.items.len()).min(MAX_LIMIT as usize) as u32;
             let paging = Paging { limit: Some(limit), cursor: all.next_cursor };

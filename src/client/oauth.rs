@@ -25,9 +25,8 @@ impl Client {
             expires_in: lifetime.map(|lifetime| lifetime.as_secs()),
         };
         let response = self.send_as_is(self.http.post(format!("{}/oauth/token", self.url)).form(&form)).await;
-        let response = response.map_err(|error| match error.is::<Refusal>() {
-            true => error.context(format!("cannot exchange {}", jwt.source)),
-            false => error,
+        let response = response.map_err(|error| {
+            if error.is::<Refusal>() { error.context(format!("cannot exchange {}", jwt.source)) } else { error }
         })?;
         Ok(Credential::new(CredentialOrigin::Exchange, self.read::<Exchanged>(response).await?.access_token.into()))
     }

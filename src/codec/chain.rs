@@ -21,7 +21,8 @@ pub struct Link {
 
 /// The base for the version after `chain`, which runs from a keyframe to the head. None asks for a keyframe.
 pub fn next_base(chain: &[Link]) -> Option<Link> {
-    let (keyframe, head) = (chain.first()?, chain.last()?);
+    let keyframe = chain.first()?;
+    let head = chain.last()?;
     let Some(anchor) = chain.get(1) else { return Some(*keyframe) };
     let leaf_is_large = chain.len() == MAX_CHAIN && head.sealed_size > keyframe.sealed_size / 4;
     if head.stored.version - anchor.stored.version < LEAVES_PER_ANCHOR && !leaf_is_large {

@@ -31,7 +31,8 @@ impl SecretSettings {
             "STATEHOUSE_DATABASE_URL is empty; set it, or unset it for embedded mode"
         );
         let given = |secret: &SecretString| !secret.expose_secret().is_empty();
-        let (master_key, admin_token) = (secrets.master_key.filter(given), secrets.admin_token.filter(given));
+        let master_key = secrets.master_key.filter(given);
+        let admin_token = secrets.admin_token.filter(given);
         let secrets = Self { master_key, admin_token, ..secrets };
         secrets.check()?;
         Ok(secrets)

@@ -175,10 +175,12 @@ impl Lock {
     /// What the server has verified about the holder, unlike `Who`.
     pub fn summary(&self) -> String {
         let run = self.ci_run().map(|run| format!(" (CI run {run})")).unwrap_or_default();
-        let silence = self.heartbeat_at.filter(|_| self.liveness() == Liveness::Silent);
-        let silence = silence.map(|at| format!(", with no heartbeat for {}", rough_duration(self.seen_at - at)));
+        let silence = match (self.liveness(), self.heartbeat_at) {
+            (Liveness::Silent, Some(at)) => format!(", with no heartbeat for {}", rough_duration(self.seen_at - at)),
+            _ => String::new(),
+        };
         let holder = with_name(&self.principal, &self.principal_name);
-        format!("held by {holder}{run} for {}{}", rough_duration(self.age()), silence.unwrap_or_default())
+        format!("held by {holder}{run} for {}{silence}", rough_duration(self.age()))
     }
 
     /// A refusal that shows this lock to the caller.
@@ -197,7 +199,8 @@ impl Lock {
     /// For a run that needs the lock. The advice is in `Info` too, which is all that clients show. Their own
     /// advice is `force-unlock`, with which Terraform sends no ID, and so frees whichever lock is held by then.
     pub fn in_the_way(&self, target: &Target) -> Error {
-        let (target, id) = (shell_word(&target.to_string()), shell_word(&self.body.id));
+        let target = shell_word(&target.to_string());
+        let id = shell_word(&self.body.id);
         let advice = format!(
             "Wait for it. If its run is dead, run `statehouse unlock --id={id} {target}`, \
              not `terraform force-unlock`, which ignores the ID."

@@ -121,7 +121,8 @@ fn check_has_read_since_refusal(attempt: &Attempt, situation: &Situation) -> Res
 
 fn conflict(serial: i64, lineage: &str, head: &Head) -> Error {
     if lineage != head.lineage {
-        let (sent, stored) = (excerpt(lineage, 80), excerpt(&head.lineage, 80));
+        let sent = excerpt(lineage, 80);
+        let stored = excerpt(&head.lineage, 80);
         let detail = format!(
             "Lineage \"{sent}\" is not the stored \"{stored}\": this is another state. Check the address. \
              If it is right, two first runs may each have made a state, and an admin can promote the refused one."

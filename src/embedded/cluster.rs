@@ -134,7 +134,8 @@ impl Cluster {
     }
 
     pub async fn start(data_dir: &Path, settings: &Settings) -> Result<Self> {
-        let (path, log) = (data_dir.join("postgres"), data_dir.join("postgres.log"));
+        let path = data_dir.join("postgres");
+        let log = data_dir.join("postgres.log");
         let version = fs::read_to_string(path.join("PG_VERSION")).ok().and_then(|text| text.trim().parse().ok());
         let programs = programs::find(settings.postgres_bin.as_deref(), version)?;
         if !Self::exists_in(data_dir) {

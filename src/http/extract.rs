@@ -129,9 +129,10 @@ impl FromRequestParts<Shared> for Sight {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Result<Self> {
-        match Query::<ValuesQuery>::of(&parts.uri)?.values {
-            true => Permit::from_request_parts(parts, app).await.map(Self::Values),
-            false => Permit::from_request_parts(parts, app).await.map(Self::Shapes),
+        if Query::<ValuesQuery>::of(&parts.uri)?.values {
+            Permit::from_request_parts(parts, app).await.map(Self::Values)
+        } else {
+            Permit::from_request_parts(parts, app).await.map(Self::Shapes)
         }
     }
 }

@@ -26,7 +26,8 @@ struct Answer<'a> {
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        let (status, problem) = (status_of(self.code), Problem::from(&self));
+        let status = status_of(self.code);
+        let problem = Problem::from(&self);
         let mut response = (status, Json(Answer { holder: self.holder.as_deref(), problem })).into_response();
         let mut set = |name, value| response.headers_mut().insert(name, HeaderValue::from_static(value));
         set(header::CONTENT_TYPE, "application/problem+json");

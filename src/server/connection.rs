@@ -80,9 +80,12 @@ impl Site {
 
     async fn speak(&self, stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, peer: Peer, is_http2: bool) {
         let activity = Arc::new(Activity(Mutex::new((0, Instant::now()))));
-        let (on_write, on_request, router) = (activity.clone(), activity.clone(), self.router.clone());
+        let on_write = activity.clone();
+        let on_request = activity.clone();
+        let router = self.router.clone();
         let pace = Pace::new(&self.limits);
-        let (earning, sending) = (pace.clone(), pace.clone());
+        let earning = pace.clone();
+        let sending = pace.clone();
         let stream = InspectWriter::new(stream, move |written| {
             on_write.note(0);
             earning.earn(written.len());
@@ -90,7 +93,8 @@ impl Site {
         let service = service_fn(move |mut request: Request<Incoming>| {
             request.extensions_mut().insert(peer.clone());
             on_request.note(1);
-            let (handling, answer) = (Handling(on_request.clone()), router.clone().oneshot(request));
+            let handling = Handling(on_request.clone());
+            let answer = router.clone().oneshot(request);
             let pace = sending.clone();
             async move {
                 let _handling = handling;
@@ -101,7 +105,8 @@ impl Site {
         let builder = Builder::new(TokioExecutor::new());
         let mut builder = if is_http2 { builder.http2_only() } else { builder.http1_only() };
         // Room beyond max_header_size, so that its refusal can name it.
-        let (headers, patience) = (self.limits.max_header_size * 2, self.limits.client_timeout);
+        let headers = self.limits.max_header_size * 2;
+        let patience = self.limits.client_timeout;
         builder.http1().timer(TokioTimer::new()).header_read_timeout(patience).max_buf_size(headers.max(512 << 10));
         builder.http2().timer(TokioTimer::new()).max_header_list_size(headers.try_into().unwrap_or(u32::MAX));
 

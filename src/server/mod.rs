@@ -40,7 +40,8 @@ pub fn database_options(config: &Config) -> Result<Option<PgConnectOptions>> {
 pub async fn serve(app: Arc<App>, listener: TcpListener, tls: Option<Arc<Tls>>, shutdown: impl Future<Output = ()>) {
     let jobs = jobs::start(&app);
     let _reloading = tls.clone().map(|tls| AbortOnDropHandle::new(tokio::spawn(tls.follow_files())));
-    let (connections, stopping) = (TaskTracker::new(), CancellationToken::new());
+    let connections = TaskTracker::new();
+    let stopping = CancellationToken::new();
     let site = Arc::new(Site {
         router: http::router(app.clone()),
         limits: app.limits().clone(),
@@ -87,7 +88,8 @@ pub async fn serve(app: Arc<App>, listener: TcpListener, tls: Option<Arc<Tls>>, 
         }
     };
     if tokio::time::timeout(app.settings.shutdown_timeout, finishing).await.is_err() {
-        let (connections, writes) = (connections.len(), app.writes.len());
+        let connections = connections.len();
+        let writes = app.writes.len();
         tracing::warn!(connections, writes, "shutdown_timeout has passed; leaving requests unanswered");
     }
     database::close(&app).await;

@@ -23,7 +23,8 @@ pub(super) fn check_name_is_usable<A, M>(workspace: &Workspace<'_, A, M>) -> Res
 
 /// Only an admin is told the new name: others may have no role on it.
 fn renamed<A, M>(workspace: &Workspace<'_, A, M>) -> Error {
-    let (permit, to) = (workspace.permit, workspace.status.renamed_to.as_ref());
+    let permit = workspace.permit;
+    let to = workspace.status.renamed_to.as_ref();
     let advice = match to.filter(|_| permit.has(Role::Admin)) {
         Some(name) => format!(" to {}/{name}. Change the address", permit.target().project),
         None => ". `statehouse ls` lists the current names".to_owned(),

@@ -28,7 +28,8 @@ impl Store {
     ) -> Result<Page<WorkspaceInfo>> {
         let after = paging.after::<String>()?.unwrap_or_default();
         let (after_project, after_name) = after.split_once('/').unwrap_or_default();
-        let (projects, patterns) = (visibility.projects(), visibility.patterns());
+        let projects = visibility.projects();
+        let patterns = visibility.patterns();
         let query = sqlx::query!(
             r#"SELECT w.project, w.name, w.head, w.deleted_at, w.purge_at, w.frozen AS "frozen: Json<Freeze>",
                       v.serial AS "serial?", v.lineage AS "lineage?", v.size AS "size?", v.resources,

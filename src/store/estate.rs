@@ -32,7 +32,8 @@ impl Store {
             Some((listed.parse::<u32>().ok()?, place.split_once('/')?))
         };
         let (listed, last) = parsed().ok_or_else(|| Error::invalid("cursor is not a next_cursor of this list."))?;
-        let (projects, patterns) = (visibility.projects(), visibility.patterns());
+        let projects = visibility.projects();
+        let patterns = visibility.patterns();
         let query = sqlx::query_as!(
             Found,
             r#"SELECT w.project, w.name AS workspace, i.address, i.type AS kind, i.provider, i.deposed,
@@ -77,7 +78,8 @@ impl Store {
     }
 
     pub async fn inventory(&self, visibility: &Visibility, project: Option<&str>) -> Result<Inventory> {
-        let (projects, patterns) = (visibility.projects(), visibility.patterns());
+        let projects = visibility.projects();
+        let patterns = visibility.patterns();
         let query = sqlx::query_scalar!(
             r#"WITH visible AS (
                    SELECT w.id, v.client_version, v.resources IS NULL OR w.indexed_version IS DISTINCT FROM w.head AS unsearchable
@@ -106,7 +108,8 @@ impl Store {
         project: Option<&str>,
         paging: &Paging,
     ) -> Result<Page<SharedObject>> {
-        let (projects, patterns) = (visibility.projects(), visibility.patterns());
+        let projects = visibility.projects();
+        let patterns = visibility.patterns();
         let query = sqlx::query_scalar!(
             r#"WITH visible AS NOT MATERIALIZED (
                    SELECT w.project, w.name, i.address, i.type, i.object, i.arn
@@ -142,8 +145,10 @@ impl Store {
         paging: &Paging,
     ) -> Result<Page<Dependency>> {
         let parse = |name: &Option<String>| name.as_deref().map(str::parse::<Target>).transpose();
-        let (producer, consumer) = (parse(&filter.producer)?, parse(&filter.consumer)?);
-        let (projects, patterns) = (visibility.projects(), visibility.patterns());
+        let producer = parse(&filter.producer)?;
+        let consumer = parse(&filter.consumer)?;
+        let projects = visibility.projects();
+        let patterns = visibility.patterns();
         let query = sqlx::query_scalar!(
             r#"SELECT jsonb_build_object(
                    'consumer', c.project || '/' || c.name, 'address', i.address, 'producer', i.producer, 'outputs', i.outputs, 'broken', NOT p.live

@@ -46,7 +46,8 @@ impl Store {
     }
 
     pub async fn insert_exchanged(&self, actor: &Actor, claims: &Claims, sha256: &Sha256, seconds: u64) -> Result<()> {
-        let (mut tx, id) = (self.begin().await?, Uuid::new_v4());
+        let mut tx = self.begin().await?;
+        let id = Uuid::new_v4();
         let insert = sqlx::query!(
             "INSERT INTO exchanged_tokens (id, sha256, principal, issuer, claims, expires_at)
              VALUES ($1, $2, $3, $4, $5, now() + make_interval(secs => $6))",

@@ -32,7 +32,8 @@ impl Store {
 
     /// Adds nothing if the same grant is there already.
     pub async fn insert_grant(&self, permit: &ProjectPermit<Delegate>, new: &NewGrant) -> Result<AddedGrant> {
-        let (mut tx, project) = (self.begin().await?, permit.project().as_str());
+        let mut tx = self.begin().await?;
+        let project = permit.project().as_str();
         // Makes two requests for the same grant take turns.
         let lock = sqlx::query!("SELECT name FROM projects WHERE name = $1 FOR NO KEY UPDATE", project);
         lock.fetch_optional(&mut *tx).await?.ok_or_else(|| permit.not_found())?;

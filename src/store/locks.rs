@@ -116,7 +116,8 @@ impl Store {
 impl<A: MayLock> Workspace<'_, A, Edit> {
     /// A lock that `is_waived` ends as it begins, and its row only lets its unlock be recognised.
     pub async fn insert_lock(&mut self, request: &LockRequest, is_waived: bool) -> Result<()> {
-        let (actor, body) = (self.permit.actor(), &request.body);
+        let actor = self.permit.actor();
+        let body = &request.body;
         let insert = sqlx::query!(
             "INSERT INTO locks (workspace_id, lock_id, body, principal, ci, credential, expires_at, session, heartbeat_at, ending, ended_at,
                                 base_version, principal_name)

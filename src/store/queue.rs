@@ -79,7 +79,8 @@ impl<A: MayLock> Workspace<'_, A, Edit> {
     ///
     /// Clients ask again after 1, 2, 4, 8 and then every 16 seconds, or 10 after a 503, and the place holds that long.
     pub async fn join_queue(mut self, body: &LockBody, presence: Presence, blocks: bool) -> Result<()> {
-        let (claim, actor) = (self.claim(body), self.permit.actor());
+        let claim = self.claim(body);
+        let actor = self.permit.actor();
         let upsert = sqlx::query!(
             "INSERT INTO lock_waiters AS own (workspace_id, claim, request_id, principal, body, is_away, blocks, timeouts, holds_until)
              VALUES ($1, $2, $3, $4, $5, $6, $8, $7::bool::int, clock_timestamp() + interval '3 seconds')

@@ -74,7 +74,9 @@ async fn remaining_from(db: &mut PgConnection, project: Option<&ProjectName>, so
             excerpt(source, 255)
         ));
     }
-    let (remaining_grants, remaining_webhooks, remaining_tokens) = (row.grants, row.webhooks, row.tokens);
+    let remaining_grants = row.grants;
+    let remaining_webhooks = row.webhooks;
+    let remaining_tokens = row.tokens;
     Ok(Revoked { revoked: Vec::new(), remaining_grants, remaining_webhooks, remaining_tokens, warnings })
 }
 

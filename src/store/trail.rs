@@ -73,8 +73,9 @@ impl Store {
         let all_names = names.iter().chain(former.iter().map(|it| &it.name));
         let (in_projects, in_workspaces): (Vec<_>, Vec<_>) =
             all_names.map(|it| (it.project.to_string(), it.workspace.to_string())).unzip();
-        let (projects, principals, actions) =
-            (permit.projects(), like(&selection.principals), like(&selection.actions));
+        let projects = permit.projects();
+        let principals = like(&selection.principals);
+        let actions = like(&selection.actions);
         let query = sqlx::query_as!(
             AuditEntry,
             "SELECT id, at, request_id, principal, principal_name, ci_run, address, action, project, workspace, refusal, details

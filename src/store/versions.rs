@@ -53,7 +53,9 @@ impl<'a> Provenance<'a> {
 impl<A: MayWrite> Workspace<'_, A, Edit> {
     /// Stores the version and makes it the head, which also ends a deletion.
     pub async fn insert_version(&mut self, new: NewVersion<'_>) -> Result<()> {
-        let (actor, document, lock) = (self.permit.actor(), new.document, new.provenance.lock.map(|lock| &lock.body));
+        let actor = self.permit.actor();
+        let document = new.document;
+        let lock = new.provenance.lock.map(|lock| &lock.body);
         let insert = sqlx::query!(
             "WITH version AS (
                  INSERT INTO versions (workspace_id, version, run, serial, size, resources, added, changed, removed,

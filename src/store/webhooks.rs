@@ -34,7 +34,8 @@ impl Store {
         origin: &str,
         sealed: &[u8],
     ) -> Result<Webhook> {
-        let (mut tx, project) = (self.begin().await?, permit.project().as_str());
+        let mut tx = self.begin().await?;
+        let project = permit.project().as_str();
         let count = sqlx::query_scalar!("SELECT count(*) FROM webhooks WHERE project = $1", project);
         if count.fetch_one(&mut *tx).await? >= Some(MAX_WEBHOOKS) {
             return Err(Error::invalid(format!("A project may have {MAX_WEBHOOKS} webhooks. Remove one first.")));

@@ -188,9 +188,11 @@ pub fn changed_output_parts(before: Json, after: Json) -> Vec<&'static str> {
 }
 
 pub fn output_changes<'a>(before: Option<&'a Document>, after: &'a Document) -> Vec<OutputChange<'a>> {
-    let (old, new) = (before.map(Document::outputs).unwrap_or_default(), after.outputs());
+    let old = before.map(Document::outputs).unwrap_or_default();
+    let new = after.outputs();
     let change = |name: &String| {
-        let (before, after) = (old.get(name).copied(), new.get(name).copied());
+        let before = old.get(name).copied();
+        let after = new.get(name).copied();
         let action = match (before, after) {
             (Some(before), Some(after)) if changed_output_parts(before, after).is_empty() => return None,
             (Some(_), Some(_)) => Action::Update,

@@ -83,7 +83,9 @@ impl Document {
 
     /// Skips each resource that has too few brackets to matter, which is nearly all of a real state.
     fn nests_deeper_than(&self, limit: usize) -> bool {
-        let (text, mut nesting, mut from) = (self.text.as_bytes(), Nesting::new(limit), 0);
+        let text = self.text.as_bytes();
+        let mut nesting = Nesting::new(limit);
+        let mut from = 0;
         for span in self.resources.iter().flatten().filter(|span| openers(&text[(*span).clone()]) + 2 <= limit) {
             if nesting.is_exceeded_by(&text[from..span.start]) {
                 return true;

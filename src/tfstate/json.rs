@@ -163,7 +163,8 @@ impl<'a> Json<'a> {
 
     /// The bytes, less the white space between tokens.
     pub fn tokens(self) -> impl Iterator<Item = u8> + 'a {
-        let (mut in_string, mut escaped) = (false, false);
+        let mut in_string = false;
+        let mut escaped = false;
         self.0.bytes().filter(move |&byte| {
             in_string ^= byte == b'"' && !escaped;
             escaped = byte == b'\\' && !escaped;

@@ -162,7 +162,8 @@ fn scope(plan: &PlanJson) -> PlanScope {
     let addresses = |applies: fn(&&Planned) -> bool| -> BTreeSet<&str> {
         planned.iter().filter(applies).map(|it| it.address.as_str()).collect()
     };
-    let (all, imported) = (addresses(|_| true), addresses(|it| it.change.importing.is_some()));
+    let all = addresses(|_| true);
+    let imported = addresses(|it| it.change.importing.is_some());
     let prior = plan.prior_state.as_ref().and_then(|it| it.values.as_ref());
     let mut refreshed = prior.map(|it| it.root_module.managed()).unwrap_or_default();
     refreshed.retain(|it| !imported.contains(&*it.address));
@@ -195,7 +196,8 @@ pub fn drift_report(bytes: Bytes) -> Result<(NewDriftReport, PlanScope)> {
         .map(|it| &it.change)
         .flat_map(|it| [(it.before, it.before_sensitive), (it.after, it.after_sensitive)]);
     let secrets = Secrets::of_marked(sides.filter_map(|(value, marks)| json(value).zip(json(marks))))?;
-    let (mut report, mut size) = (NewDriftReport { checked_at: plan.timestamp, ..NewDriftReport::default() }, 0);
+    let mut report = NewDriftReport { checked_at: plan.timestamp, ..NewDriftReport::default() };
+    let mut size = 0;
     for change in drifted.iter().filter_map(|it| change(it, &secrets)) {
         size += serde_json::json!(change).to_string().len() + 1;
         if size <= MAX_REPORT_BYTES { report.changes.push(change) } else { report.omitted += 1 }

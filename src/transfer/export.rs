@@ -42,7 +42,8 @@ fn for_operator(error: error::Error) -> anyhow::Error {
 }
 
 async fn all_pages<T>(fetch: impl AsyncFn(&Paging) -> error::Result<Page<T>>) -> Result<Vec<T>> {
-    let (mut all, mut paging) = (Vec::new(), Paging::first(MAX_LIMIT));
+    let mut all = Vec::new();
+    let mut paging = Paging::first(MAX_LIMIT);
     loop {
         let page = fetch(&paging).await.map_err(for_operator)?;
         all.extend(page.items);

@@ -46,7 +46,9 @@ pub fn name_of(path: &str, workspace: Option<&str>) -> String {
         folders.truncate(cache);
     }
     let stem = file.strip_suffix(".tfstate").unwrap_or(file);
-    folders.extend(Some(stem).filter(|stem| !matches!(*stem, "" | "terraform" | "tofu" | "tfstate")));
+    if !matches!(stem, "" | "terraform" | "tofu" | "tfstate") {
+        folders.push(stem);
+    }
     folders.extend(workspace);
     folders.join("/")
 }

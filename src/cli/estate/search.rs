@@ -92,7 +92,9 @@ fn shared_table(objects: &[SharedObject]) -> String {
 
 async fn reindex(context: &Context, client: &Client, project: Option<ProjectName>) -> Result<()> {
     let all = live_workspaces(client, project).await?;
-    let (bar, mut instances, mut failed) = (progress_bar(all.len()), 0, 0);
+    let bar = progress_bar(all.len());
+    let mut instances = 0;
+    let mut failed = 0;
     for workspace in &all {
         let target = Target::new(&workspace.project, &workspace.name)?;
         match client.call::<Reindexed>(Method::POST, &format!("{}/reindex", workspace_path(&target)), &json!({})).await

@@ -69,7 +69,9 @@ pub struct At {
 
 pub fn lock_facts(lock: &LockInfo) -> String {
     let run = lock.ci.as_ref().and_then(|ci| ci.run.as_ref()).map(|run| format!(", CI run {run}")).unwrap_or_default();
-    let (id, operation, age) = (&lock.id, operation_word(&lock.operation), age(lock));
+    let id = &lock.id;
+    let operation = operation_word(&lock.operation);
+    let age = age(lock);
     printable(&format!(
         "{id} ({operation}), held by {} as {}{run}, for {age}; heartbeat: {}",
         lock.holder(),
@@ -143,7 +145,9 @@ async fn show(context: &Context, client: &Client, at: At, values: bool) -> Resul
             .deleted_at
             .map(|at| ("deleted", format!("{}; purge: {}", moment(at), time_or_dash(workspace.purge_at)))),
     );
-    rows.extend((workspace.refused_writes > 0).then(|| ("refused writes", workspace.refused_writes.to_string())));
+    if workspace.refused_writes > 0 {
+        rows.push(("refused writes", workspace.refused_writes.to_string()));
+    }
     let Some(number) = at.version.or(workspace.version) else {
         return context.print(&json!({ "workspace": workspace }), |_| facts(rows) + "\n\nIt holds no state.");
     };

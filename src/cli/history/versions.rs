@@ -68,7 +68,8 @@ pub fn commit(ci: &Option<Ci>) -> String {
 
 /// `run` is newest first.
 fn run_row(run: &[VersionInfo]) -> [String; 7] {
-    let (last, first) = (&run[0], &run[run.len() - 1]);
+    let last = &run[0];
+    let first = &run[run.len() - 1];
     let span = |from: i64, to: i64| if run.len() == 1 { to.to_string() } else { format!("{from}-{to}") };
     let total = |count: fn(&VersionInfo) -> Option<i32>| run.iter().map(count).sum::<Option<i32>>();
     let changes = match [total(|it| it.added), total(|it| it.changed), total(|it| it.removed), total(|it| it.moved)] {
@@ -77,7 +78,8 @@ fn run_row(run: &[VersionInfo]) -> [String; 7] {
         _ => "unknown".into(),
     };
     let reason = last.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-    let (versions, serials) = (span(first.version, last.version), span(first.serial, last.serial));
+    let versions = span(first.version, last.version);
+    let serials = span(first.serial, last.serial);
     [versions, serials, moment(last.created_at), last.author(), commit(&last.ci), changes, last.activity() + &reason]
 }
 

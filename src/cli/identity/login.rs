@@ -88,8 +88,7 @@ pub async fn logout(context: &Context) -> Result<()> {
     {
         eprintln!("warning: the issuer did not revoke the refresh token: {error:#}");
     }
-    context.print(&json!({ "server": url, "removed": was_saved }), |_| match was_saved {
-        true => format!("Signed out of {url}."),
-        false => format!("There is no saved login for {url}."),
+    context.print(&json!({ "server": url, "removed": was_saved }), |_| {
+        if was_saved { format!("Signed out of {url}.") } else { format!("There is no saved login for {url}.") }
     })
 }

@@ -207,6 +207,7 @@ fn status(expires_at: DateTime<Utc>, revoked_at: Option<DateTime<Utc>>) -> Strin
 fn row(token: &Token) -> [String; 7] {
     let status = status(token.expires_at, token.revoked_at);
     let workspaces = token.workspaces.clone().unwrap_or("all".into());
-    let (id, role) = (token.id.to_string(), role_cell(token.role, token.auditor));
+    let id = token.id.to_string();
+    let role = role_cell(token.role, token.auditor);
     [id, token.name.clone(), role, workspaces, status, time_or_dash(token.last_used_at), token.created_by.clone()]
 }

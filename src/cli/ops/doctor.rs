@@ -39,7 +39,8 @@ pub async fn run(context: &Context, args: Args, file: &ConfigFile) -> Result<()>
     }
     match &args.settings.public_url {
         Some(url) => {
-            let (http, size) = (TlsFiles::from_env()?.issuer_client()?, args.settings.limits.max_state_size);
+            let http = TlsFiles::from_env()?.issuer_client()?;
+            let size = args.settings.limits.max_state_size;
             checks.extend(proxy::examine(&http, url, args.body_size.min(size)).await);
         }
         None => checks.push(Grade::Warning.on("public URL", "not checked; pass --public-url")),

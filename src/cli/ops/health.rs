@@ -10,9 +10,10 @@ const WAIT: Duration = Duration::from_secs(4);
 
 pub async fn run(context: &Context) -> Result<()> {
     let url = format!("{}/readyz", context.url()?);
-    let client = match url.starts_with("https:") {
-        true => outbound::client_trusting(std::env::var_os("STATEHOUSE_CA_FILE").map(PathBuf::from).as_deref())?,
-        false => outbound::client().tls_certs_only([]),
+    let client = if url.starts_with("https:") {
+        outbound::client_trusting(std::env::var_os("STATEHOUSE_CA_FILE").map(PathBuf::from).as_deref())?
+    } else {
+        outbound::client().tls_certs_only([])
     };
     // A container's proxy is for the outside world, and not for the server beside it.
     let answer = client.no_proxy().timeout(WAIT).build()?.get(&url).send().await;

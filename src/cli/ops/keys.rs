@@ -82,7 +82,8 @@ async fn status(context: &Context, app: &App) -> Result<()> {
 async fn rotate(context: &Context, app: &App, all: bool) -> Result<()> {
     let permit = ServerPermit::system();
     let owners = keys::to_rewrap(app, &permit, all).await.map_err(with_cause)?;
-    let (bar, mut damaged) = (progress_bar(owners.len()), Vec::new());
+    let bar = progress_bar(owners.len());
+    let mut damaged = Vec::new();
     for &owner in &owners {
         match keys::rewrap(app, &permit, owner).await {
             // One damaged key must not keep the rest under the old master key.
@@ -93,7 +94,8 @@ async fn rotate(context: &Context, app: &App, all: bool) -> Result<()> {
     }
     bar.finish_and_clear();
 
-    let (rewrapped, left) = (owners.len() - damaged.len(), keys::to_rewrap(app, &permit, false).await?.len());
+    let rewrapped = owners.len() - damaged.len();
+    let left = keys::to_rewrap(app, &permit, false).await?.len();
     let report = json!({ "rewrapped": rewrapped, "left": left, "damaged": damaged });
     context.print(&report, |_| format!("Data keys rewrapped: {rewrapped}. Left under other master keys: {left}."))?;
     ensure!(damaged.is_empty(), "some data keys are damaged; `statehouse verify` names their workspaces");

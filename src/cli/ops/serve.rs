@@ -24,7 +24,9 @@ use crate::{
 fn stop_signal(ignore_hangup: bool) -> Result<impl Future<Output = ()>> {
     let [interrupt, terminate, hangup] =
         [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal);
-    let (mut interrupt, mut terminate, mut hangup) = (interrupt?, terminate?, hangup?);
+    let mut interrupt = interrupt?;
+    let mut terminate = terminate?;
+    let mut hangup = hangup?;
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}
@@ -89,7 +91,8 @@ fn first_steps(url: String, embedded: &Embedded) -> Result<String> {
         Some(path) => format!("$(cat {})", shell_word(&path.to_string_lossy())),
         None => "$STATEHOUSE_ADMIN_TOKEN".to_owned(),
     };
-    let (console, url) = (format!("{url}/ui"), shell_word(&url));
+    let console = format!("{url}/ui");
+    let url = shell_word(&url);
     Ok(format!(
         r#"
 Statehouse is ready. The console is at {console}, and takes the token below.

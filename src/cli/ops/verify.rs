@@ -33,7 +33,8 @@ pub async fn run(context: &Context, config: Config) -> Result<()> {
 async fn check_all(app: &App) -> error::Result<Findings> {
     let permit = ServerPermit::system();
     let ids = verify::workspace_ids(app, &permit).await?;
-    let (bar, mut all) = (progress_bar(ids.len()), Findings::default());
+    let bar = progress_bar(ids.len());
+    let mut all = Findings::default();
     for id in ids {
         let found = verify::workspace(app, &permit, id).await?;
         all.versions += found.versions;

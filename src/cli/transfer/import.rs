@@ -89,7 +89,8 @@ impl Job<'_> {
     fn describe(&self, reports: &[Report]) -> String {
         let row = |it: &Report| {
             let notes = it.detail.iter().cloned().chain(it.bad_versions.iter().map(|bad| format!("Left out {bad}")));
-            let (workspace, notes) = (or_dash(it.workspace.as_ref()), notes.collect::<Vec<_>>().join(" "));
+            let workspace = or_dash(it.workspace.as_ref());
+            let notes = notes.collect::<Vec<_>>().join(" ");
             [it.path.clone(), workspace, it.outcome.to_string(), it.versions.to_string(), notes]
         };
         let rows = reports.iter().filter(|report| report.outcome != Outcome::Unchanged).map(row).collect::<Vec<_>>();

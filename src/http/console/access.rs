@@ -74,8 +74,8 @@ fn ending(token: &Token) -> Option<&'static str> {
 }
 
 async fn list_tokens(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<Administer>) -> PageResult {
-    let (page, header) =
-        (tokens::list(&app, &permit, &frame.paging(100)).await?, ProjectHeader::new(&frame, permit.project()));
+    let page = tokens::list(&app, &permit, &frame.paging(100)).await?;
+    let header = ProjectHeader::new(&frame, permit.project());
     frame.page("Tokens", Tokens { frame: &frame, header, pager: frame.pager(&page), tokens: page.items })
 }
 
@@ -111,8 +111,8 @@ struct Grants<'a> {
 }
 
 async fn list_grants(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<Administer>) -> PageResult {
-    let (page, header) =
-        (grants::list(&app, &permit, &frame.paging(100)).await?, ProjectHeader::new(&frame, permit.project()));
+    let page = grants::list(&app, &permit, &frame.paging(100)).await?;
+    let header = ProjectHeader::new(&frame, permit.project());
     let issuers = app.authenticator.issuers.iter().map(|it| &*it.config.name).chain([CERTIFICATE_ISSUER]).collect();
     frame.page("Grants", Grants { frame: &frame, header, issuers, pager: frame.pager(&page), grants: page.items })
 }

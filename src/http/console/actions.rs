@@ -155,8 +155,8 @@ async fn preview_rollback(
 ) -> PageResult {
     let request = Rollback { version: asked.version, dry_run: true, ..Rollback::default() };
     let preview = repair::rollback(&app, &permit, &frame.principal.visibility::<Browse>()?, request).await?;
-    let (header, title) =
-        (Header::load(&app, &frame, &permit).await?, format!("Roll back to version {}", asked.version.unwrap_or(0)));
+    let header = Header::load(&app, &frame, &permit).await?;
+    let title = format!("Roll back to version {}", asked.version.unwrap_or(0));
     Preview::of_repair(&frame, &header, title, preview).await?.show(&frame, &header)
 }
 
@@ -166,7 +166,8 @@ async fn rollback(
     permit: Admin,
     Input(asked): Input<Asked>,
 ) -> Result<Redirect> {
-    let (reason, expect_version) = (Some(asked.reason()?.to_owned()), Some(asked.previewed_version()?));
+    let reason = Some(asked.reason()?.to_owned());
+    let expect_version = Some(asked.previewed_version()?);
     let request = Rollback { version: asked.version, reason, expect_version, ..Rollback::default() };
     repair::rollback(&app, &permit, &frame.principal.visibility::<Browse>()?, request).await?;
     done(&app, &permit, "rollback").await
@@ -206,7 +207,8 @@ async fn preview_discard(
     permit: Admin,
     Path(IdPath { id }): Path<IdPath>,
 ) -> PageResult {
-    let (header, sight) = (Header::load(&app, &frame, &permit).await?, Sight::Shapes(permit.to_browse()));
+    let header = Header::load(&app, &frame, &permit).await?;
+    let sight = Sight::Shapes(permit.to_browse());
     let plan = Some(PlanView::of(&frame, &header, history::refused_diff(&app, &sight, id).await?).await?);
     let effects = [
         "This deletes it for good. It may be the only record of what an apply created.",

@@ -27,8 +27,9 @@ impl Chart {
     ) -> Option<Self> {
         let latest = now.as_ref().map_or("–".to_owned(), label);
         points.sort_by_key(|(at, _)| *at);
-        let (since, until, highest) =
-            (points.first()?.0, points.last()?.0, points.iter().map(|(_, value)| *value).max()?);
+        let since = points.first()?.0;
+        let until = points.last()?.0;
+        let highest = points.iter().map(|(_, value)| *value).max()?;
         // Short of the edge, so that the latest value shows as a stretch too.
         let x = |at: DateTime<Utc>| 96.0 * (at - since).as_seconds_f64() / (until - since).as_seconds_f64().max(1e-6);
         let y = |value: i64| 98.0 - 94.0 * value as f64 / highest.max(1) as f64;

@@ -70,7 +70,8 @@ struct Resources<'a> {
 }
 
 async fn resources(State(app): State<Shared>, frame: Frame, sight: Sight, Input(at): Input<At>) -> PageResult {
-    let (permit, search) = (sight.browse(), frame.fields.get("search"));
+    let permit = sight.browse();
+    let search = frame.fields.get("search");
     let header = Header::load(&app, &frame, &permit).await?;
     let version = at.version.or(header.info.version);
     let (page, why_not) = match version {
@@ -82,7 +83,8 @@ async fn resources(State(app): State<Shared>, frame: Frame, sight: Sight, Input(
     let addresses: Vec<_> = page.items.iter().map(|it| it.address.clone()).collect();
     let touches = history::last_touches(&app, &permit, &addresses, version.unwrap_or(0)).await?;
     let rows = page.items.iter().map(|it| (it, touches.iter().find(|touch| touch.address == it.address))).collect();
-    let (reveal, pager) = (Reveal::new(&frame, &header, &sight), frame.pager(&page));
+    let reveal = Reveal::new(&frame, &header, &sight);
+    let pager = frame.pager(&page);
     frame.page(
         &header.title("Resources"),
         Resources { header: &header, reveal, version: at.version, search, rows, why_not, pager },
@@ -99,7 +101,8 @@ struct BlamePage<'a> {
 }
 
 async fn blame(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> PageResult {
-    let (header, address) = (Header::load(&app, &frame, &permit).await?, frame.fields.get("address"));
+    let header = Header::load(&app, &frame, &permit).await?;
+    let address = frame.fields.get("address");
     let page = history::blame(&app, &permit, address, &frame.paging(50)).await?;
     frame.page(
         &header.title("Blame"),
@@ -120,7 +123,8 @@ struct Outputs<'a> {
 async fn outputs(State(app): State<Shared>, frame: Frame, sight: Sight) -> PageResult {
     let header = Header::load(&app, &frame, &sight.browse()).await?;
     let (page, why_not) = or_why_not(history::outputs(&app, &sight, &frame.paging(100)).await)?;
-    let (reveal, pager) = (Reveal::new(&frame, &header, &sight), frame.pager(&page));
+    let reveal = Reveal::new(&frame, &header, &sight);
+    let pager = frame.pager(&page);
     let rows = page.items.iter().map(|it| (it, excerpt(&it.value.to_string(), 4000))).collect();
     frame.page(&header.title("Outputs"), Outputs { header: &header, reveal, rows, why_not, pager })
 }

@@ -26,7 +26,9 @@ impl FormFields {
     /// An empty `value` removes the field.
     pub fn with(mut self, name: &str, value: &str) -> Self {
         self.0.retain(|(key, _)| key != name);
-        self.0.extend((!value.is_empty()).then(|| (name.to_owned(), value.to_owned())));
+        if !value.is_empty() {
+            self.0.push((name.to_owned(), value.to_owned()));
+        }
         self
     }
 

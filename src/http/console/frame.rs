@@ -49,7 +49,8 @@ pub type PageResult = Result<Html<String>>;
 
 /// No `frame` is for someone who is not signed in.
 pub fn page(frame: Option<&Frame>, title: &str, body: impl Template) -> PageResult {
-    let (sections, body) = (frame.map(Frame::sections).unwrap_or_default(), body.render().map_err(Error::internal)?);
+    let sections = frame.map(Frame::sections).unwrap_or_default();
+    let body = body.render().map_err(Error::internal)?;
     Framed { title, frame, sections, body }.render().map(Html).map_err(Error::internal)
 }
 

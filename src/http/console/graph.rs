@@ -96,7 +96,9 @@ impl<'a> Graph<'a> {
             let bend = |(x, y): (isize, isize), (to_x, to_y): (isize, isize)| {
                 format!("C{} {y} {} {to_y} {to_x} {to_y}", x + 30, to_x - 30)
             };
-            let (start, end, gap) = ((from_x, from_y), (to_x, to_y), (COLUMN - BOX_WIDTH) as isize);
+            let start = (from_x, from_y);
+            let end = (to_x, to_y);
+            let gap = (COLUMN - BOX_WIDTH) as isize;
             // An edge that skips a column, or points back, runs between two rows so that no box hides it.
             let lane = from_y + ROW as isize / 2;
             let path = match to_x - from_x {

@@ -107,12 +107,15 @@ fn operation(method: String, path: String, it: &Value) -> Operation {
     let body = it.get("requestBody").map(|body| field("body", "JSON", &carried(body), &body["description"]));
     let answers = members(&it["responses"]).filter(|(status, _)| *status != "default");
     let answers = answers.map(|(status, answer)| field(status, "answer", &carried(answer), &answer["description"]));
-    let (id, summary, description) = (text(&it["operationId"]), text(&it["summary"]), Prose(text(&it["description"])));
+    let id = text(&it["operationId"]);
+    let summary = text(&it["summary"]);
+    let description = Prose(text(&it["description"]));
     Operation { id, method, path, summary, description, fields: parameters.chain(body).chain(answers).collect() }
 }
 
 pub async fn page(frame: Frame) -> PageResult {
-    let (mut document, mut families) = (document(), BTreeMap::<_, Vec<_>>::new());
+    let mut document = document();
+    let mut families = BTreeMap::<_, Vec<_>>::new();
     let all = json!(document.components)["schemas"].take();
     for (method, path, it) in operations(&mut document) {
         let it = json!(it);

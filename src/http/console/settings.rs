@@ -37,13 +37,15 @@ struct Settings<'a> {
 }
 
 async fn page(State(app): State<Shared>, frame: Frame, permit: Admin) -> PageResult {
-    let (project, header) = (projects::read(&app, &permit).await?, ProjectHeader::new(&frame, permit.project()));
+    let project = projects::read(&app, &permit).await?;
+    let header = ProjectHeader::new(&frame, permit.project());
     frame.page("Settings", Settings { frame: &frame, header, project })
 }
 
 async fn save(State(app): State<Shared>, permit: Admin, Input(form): Input<ProjectSettings>) -> Result<Redirect> {
     // A box that is not ticked sends nothing.
-    let (require_lock, plans_block) = (form.require_lock.or(Some(false)), form.plans_block.or(Some(false)));
+    let require_lock = form.require_lock.or(Some(false));
+    let plans_block = form.plans_block.or(Some(false));
     projects::update(&app, &permit, &ProjectSettings { require_lock, plans_block, ..form }).await?;
     back_to(permit.project(), "settings", "save")
 }

@@ -31,7 +31,8 @@ pub struct Tree {
 
 impl Tree {
     pub async fn load(app: &App, frame: &Frame, project: Option<&str>) -> Result<Self> {
-        let (search, with_deleted) = (frame.fields.get("search").to_owned(), frame.fields.get("deleted") == "true");
+        let search = frame.fields.get("search").to_owned();
+        let with_deleted = frame.fields.get("deleted") == "true";
         let filter = WorkspaceFilter {
             project: project.map(str::to_owned),
             search: Some(search.clone()),
@@ -41,7 +42,9 @@ impl Tree {
         let page =
             estate::visible_workspaces(app, &frame.principal.visibility::<Browse>()?, &filter, &frame.paging(200))
                 .await?;
-        let (pager, mut steps, mut open) = (frame.pager(&page), Vec::new(), Vec::<String>::new());
+        let pager = frame.pager(&page);
+        let mut steps = Vec::new();
+        let mut open = Vec::<String>::new();
         for workspace in page.items {
             let root = project.is_none().then_some(workspace.project.as_str());
             let mut folders: Vec<_> = root.into_iter().chain(workspace.name.split('/')).map(str::to_owned).collect();

@@ -49,7 +49,8 @@ struct Webhooks<'a> {
 }
 
 async fn list(State(app): State<Shared>, frame: Frame, permit: Admin) -> PageResult {
-    let (webhooks, header) = (webhooks::list(&app, &permit).await?, ProjectHeader::new(&frame, permit.project()));
+    let webhooks = webhooks::list(&app, &permit).await?;
+    let header = ProjectHeader::new(&frame, permit.project());
     let topics = Topic::VARIANTS.iter().copied().filter(|topic| *topic != Topic::Test).collect();
     frame.page("Webhooks", Webhooks { frame: &frame, header, topics, webhooks })
 }
@@ -82,8 +83,8 @@ struct Log<'a> {
 }
 
 async fn log(State(app): State<Shared>, frame: Frame, permit: Admin, Path(IdPath { id }): Path<IdPath>) -> PageResult {
-    let (webhook, page) =
-        (webhooks::read(&app, &permit, id).await?, webhooks::deliveries(&app, &permit, id, &frame.paging(50)).await?);
+    let webhook = webhooks::read(&app, &permit, id).await?;
+    let page = webhooks::deliveries(&app, &permit, id, &frame.paging(50)).await?;
     let header = ProjectHeader::new(&frame, permit.project());
     frame.page("Deliveries", Log { frame: &frame, header, webhook, pager: frame.pager(&page), deliveries: page.items })
 }

@@ -98,7 +98,8 @@ async fn charts(app: &App, permit: &Permit<Browse>, now: &WorkspaceInfo) -> Resu
 }
 
 async fn page(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> PageResult {
-    let (header, target) = (Header::load(&app, &frame, &permit).await?, permit.target());
+    let header = Header::load(&app, &frame, &permit).await?;
+    let target = permit.target();
     let versions = history::versions(&app, &permit, &VersionFilter::default(), &frame.paging(50)).await?;
     let totals = history::run_totals(&app, &permit, &versions.items).await?;
     let run = |snapshots| {

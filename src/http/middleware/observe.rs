@@ -47,7 +47,8 @@ pub async fn observe(
         _ => next.run(request).instrument(span.clone()).await,
     };
 
-    let (status, took) = (response.status(), started.elapsed());
+    let status = response.status();
+    let took = started.elapsed();
     app.metrics.request(&operation.action, status.as_u16(), took);
     let error = response.extensions().get::<Error>();
     if let Some(error) = error {

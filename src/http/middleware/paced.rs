@@ -26,7 +26,8 @@ impl Paced {
         if body.is_end_stream() {
             return body;
         }
-        let (patience, min_rate) = (limits.client_timeout, limits.min_upload_rate as f64);
+        let patience = limits.client_timeout;
+        let min_rate = limits.min_upload_rate as f64;
         let paced = Self { chunks: Some(body.into_data_stream()), patience, min_rate, credit: patience };
         Body::from_stream(stream::unfold(paced, async |mut paced| Some((paced.next().await?, paced))))
     }

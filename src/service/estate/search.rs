@@ -89,7 +89,8 @@ pub async fn dependencies(
 /// All the visible readers of `producer`.
 pub async fn consumers(app: &App, visibility: &Visibility, producer: &Target) -> Result<Vec<Dependency>> {
     let filter = DependencyFilter { producer: Some(producer.to_string()), ..DependencyFilter::default() };
-    let (mut all, mut paging) = (Vec::new(), Paging::first(MAX_LIMIT));
+    let mut all = Vec::new();
+    let mut paging = Paging::first(MAX_LIMIT);
     loop {
         let page = app.store.dependencies(visibility, &filter, &paging).await?;
         all.extend(page.items);

@@ -1,8 +1,5 @@
 //! Bounds the rows that an outsider can add: anyone can get a genuine JWT from a public CI system.
 
-use std::time::Instant;
-
-use super::windows::WINDOW;
 use crate::{
     authz::Principal,
     domain::{
@@ -17,13 +14,7 @@ use crate::{
 
 /// What is left after this row, or None if there is no room for it.
 fn spend(app: &App, actor: &Actor, kind: &str) -> Option<u32> {
-    let mut windows = app.allowances.0.lock().expect("no panic holds this lock");
-    let (began, spent) = windows.get_or_insert_mut((actor.principal.clone(), kind.to_owned()), || (Instant::now(), 0));
-    if began.elapsed() >= WINDOW {
-        (*began, *spent) = (Instant::now(), 0);
-    }
-    *spent = spent.saturating_add(1);
-    app.limits().outsider_allowance.checked_sub(*spent)
+    app.limits().outsider_allowance.checked_sub(app.allowances.count(&actor.principal, kind))
 }
 
 /// Genuine, but expired, revoked or without any role.

@@ -21,7 +21,8 @@ pub async fn create(app: &App, permit: &ProjectPermit<Delegate>, mut new: NewGra
     let configured = app.authenticator.issuers.iter().map(|issuer| issuer.config.name.as_str());
     let known: Vec<_> = configured.chain([CERTIFICATE_ISSUER]).collect();
     if !known.contains(&new.issuer.as_str()) {
-        let (name, known) = (excerpt(&new.issuer, 80), known.join(", "));
+        let name = excerpt(&new.issuer, 80);
+        let known = known.join(", ");
         return Err(Error::invalid(format!("There is no issuer named \"{name}\". This server has: {known}.")));
     }
     new.claims = new.claims.checked()?;

@@ -59,12 +59,14 @@ fn refused(detail: impl Into<String>) -> Error {
 /// Returns the cookie.
 async fn start(app: &App, principal: &Principal, token: Option<OwnToken>, is_from_issuer: bool) -> Result<String> {
     allowance::before_issuing(app, principal, AuditAction::ConsoleSignIn, Ok(())).await?;
-    let (actor, lifetime) = (&principal.actor, app.limits().sign_in_lifetime);
+    let actor = &principal.actor;
+    let lifetime = app.limits().sign_in_lifetime;
     let is_own = token.is_none();
     let token = match (token, &principal.claims) {
         (Some(token), _) => token,
         (None, Some(claims)) => {
-            let (hash, longest) = (random(), if is_from_issuer { u64::MAX } else { MAX_EXCHANGE_SECONDS });
+            let hash = random();
+            let longest = if is_from_issuer { u64::MAX } else { MAX_EXCHANGE_SECONDS };
             app.store.insert_exchanged(actor, claims, &hash, lifetime.as_secs().min(longest)).await?;
             OwnToken::Exchanged(hash)
         }

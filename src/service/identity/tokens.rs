@@ -37,7 +37,8 @@ pub async fn create(app: &App, permit: &ProjectPermit<Delegate>, mut request: Ne
         return Err(Error::invalid(format!("expires_in must be from 1 to {longest} seconds (max_token_lifetime).")));
     }
 
-    let (id, token) = (Uuid::new_v4(), new_token());
+    let id = Uuid::new_v4();
+    let token = new_token();
     // Names may repeat; the end of the ID keeps two tokens from being one principal.
     let principal = format!("token:{}/{}#{}", permit.project(), request.name, hex::encode(&id.as_bytes()[10..]));
     let warnings = Vec::from_iter(pattern_warning(permit.project(), request.workspaces.as_deref()));

@@ -26,7 +26,8 @@ pub struct KeyStatus {
 
 /// Refuses a keyring that cannot read everything, and returns the server's own key.
 pub async fn open(store: &Store, keyring: &Keyring) -> Result<PlainKey> {
-    let (known, current) = (store.master_keys().await?, keyring.current());
+    let known = store.master_keys().await?;
+    let current = keyring.current();
     let missing: Vec<_> =
         known.iter().filter(|key| key.data_keys > 0 && !keyring.has(&key.id)).map(|key| key.id.as_str()).collect();
     if !missing.is_empty() {
@@ -90,8 +91,9 @@ pub async fn retire(app: &App, permit: &ServerPermit, id: &str) -> Result<()> {
         return Err(Error::new(Code::NotFound, "no master key has that ID; `statehouse keys status` lists them"));
     }
     app.store.patiently(|| app.store.register_master_key(id)).await?;
-    match app.store.patiently(|| app.store.retire_master_key(permit, id)).await? {
-        true => Ok(()),
-        false => Err(Error::invalid(format!("{id} is still in use by data keys; run `statehouse keys rotate` first"))),
+    if app.store.patiently(|| app.store.retire_master_key(permit, id)).await? {
+        Ok(())
+    } else {
+        Err(Error::invalid(format!("{id} is still in use by data keys; run `statehouse keys rotate` first")))
     }
 }

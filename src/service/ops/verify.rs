@@ -57,7 +57,8 @@ pub async fn workspace(app: &App, server: &ServerPermit, id: Uuid) -> Result<Fin
         for stored in workspace.unpurged_versions().await?.into_iter().filter(|stored| stored.version <= last) {
             findings.versions += 1;
             if let Some(error) = damage_in(workspace.verify(stored).await)? {
-                let (version, is_current) = (Some(stored.version), stored.version == head);
+                let version = Some(stored.version);
+                let is_current = stored.version == head;
                 findings.damaged.push(Damage { version, is_current, ..damage(error) });
             }
         }
@@ -71,6 +72,7 @@ pub async fn workspace(app: &App, server: &ServerPermit, id: Uuid) -> Result<Fin
     }
 }
 
+/// The damage that a check found, if any. It fails if the check could not be made.
 fn damage_in<T>(outcome: Result<T>) -> Result<Option<Error>> {
     match outcome {
         Ok(_) => Ok(None),

@@ -46,7 +46,8 @@ impl Drop for QueuePlace<'_> {
     fn drop(&mut self) {
         self.app.waiters.all().remove(&self.request);
         if let (false, Ok(runtime)) = (self.is_settled, tokio::runtime::Handle::try_current()) {
-            let (store, request) = (self.app.store.clone(), self.request);
+            let store = self.app.store.clone();
+            let request = self.request;
             // If this fails, the place lapses by itself.
             runtime.spawn(async move { store.patiently(|| store.abandon_place(request)).await });
         }

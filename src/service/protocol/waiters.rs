@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 #[derive(Default)]
 pub(in crate::service) struct Waiters {
-    pub by_request: Mutex<HashMap<Uuid, Arc<Notify>>>,
+    by_request: Mutex<HashMap<Uuid, Arc<Notify>>>,
     pub arrival: Notify,
 }
 

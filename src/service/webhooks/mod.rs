@@ -39,7 +39,8 @@ pub async fn create(app: &App, permit: &ProjectPermit<Delegate>, mut new: NewWeb
     new.workspaces = new.workspaces.as_deref().map(workspace_pattern).transpose()?;
     app.sender.check(&url).await.map_err(|why| Error::invalid(format!("url cannot be called: {why}.")))?;
 
-    let (id, secret) = (Uuid::new_v4(), random::<SECRET_BYTES>());
+    let id = Uuid::new_v4();
+    let secret = random::<SECRET_BYTES>();
     let sealed = app.secrets_key.seal(&sealing_context(id), &[&secret, url.as_str().as_bytes()].concat());
     let details = app.store.insert_webhook(permit, id, &new, &url.origin().ascii_serialization(), &sealed).await?;
     let warnings = Vec::from_iter(pattern_warning(permit.project(), new.workspaces.as_deref()));
@@ -61,7 +62,8 @@ async fn post(app: &App, outgoing: &Outgoing) -> Result<u16, String> {
 
 /// Makes one attempt, and records it.
 pub async fn deliver(app: &App, outgoing: &Outgoing) -> Result<Option<Delivery>> {
-    let (at, outcome) = (chrono::Utc::now(), post(app, outgoing).await);
+    let at = chrono::Utc::now();
+    let outcome = post(app, outgoing).await;
     let attempt = DeliveryAttempt { at, status: outcome.clone().ok(), error: outcome.err() };
     app.store.patiently(|| app.store.record_attempt(&outgoing.delivery, &attempt)).await
 }

@@ -47,10 +47,12 @@ fn revision(file: PathBuf) -> Revision<PathBuf> {
 fn walk(dir: &Path, shown: &str, with_history: bool, listing: &mut Listing<PathBuf>) -> std::io::Result<()> {
     // These hold backend settings and modules' test data. In an export they can only be parts of a name.
     let is_tool_folder = shown.split('/').any(|folder| matches!(folder, ".terraform" | ".git"));
-    let (mut states, mut older) = (Vec::new(), BTreeMap::<String, Vec<_>>::new());
+    let mut states = Vec::new();
+    let mut older = BTreeMap::<String, Vec<_>>::new();
     for entry in fs::read_dir(dir)? {
         let entry = entry?;
-        let (name, file) = (entry.file_name().to_string_lossy().into_owned(), entry.path());
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let file = entry.path();
         let path = format!("{shown}{name}");
         if entry.file_type()?.is_dir() {
             if let Err(error) = walk(&file, &format!("{path}/"), with_history, listing) {

@@ -147,7 +147,8 @@ impl S3 {
 
     /// By key, and newest first within one.
     async fn objects(&self, prefix: &str, with_history: bool) -> Result<Vec<Object>> {
-        let (mut all, mut markers) = (Vec::new(), Vec::new());
+        let mut all = Vec::new();
+        let mut markers = Vec::new();
         loop {
             let mut query = [&[("prefix", prefix.to_owned())], &markers[..]].concat();
             query.extend(with_history.then_some(("versions", String::new())));
@@ -190,7 +191,9 @@ impl ImportSource for S3 {
 
     async fn list(&self, with_history: bool) -> Result<Listing<Object>> {
         let mut prefixes = vec![self.prefix.as_str()];
-        prefixes.extend((!self.prefix.is_empty()).then_some(self.options.workspace_key_prefix.as_str()));
+        if !self.prefix.is_empty() {
+            prefixes.push(self.options.workspace_key_prefix.as_str());
+        }
         let mut keys = BTreeMap::new();
         for prefix in prefixes {
             let mut listed = BTreeMap::<_, Vec<_>>::new();

@@ -37,7 +37,8 @@ struct Runner<'a> {
 impl Runner<'_> {
     /// Returns what it printed, which holds values and so is not shown. Its errors are.
     async fn run(&self, words: &[&str], more: &[OsString]) -> Result<Bytes> {
-        let (mut printed, program) = (tempfile::tempfile()?, self.program.display());
+        let mut printed = tempfile::tempfile()?;
+        let program = self.program.display();
         let mut command = self.session.command(self.program, Some(self.target), &Wait::default());
         command.args(self.chdir).args(words).args(more).stdin(Stdio::null()).stdout(printed.try_clone()?);
         let status = supervise(&mut command).await.with_context(|| format!("cannot run {program}"))?;
@@ -70,7 +71,8 @@ impl Runner<'_> {
 
     /// The version that the configuration reads. Asked before the plan, so a write in between makes the report outdated.
     async fn checked_version(&self) -> Result<i64> {
-        let (target, path) = (self.target, workspace_path(self.target));
+        let target = self.target;
+        let path = workspace_path(self.target);
         let before: WorkspaceInfo = self.session.client.get(&path).await?;
         ensure!(before.version.is_some(), "{target} holds no state");
         if !data_folder(self.chdir).exists() {
@@ -100,7 +102,8 @@ fn is_partial(arguments: &[OsString]) -> bool {
 
 /// `-var` and `-var-file`, each with its value, which follows `=` or is the next word.
 fn variable_arguments(arguments: &[OsString]) -> Vec<OsString> {
-    let (mut found, mut words) = (Vec::new(), arguments.iter());
+    let mut found = Vec::new();
+    let mut words = arguments.iter();
     while let Some(word) = words.next() {
         let text = word.to_string_lossy();
         let name = text.split('=').next().unwrap_or_default();

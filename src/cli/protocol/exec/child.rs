@@ -33,7 +33,8 @@ pub async fn supervise(command: &mut Command) -> io::Result<ExitStatus> {
         let mut listener = signal(SignalKind::from_raw(kind as i32))?;
         listeners.push(stream::poll_fn(move |context| listener.poll_recv(context).map(|got| got.map(|()| kind))));
     }
-    let (mut signals, mut witness) = (stream::select_all(listeners), Witness::new());
+    let mut signals = stream::select_all(listeners);
+    let mut witness = Witness::new();
     let mut child = command.spawn()?;
     let pid = Pid::from_raw(child.id().expect("it has not been waited for") as i32);
     loop {

@@ -35,9 +35,10 @@ pub async fn examine(app: &App, permit: &ServerPermit) -> Result<Vec<Check>> {
 }
 
 fn crash_safety(setting: &str, is_on: bool) -> Check {
-    match is_on {
-        true => Grade::Ok.on(setting, "on"),
-        false => Grade::Failed.on(setting, "off: a power cut can corrupt the database; turn it on in PostgreSQL"),
+    if is_on {
+        Grade::Ok.on(setting, "on")
+    } else {
+        Grade::Failed.on(setting, "off: a power cut can corrupt the database; turn it on in PostgreSQL")
     }
 }
 
