@@ -175,17 +175,17 @@ impl Affected {
     }
 
     /// If the diff cannot be told, any of them may be affected.
-    pub fn by(diff: &Diff, consumers: Vec<Dependency>) -> Vec<Self> {
-        let judge = |it: Dependency| {
+    pub fn by(diff: &Diff, consumers: &[Dependency]) -> Vec<Self> {
+        let judge = |it: &Dependency| {
             let [loses, changes] = [Action::Delete, Action::Update].map(|action| {
                 let read =
                     diff.outputs.iter().filter(|output| output.action == action && it.outputs.contains(&output.name));
                 read.map(|output| output.name.clone()).collect::<Vec<_>>()
             });
             let is_affected = !loses.is_empty() || !changes.is_empty() || diff.unavailable.is_some();
-            is_affected.then_some(Self { consumer: it.consumer, address: it.address, loses, changes })
+            is_affected.then(|| Self { consumer: it.consumer.clone(), address: it.address.clone(), loses, changes })
         };
-        consumers.into_iter().filter_map(judge).collect()
+        consumers.iter().filter_map(judge).collect()
     }
 
     pub fn effect(&self) -> String {

@@ -157,7 +157,7 @@ impl<A: MayWrite> Editing<'_, A> {
         let is_first = self.status.head.is_none();
         let is_indexed = self.status.indexed_version == Some(self.status.head_version());
         let fingerprint = self.engine.fingerprinter();
-        self.room.inspect(move || {
+        self.inspect(move || {
             let before = match &predecessor {
                 Some((head, instances)) => Before::Known { state: head.document()?, instances: *instances, is_indexed },
                 None if is_first => Before::Nothing,

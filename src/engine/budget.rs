@@ -10,9 +10,12 @@ use bytes::Bytes;
 use tokio::{sync::watch, time::timeout};
 
 use super::ledger::{Holding, Ledger, Shortage};
-use crate::domain::{
-    actor::Actor,
-    error::{Code, Error, Result},
+use crate::{
+    domain::{
+        actor::Actor,
+        error::{Code, Error, Result},
+    },
+    store::Lines,
 };
 
 /// The largest state of the small lane.
@@ -27,7 +30,9 @@ pub struct Budget {
 struct Lane {
     name: &'static str,
     ledger: watch::Sender<Ledger>,
-    /// Requests that hold nothing yet wait in this line, so that a large one is not passed for ever.
+    /// Requests that hold nothing yet wait in their principal's line and then in the lane's, so that a large one is
+    /// not passed for ever.
+    lines_of_principals: Lines<String>,
     line: tokio::sync::Mutex<()>,
 }
 
@@ -74,7 +79,12 @@ fn busy(shortage: Shortage) -> Error {
 
 impl Budget {
     pub fn new(size: usize, wait: Duration) -> Self {
-        let lane = |name, size| Lane { name, ledger: watch::Sender::new(Ledger::new(size)), line: Default::default() };
+        let lane = |name, size| Lane {
+            name,
+            ledger: watch::Sender::new(Ledger::new(size)),
+            lines_of_principals: Lines::default(),
+            line: Default::default(),
+        };
         let small = size / 8;
         Self { lanes: [lane("small", small), lane("large", size - small)], wait }
     }
@@ -87,7 +97,7 @@ impl Budget {
     /// For bytes that exist already, so that waiting would not help.
     pub fn lease(self: &Arc<Self>, actor: &Actor, bytes: usize, may_refuse: bool) -> Result<Lease> {
         let lane = lane_of(bytes);
-        let shortage = self.lanes[lane].ledger.borrow().shortage(&actor.principal, Holding::default(), 0);
+        let shortage = self.lanes[lane].ledger.borrow().overdraft(&actor.principal);
         if may_refuse && let Some(shortage) = shortage {
             return Err(busy(shortage));
         }
@@ -132,10 +142,11 @@ impl Account {
     async fn take(&self, index: usize, claim: Claim) {
         let lane = &self.budget.lanes[index];
         let is_new = self.holdings()[index].bytes == 0;
+        let _own_turn = if is_new { Some(lane.lines_of_principals.turn(&self.principal).await) } else { None };
         let mut changes = lane.ledger.subscribe();
         let mut head_of_line = None;
         loop {
-            // A principal's backlog waits for its share outside the line, where it holds up no one else.
+            // It waits for its share outside the lane's line, where it holds up no one else.
             let shortage = changes.borrow_and_update().shortage(&self.principal, Holding::default(), claim.aim);
             if shortage == Some(Shortage::Share) {
                 head_of_line = None;
@@ -164,7 +175,9 @@ impl Lease {
         let account = &self.0;
         let lane = lane_of(claim.state_size);
         if timeout(account.budget.wait, account.take(lane, claim)).await.is_err() {
-            return Err(busy(account.holdings()[lane].lacks.unwrap_or(Shortage::Lane)));
+            let own = account.holdings()[lane];
+            let shortage = account.budget.lanes[lane].ledger.borrow().shortage(&account.principal, own, claim.aim);
+            return Err(busy(shortage.unwrap_or(Shortage::Lane)));
         }
         account.set(1 - lane, 0);
         Ok(())

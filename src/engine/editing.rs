@@ -3,11 +3,11 @@
 //! Memory is reserved before a row is locked, never while it is: a request that waited for memory with a row in hand
 //! would hold up that workspace, and could be waiting for a request that needs the row.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering};
 
 use tokio::sync::SemaphorePermit;
 
-use super::{Content, Engine, Reservation, budget::SMALL_STATE, contents::version_place};
+use super::{Content, Engine, Reservation, budget::SMALL_STATE, contents::version_place, workers::Purpose};
 use crate::{
     api::version::RefusedWrite,
     authz::{Administer, MayLock, Permit},
@@ -20,15 +20,8 @@ use crate::{
     store::{Edit, Workspace},
 };
 
-/// Which states an edit may load.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Reach {
-    Head,
-    /// Any version or refused write.
-    History,
-}
-
-/// An edit of a workspace, with memory for all that is within its reach.
+/// An edit of a workspace, with memory for its head. Loading a larger state fails the edit: a caller that loads others
+/// than the head starts again for as long as [`Reservation::fell_short`].
 #[derive(derive_more::Deref, derive_more::DerefMut)]
 pub struct Editing<'a, A> {
     #[deref]
@@ -44,59 +37,45 @@ impl Engine {
         &'a self,
         permit: &'a Permit<A>,
         room: &'a mut Reservation,
-        reach: Reach,
     ) -> Result<Editing<'a, A>> {
-        self.edit_together(permit, &[], room, reach).await
+        self.edit_together(permit, &[], room).await
     }
 
     /// Opens one transaction for these workspaces, waiting for a database that is away.
     ///
-    /// What an edit needs is known only once its rows are locked. If `room` then proves too small, the rows are let
-    /// go, `room` grows, and they are locked again.
+    /// How large their heads are is known only once the rows are locked. If `room` then proves too small, the rows are
+    /// let go, `room` grows, and they are locked again.
     pub async fn edit_together<'a, A: MayLock>(
         &'a self,
         first: &'a Permit<A>,
         others: &[&'a Permit<A>],
         room: &'a mut Reservation,
-        reach: Reach,
     ) -> Result<Editing<'a, A>> {
+        let shortfall = std::mem::take(room.shortfall.get_mut());
+        room.cover(shortfall).await?;
         let mut large_edit = None;
         loop {
-            let (workspace, largest) = self.store.patiently(|| self.open(first, others, reach)).await?;
+            let mut workspace = self.store.patiently(|| self.store.edit_together(first, others)).await?;
+            let mut largest_head = 0;
+            for permit in others.iter().copied().chain([first]) {
+                workspace.turn_to(permit);
+                largest_head = largest_head.max(workspace.status.head_stored().map_or(0, |head| head.size));
+            }
             let is_large = room.state_size() > SMALL_STATE;
             if is_large && large_edit.is_none() {
                 large_edit = self.large_edits.try_acquire().ok();
             }
-            if room.covers(largest) && (large_edit.is_some() || !is_large) {
+            if room.covers(largest_head) && (large_edit.is_some() || !is_large) {
                 return Ok(Editing { workspace, engine: self, room, _large_edit: large_edit });
             }
 
             drop(workspace);
             drop(large_edit.take());
-            room.cover(largest).await?;
+            room.cover(largest_head).await?;
             if room.state_size() > SMALL_STATE {
                 large_edit = self.large_edits.acquire().await.ok();
             }
         }
-    }
-
-    /// With the size of the largest state within `reach`.
-    async fn open<'a, A: MayLock>(
-        &self,
-        first: &'a Permit<A>,
-        others: &[&'a Permit<A>],
-        reach: Reach,
-    ) -> Result<(Workspace<'a, A, Edit>, usize)> {
-        let mut workspace = self.store.edit_together(first, others).await?;
-        let mut largest = 0;
-        for permit in others.iter().copied().chain([first]) {
-            workspace.turn_to(permit);
-            largest = largest.max(match reach {
-                Reach::Head => workspace.status.head_stored().map_or(0, |head| head.size),
-                Reach::History => workspace.largest_state().await?,
-            });
-        }
-        Ok((workspace, largest))
     }
 }
 
@@ -107,12 +86,25 @@ impl<'a, A> AsRef<Workspace<'a, A, Edit>> for Editing<'a, A> {
 }
 
 impl<A> Editing<'_, A> {
-    fn check_is_within_reach(&self, stored: Stored) -> Result<()> {
-        if self.room.covers(stored.size) { Ok(()) } else { Err(Error::internal("a state is beyond the edit's reach")) }
+    fn check_has_room_for(&self, stored: Stored) -> Result<()> {
+        if self.room.covers(stored.size) {
+            return Ok(());
+        }
+        self.room.shortfall.store(stored.size, Ordering::Relaxed);
+        Err(Error::internal("an edit met a state that it has no room for, and was not tried again"))
+    }
+
+    /// See [`Reservation::inspect`].
+    pub fn inspect<T, F>(&self, work: F) -> impl Future<Output = Result<T>>
+    where
+        T: Send + 'static,
+        F: FnOnce() -> Result<T> + Send + 'static,
+    {
+        self.room.inspect_for(Purpose::Edit, work)
     }
 
     pub async fn load(&mut self, stored: Stored) -> Result<Arc<Content>> {
-        self.check_is_within_reach(stored)?;
+        self.check_has_room_for(stored)?;
         self.engine.load(&mut self.workspace, self.room, stored).await
     }
 
@@ -125,7 +117,7 @@ impl<A> Editing<'_, A> {
     }
 
     pub async fn load_refused(&mut self, refused: &RefusedWrite) -> Result<Arc<Content>> {
-        self.check_is_within_reach(refused.stored())?;
+        self.check_has_room_for(refused.stored())?;
         self.engine.load_refused(&mut self.workspace, self.room, refused.id, refused.stored()).await
     }
 

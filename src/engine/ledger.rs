@@ -79,12 +79,25 @@ impl Ledger {
 
     /// What keeps a request that holds `own` from going on towards `aim` bytes.
     pub fn shortage(&self, principal: &str, own: Holding, aim: usize) -> Option<Shortage> {
-        if !self.usage_of(principal).has_room(own, aim, self.size / 2) {
-            return Some(Shortage::Share);
+        // Those who have begun go first, or a large upload would never finish amid smaller requests.
+        let is_new = own.bytes == 0;
+        let share = self.usage_of(principal);
+        if (is_new && share.waiting > 0) || !share.has_room(own, aim, self.size / 2) {
+            Some(Shortage::Share)
+        } else if (is_new && self.all.waiting_for_lane > 0) || !self.all.has_room(own, aim, self.size) {
+            Some(Shortage::Lane)
+        } else {
+            None
         }
-        // Those who have begun go first, or a large upload would never finish amid smaller ones.
-        let must_give_way = own.bytes == 0 && self.all.waiting_for_lane > 0;
-        (must_give_way || !self.all.has_room(own, aim, self.size)).then_some(Shortage::Lane)
+    }
+
+    /// The limit that is exceeded already, if any.
+    pub fn overdraft(&self, principal: &str) -> Option<Shortage> {
+        if self.usage_of(principal).reserved > self.size / 2 {
+            Some(Shortage::Share)
+        } else {
+            (self.all.reserved > self.size).then_some(Shortage::Lane)
+        }
     }
 
     /// What `own` becomes when it asks for `bytes` on its way to `aim`.
@@ -166,5 +179,15 @@ mod tests {
         ledger.replace("a", nothing, Holding { bytes: 40, ..nothing });
         let answers = [("a", 10), ("a", 11), ("b", 60), ("b", 61)].map(|(who, aim)| ledger.shortage(who, nothing, aim));
         assert_eq!(answers, [None, Some(Shortage::Share), None, Some(Shortage::Lane)]);
+    }
+
+    #[test]
+    fn new_requests_give_way_to_one_that_has_begun_and_answers_do_not() {
+        let (mut ledger, nothing) = (Ledger::new(100), Holding::default());
+        let begun = Holding { bytes: 10, aim: 60, lacks: Some(Shortage::Share) };
+        ledger.replace("a", nothing, begun);
+        assert_eq!(["a", "b"].map(|who| ledger.shortage(who, nothing, 1)), [Some(Shortage::Share), None]);
+        ledger.replace("a", begun, Holding { lacks: Some(Shortage::Lane), ..begun });
+        assert_eq!((ledger.shortage("b", nothing, 1), ledger.overdraft("b")), (Some(Shortage::Lane), None));
     }
 }

@@ -20,7 +20,7 @@ mod workers;
 pub use budget::Lease;
 pub use cache::Content;
 pub use contents::unless_damaged;
-pub use editing::{Editing, Reach};
+pub use editing::Editing;
 pub use parts::Engine;
 pub use reading::Reading;
 pub use reservation::{Held, Reservation};

@@ -1,8 +1,15 @@
 //! A request's memory, counted in states, and the heavy work that it pays for.
 
-use std::sync::Arc;
+use std::sync::{
+    Arc,
+    atomic::{AtomicUsize, Ordering},
+};
 
-use super::{Lease, budget::Claim, workers::Workers};
+use super::{
+    Lease,
+    budget::Claim,
+    workers::{Purpose, Workers},
+};
 use crate::{domain::error::Result, tfstate::diff::max_diff_bytes};
 
 /// A state in flight needs room for itself, the base of its delta, the head that it is compared with, and what is
@@ -17,6 +24,8 @@ pub struct Reservation {
     /// The size that it is growing towards. It never falls, so a reservation never moves back to the small lane.
     final_size: usize,
     is_for_answer: bool,
+    /// The size of a state that an edit could not load for lack of room; 0 for none.
+    pub(super) shortfall: AtomicUsize,
 }
 
 /// A value that is as large as a state may be, with the memory that is set aside for it.
@@ -27,7 +36,7 @@ pub struct Held<T> {
 
 impl Reservation {
     pub(super) fn new(lease: Lease, workers: Arc<Workers>) -> Self {
-        Self { lease, workers, state_size: 0, final_size: 0, is_for_answer: false }
+        Self { lease, workers, state_size: 0, final_size: 0, is_for_answer: false, shortfall: AtomicUsize::new(0) }
     }
 
     /// Makes it cover a diff or a listing too, which may be larger than the states that it is about.
@@ -43,6 +52,11 @@ impl Reservation {
 
     pub fn state_size(&self) -> usize {
         self.state_size
+    }
+
+    /// Whether the last edit failed because it met a larger state than this covers. The next edit will cover it.
+    pub fn fell_short(&self) -> bool {
+        self.shortfall.load(Ordering::Relaxed) > 0
     }
 
     /// With a margin, since a write is often a little smaller than the head that it is compared with.
@@ -81,7 +95,15 @@ impl Reservation {
 
     /// For work that looks into states, whose cost depends on what it finds.
     pub async fn inspect<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-        self.workers.inspect(self.state_size, self.leased(work)).await
+        self.inspect_for(Purpose::Answer, work).await
+    }
+
+    pub(super) async fn inspect_for<T: Send + 'static>(
+        &self,
+        purpose: Purpose,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.workers.inspect(purpose, self.state_size, self.leased(work)).await
     }
 
     /// Work cannot be stopped once it has begun, so it must keep its memory even if its request hangs up.

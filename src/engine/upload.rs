@@ -41,6 +41,7 @@ pub struct Arrival<'a> {
 }
 
 /// A valid state.
+#[derive(Clone)]
 pub struct Upload {
     pub content: Arc<Content>,
     pub sha256: Sha256,

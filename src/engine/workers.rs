@@ -17,12 +17,32 @@ const TINY_INSPECTIONS: usize = 3;
 /// What comparing two large states may take beside their reservation.
 const LARGE_INSPECTION_BYTES: usize = 2 * OPENING_ALLOWANCE;
 
+/// What an inspection is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// An edit, which holds a row and a connection while it waits.
+    Edit,
+    Answer,
+}
+
 pub struct Workers {
     computations: Arc<Semaphore>,
     /// Apart from the large ones, so that a small write does not wait for a long diff.
-    tiny_inspections: Arc<Semaphore>,
-    large_inspections: Arc<Semaphore>,
+    tiny: Inspectors,
+    large: Inspectors,
     part_of_budget: usize,
+}
+
+struct Inspectors {
+    threads: Arc<Semaphore>,
+    /// Answers may have all threads but one. If there is only one, an edit waits for a single answer at most.
+    answers: Arc<Semaphore>,
+}
+
+impl Inspectors {
+    fn new(threads: usize) -> Self {
+        Self { threads: Arc::new(Semaphore::new(threads)), answers: Arc::new(Semaphore::new((threads - 1).max(1))) }
+    }
 }
 
 impl Workers {
@@ -31,8 +51,8 @@ impl Workers {
         let further = (memory_budget / 4 / LARGE_INSPECTION_BYTES).min(cores - 1);
         Self {
             computations: Arc::new(Semaphore::new(cores)),
-            tiny_inspections: Arc::new(Semaphore::new(TINY_INSPECTIONS)),
-            large_inspections: Arc::new(Semaphore::new(1 + further)),
+            tiny: Inspectors::new(TINY_INSPECTIONS),
+            large: Inspectors::new(1 + further),
             part_of_budget: further * LARGE_INSPECTION_BYTES,
         }
     }
@@ -52,10 +72,20 @@ impl Workers {
     /// Never on the request's thread: even a tiny state can be costly to look into.
     pub async fn inspect<T: Send + 'static>(
         &self,
+        purpose: Purpose,
         size: usize,
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        on_own_thread(if size <= TINY_STATE { &self.tiny_inspections } else { &self.large_inspections }, work).await
+        let inspectors = if size <= TINY_STATE { &self.tiny } else { &self.large };
+        let turn = match purpose {
+            Purpose::Edit => None,
+            Purpose::Answer => Some(inspectors.answers.clone().acquire_owned().await.map_err(Error::internal)?),
+        };
+        let work = move || {
+            let _turn = turn;
+            work()
+        };
+        on_own_thread(&inspectors.threads, work).await
     }
 }
 
@@ -79,15 +109,22 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn a_tiny_state_is_inspected_off_the_request_thread_while_a_large_one_takes_long() {
-        let workers = Workers::new(2, 0);
+    async fn neither_an_edit_nor_a_tiny_state_waits_for_long_diffs() {
+        let workers = Workers::new(2, 2 << 30);
         let (finish, may_finish) = mpsc::channel();
-        let long = workers.inspect(usize::MAX, move || may_finish.recv().map_err(Error::internal));
-        let short = async {
-            let inspector = workers.inspect(1, || Ok(thread::current().id())).await.unwrap();
-            assert_ne!(inspector, thread::current().id());
+        let long = workers.inspect(Purpose::Answer, usize::MAX, move || may_finish.recv().map_err(Error::internal));
+        let (finish_next, next_may_finish) = mpsc::channel();
+        let next =
+            workers.inspect(Purpose::Answer, usize::MAX, move || next_may_finish.recv().map_err(Error::internal));
+        let others = async {
+            for (purpose, size) in [(Purpose::Answer, 1), (Purpose::Edit, usize::MAX)] {
+                let inspector = workers.inspect(purpose, size, || Ok(thread::current().id())).await.unwrap();
+                assert_ne!(inspector, thread::current().id());
+            }
             finish.send(()).unwrap();
+            finish_next.send(()).unwrap();
+            Ok(())
         };
-        tokio::join!(long, short).0.unwrap();
+        tokio::try_join!(long, next, others).unwrap();
     }
 }

@@ -2,7 +2,10 @@
 
 use std::{sync::Arc, time::Duration};
 
-use tokio::{task::JoinSet, time::sleep};
+use tokio::{
+    task::JoinSet,
+    time::{sleep, timeout},
+};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
@@ -14,6 +17,9 @@ use crate::{
 
 /// The pause after a failed round is at least this, so that a job that cannot work does not fill the log.
 const RESTART_DELAY: Duration = Duration::from_secs(1);
+
+/// A round is given up after this, since it may be waiting on a connection that is gone. The next goes on from there.
+const LONGEST_ROUND: Duration = Duration::from_secs(1800);
 
 pub struct Supervisor {
     app: Arc<App>,
@@ -43,7 +49,11 @@ where
     loop {
         // A task of its own, so that a panic ends only this round.
         let running = AbortOnDropHandle::new(tokio::spawn(round().instrument(span.clone())));
-        match running.await.map_err(Error::internal).flatten() {
+        let outcome = match timeout(LONGEST_ROUND, running).await {
+            Ok(ended) => ended.map_err(Error::internal).flatten(),
+            Err(elapsed) => Err(Error::internal(elapsed)),
+        };
+        match outcome {
             Ok(()) => {
                 metrics.succeeded();
                 sleep(pause).await;

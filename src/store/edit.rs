@@ -7,9 +7,7 @@ use sqlx::{PgConnection, PgTransaction};
 use tokio::time::timeout;
 use uuid::Uuid;
 
-use super::{
-    Mode, Status, Store, Workspace, audit, errors::is_lock_timeout, pool::WAIT_AS_USUAL, turns::Turn, workspace::status,
-};
+use super::{Mode, Status, Store, Workspace, audit, errors::is_lock_timeout, pool::WAIT_AS_USUAL, workspace::status};
 use crate::{
     authz::{MayLock, Permit},
     domain::{
@@ -28,7 +26,6 @@ pub struct Edit {
     pub(super) tx: PgTransaction<'static>,
     /// The transaction's workspaces, apart from the one that the handle is turned to.
     others: Vec<(Target, Status)>,
-    _turns: Vec<Turn>,
 }
 
 /// Proof that a change has made its own audit entry.
@@ -74,10 +71,11 @@ impl Store {
     async fn open<'p, A>(&self, first: &'p Permit<A>, others: &[&Permit<A>]) -> Result<Workspace<'p, A, Edit>> {
         let permits: BTreeMap<_, _> = others.iter().copied().chain([first]).map(|it| (it.target(), it)).collect();
         let locking = async {
-            let turns = self.turns.take(&permits.keys().copied().collect()).await;
-            Ok::<_, Error>((self.lock_rows(&permits).await?, turns))
+            // Only until the rows are locked, or an edit whose connection has stalled would hold up its successors.
+            let _turns = self.turns.take(&permits.keys().copied().collect()).await;
+            self.lock_rows(&permits).await
         };
-        let (mut tx, turns) = timeout(self.wait, locking).await.map_err(|_| held_too_long(first.target()))??;
+        let mut tx = timeout(self.wait, locking).await.map_err(|_| held_too_long(first.target()))??;
 
         // In statements of their own: one that waited for a row lock would join rows from before the wait.
         let mut others = Vec::new();
@@ -85,7 +83,7 @@ impl Store {
             others.push((target.clone(), status(&mut tx, permit).await?));
         }
         let status = status(&mut tx, first).await?;
-        Ok(Workspace { permit: first, status, mode: Edit { tx, others, _turns: turns } })
+        Ok(Workspace { permit: first, status, mode: Edit { tx, others } })
     }
 
     async fn lock_rows<A>(&self, permits: &BTreeMap<&Target, &Permit<A>>) -> Result<PgTransaction<'static>> {

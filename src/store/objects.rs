@@ -60,16 +60,4 @@ impl<A, M: Mode> Workspace<'_, A, M> {
         let is_purged = query.fetch_one(self.db().await?).await?;
         Ok(if is_purged { purged(version) } else { missing_object(version) })
     }
-
-    /// The size of the largest version or refused write.
-    pub async fn largest_state(&mut self) -> Result<usize> {
-        let query = sqlx::query_scalar!(
-            "SELECT greatest(
-                 (SELECT max(size) FROM versions WHERE workspace_id = $1 AND purged_at IS NULL),
-                 (SELECT max(size) FROM refused_writes WHERE workspace_id = $1)
-             )",
-            self.status.id,
-        );
-        Ok(query.fetch_one(self.db().await?).await?.unwrap_or(0) as usize)
-    }
 }

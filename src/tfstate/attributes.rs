@@ -14,6 +14,9 @@ use super::{
 
 /// What a leaf takes in an answer, apart from its path and its values.
 const LEAF_BYTES: usize = 160;
+/// Each level of a changed value is parsed again for each level above it. A walk ends once it has parsed its states
+/// this often, which only a large value at a great depth comes to.
+const MAX_SCANS: usize = 100;
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct ValueDiff {
@@ -57,6 +60,8 @@ pub struct Walk<'a> {
     secrets: &'a Secrets,
     with_values: bool,
     bytes_left: usize,
+    scanned: usize,
+    max_scanned: usize,
     comparison: Comparison,
     /// Where the walk is. It is one buffer, since a path may be long and have many members below it.
     path: String,
@@ -83,11 +88,13 @@ fn push_member(path: &mut String, key: &str) {
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(secrets: &'a Secrets, with_values: bool, max_bytes: usize) -> Self {
+    pub fn new(secrets: &'a Secrets, with_values: bool, max_bytes: usize, state_size: usize) -> Self {
         Self {
             secrets,
             with_values,
             bytes_left: max_bytes,
+            scanned: 0,
+            max_scanned: MAX_SCANS * state_size.max(1 << 20),
             comparison: Comparison::Update,
             path: String::new(),
             leaves: Leaves::default(),
@@ -100,6 +107,15 @@ impl<'a> Walk<'a> {
         root.clone_into(&mut self.path);
         self.compare(before, after, 0);
         std::mem::take(&mut self.leaves)
+    }
+
+    /// Adds a difference that is not in the attributes to `leaves`, if there is room for it.
+    pub fn add_to(&mut self, leaves: &mut Leaves, leaf: impl FnOnce() -> ValueDiff) {
+        self.leaves = std::mem::take(leaves);
+        if !self.cuts_here() {
+            self.add(leaf());
+        }
+        *leaves = std::mem::take(&mut self.leaves);
     }
 
     fn add_leaf(&mut self, before: Option<Json>, after: Option<Json>) {
@@ -119,14 +135,18 @@ impl<'a> Walk<'a> {
         self.leaves.found.push(leaf);
     }
 
-    /// Whether the allowance is used up. It is asked only where a difference is known, which is then left out.
+    /// Whether an allowance is used up. It is asked only where a difference is known, which is then left out.
     fn cuts_here(&mut self) -> bool {
-        self.leaves.is_cut |= self.bytes_left == 0;
+        self.leaves.is_cut |= self.bytes_left == 0 || self.scanned > self.max_scanned;
         self.leaves.is_cut
     }
 
+    fn are_same(&mut self, before: Option<Json>, after: Option<Json>) -> bool {
+        Json::same_or_null_counting(before, after, &mut self.scanned)
+    }
+
     fn compare(&mut self, before: Option<Json>, after: Option<Json>, depth: usize) {
-        if self.leaves.is_cut || Json::same_or_null(before, after) || self.cuts_here() {
+        if self.leaves.is_cut || self.are_same(before, after) || self.cuts_here() {
             return;
         }
         let listed = self.leaves.found.len();
@@ -143,10 +163,11 @@ impl<'a> Walk<'a> {
     }
 
     fn compare_contents(&mut self, before: Option<Json>, after: Option<Json>, depth: usize) {
-        let [before, after] = [before, after].map(|value| value.map(unwrapped).filter(|value| !value.is_null()));
+        let stored = [before, after];
+        let [before, after] = stored.map(|value| value.map(unwrapped).filter(|value| !value.is_null()));
         let sides = || [before, after].into_iter().flatten();
         let are_both_empty = self.comparison == Comparison::Drift && sides().all(Json::holds_nothing);
-        if are_both_empty || Json::same_or_null(before, after) {
+        if are_both_empty || (stored != [before, after] && self.are_same(before, after)) {
             return;
         }
         if depth >= MAX_DESCENT || sides().any(|value| self.secrets.covers(value)) {
@@ -199,6 +220,11 @@ impl<'a> Walk<'a> {
 
 /// Where a refresh changed a value.
 pub fn changed_paths(before: Json, after: Json, secrets: &Secrets) -> Vec<String> {
-    let leaves = Walk::new(secrets, false, 1 << 20).leaves(Comparison::Drift, "", Some(before), Some(after));
+    let leaves = Walk::new(secrets, false, 1 << 20, before.0.len().max(after.0.len())).leaves(
+        Comparison::Drift,
+        "",
+        Some(before),
+        Some(after),
+    );
     leaves.found.into_iter().map(|leaf| leaf.path).collect()
 }

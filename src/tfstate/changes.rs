@@ -169,7 +169,7 @@ pub fn changed_bookkeeping(before: &Instance, after: &Instance) -> Vec<&'static 
     let new = after.bookkeeping();
     let differs = |field: &&str| match *field {
         "dependencies" => old.dependencies() != new.dependencies(),
-        "sensitive" => old.marks() != new.marks(),
+        "sensitive" => old.get("sensitive_attributes") != new.get("sensitive_attributes") && old.marks() != new.marks(),
         "provider" => before.provider() != after.provider(),
         _ => !same_or_absent(old.get(field), new.get(field)),
     };

@@ -97,7 +97,7 @@ fn compare(before: Option<&Document>, after: &Document, with_values: bool) -> Re
         .retain(|change| fits([&change.before, &change.after].into_iter().flatten().map(|it| it.label().len()).sum()));
     let unlisted = all_changes - instances.len() - outputs.len();
 
-    let mut walk = Walk::new(&secrets, with_values, bytes_left);
+    let mut walk = Walk::new(&secrets, with_values, bytes_left, state_size);
     let outputs: Vec<_> = outputs.into_iter().map(|change| output_diff(&mut walk, change, with_values)).collect();
     let changes: Vec<_> = instances.into_iter().map(|change| instance_diff(&mut walk, &change, with_values)).collect();
 
@@ -132,12 +132,16 @@ fn instance_diff(walk: &mut Walk, change: &Change, with_values: bool) -> Instanc
         }
     }
     if let (Some(before), Some(after)) = (before, after) {
-        leaves.found.extend(changed_bookkeeping(before, after).into_iter().map(|field| ValueDiff {
-            path: format!("@{field}"),
-            before: shown_bookkeeping(before, field),
-            after: shown_bookkeeping(after, field),
-            sensitive: false,
-        }));
+        for field in changed_bookkeeping(before, after) {
+            let shown = |instance| if with_values { shown_bookkeeping(instance, field) } else { Shown::default() };
+            let leaf = || ValueDiff {
+                path: format!("@{field}"),
+                before: shown(before),
+                after: shown(after),
+                sensitive: false,
+            };
+            walk.add_to(&mut leaves, leaf);
+        }
     }
     InstanceDiff {
         address: instance.address.to_string(),

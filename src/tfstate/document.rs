@@ -163,7 +163,7 @@ impl Document {
     /// Fails if looking into this state would take `bytes` of memory, and that is out of proportion to its size.
     pub(super) fn check_is_affordable(&self, bytes: usize) -> Result<()> {
         let size = self.text.len();
-        let allowance = (size.saturating_mul(32) + (1 << 20)).min(OPENING_ALLOWANCE + size / 2);
+        let allowance = (size.saturating_mul(32) + (4 << 20)).min(OPENING_ALLOWANCE + size / 2);
         if bytes <= allowance { Ok(()) } else { Err(too_intricate()) }
     }
 

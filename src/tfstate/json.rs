@@ -115,29 +115,36 @@ impl<'a> Json<'a> {
 
     /// Equal but for white space, key order, members that are null, and the spelling of escapes and numbers.
     pub fn same(self, other: Self) -> bool {
-        self.same_within(other, MAX_DESCENT)
+        self.same_within(other, MAX_DESCENT, &mut 0)
     }
 
     /// Like [`Self::same`], where an absent value counts as null.
     pub fn same_or_null(a: Option<Self>, b: Option<Self>) -> bool {
-        a.unwrap_or(Self::NULL).same(b.unwrap_or(Self::NULL))
+        Self::same_or_null_counting(a, b, &mut 0)
     }
 
-    fn same_within(self, other: Self, depth: usize) -> bool {
+    /// Also adds the bytes that it had to parse to `scanned`.
+    pub fn same_or_null_counting(a: Option<Self>, b: Option<Self>, scanned: &mut usize) -> bool {
+        a.unwrap_or(Self::NULL).same_within(b.unwrap_or(Self::NULL), MAX_DESCENT, scanned)
+    }
+
+    fn same_within(self, other: Self, depth: usize, scanned: &mut usize) -> bool {
         if self == other {
             return true;
         }
+        *scanned += self.0.len() + other.0.len();
         if depth == 0 {
             return self.tokens().eq(other.tokens());
         }
         if let (Some(a), Some(b)) = (self.fields(), other.fields()) {
             let depth = depth.saturating_sub(levels_of(a.len().max(b.len())));
-            return a.iter().all(|(key, value)| value.same_within(b.get(key).copied().unwrap_or(Self::NULL), depth))
+            let counterpart = |key| b.get(key).copied().unwrap_or(Self::NULL);
+            return a.iter().all(|(key, value)| value.same_within(counterpart(key), depth, scanned))
                 && b.iter().all(|(key, value)| value.is_null() || a.contains_key(key));
         }
         if let (Some(a), Some(b)) = (self.items(), other.items()) {
             let depth = depth.saturating_sub(levels_of(a.len()));
-            return a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.same_within(b, depth));
+            return a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.same_within(b, depth, scanned));
         }
         if let Some(number) = self.number() {
             return Some(number) == other.number();

@@ -8,7 +8,7 @@ use std::hash::{BuildHasher, Hasher};
 use foldhash::{HashMap, HashSet, quality::RandomState};
 use serde_json::value::RawValue;
 
-use super::json::{Json, MAX_DESCENT};
+use super::json::Json;
 
 /// A shorter secret is masked only where it is the whole value, or it would be found in everything.
 const MIN_EMBEDDED_BYTES: usize = 6;
@@ -18,6 +18,10 @@ const MAX_EMBEDDED_BYTES: usize = 64;
 const MIN_PART_BYTES: usize = 16;
 /// A container is known by its start, or one inside many others would be hashed again for each of them.
 const HASHED_TOKEN_BYTES: usize = 4096;
+/// A text that begins like many secrets at nearly every byte counts as one, which bounds the work.
+const MAX_PROBES_PER_BYTE: usize = 8;
+/// As deep as JSON parsers usually go.
+const MAX_DOCUMENT_DEPTH: usize = 128;
 /// Bounds its memory.
 const MAX_HASHES: usize = 1_500_000;
 
@@ -51,7 +55,7 @@ impl SecretSet {
         while let Some((value, depth)) = pending.pop() {
             if let Some(text) = value.string() {
                 self.add_lines(&text);
-            } else if depth < MAX_DESCENT {
+            } else if depth < MAX_DOCUMENT_DEPTH {
                 let members = value.members().into_iter().flatten();
                 pending.extend(members.filter(|it| it.0.len() >= MIN_PART_BYTES).map(|it| (it, depth + 1)));
             }
@@ -100,19 +104,25 @@ impl SecretSet {
 
     /// Whether the text is a secret, or holds one.
     pub fn is_found_in(&self, text: &str) -> bool {
-        self.scalars.contains(&self.hasher.hash_one(text))
-            || (!self.spellings.is_empty() && (0..text.len()).any(|at| self.has_start_of(&text.as_bytes()[at..])))
-    }
-
-    fn has_start_of(&self, text: &[u8]) -> bool {
-        let Some(lengths) = text.first_chunk().and_then(|beginning| self.beginnings.get(beginning)) else {
-            return false;
-        };
-        let lengths =
-            (0..Lengths::BITS as usize).filter(|bit| lengths >> bit & 1 == 1).map(|bit| MIN_EMBEDDED_BYTES + bit);
-        lengths
-            .filter_map(|length| text.get(..length))
-            .any(|start| self.spellings.contains(&self.hasher.hash_one(start)))
+        if self.scalars.contains(&self.hasher.hash_one(text)) {
+            return true;
+        }
+        let text = text.as_bytes();
+        let mut probes_left = 4096 + MAX_PROBES_PER_BYTE * text.len();
+        for (at, beginning) in text.array_windows().enumerate() {
+            let mut lengths = self.beginnings.get(beginning).copied().unwrap_or(0);
+            while lengths != 0 {
+                let length = MIN_EMBEDDED_BYTES + lengths.trailing_zeros() as usize;
+                let Some(candidate) = text.get(at..at + length) else { break };
+                if probes_left == 0 || self.spellings.contains(&self.hasher.hash_one(candidate)) {
+                    return true;
+                }
+                probes_left -= 1;
+                // Clears the bit that was just tried.
+                lengths &= lengths - 1;
+            }
+        }
+        false
     }
 }
 

@@ -7,7 +7,7 @@ use statehouse::{authz::ServerPermit, domain::event::Event, service::ops::housek
 use tokio::io::AsyncWriteExt;
 
 use crate::{
-    floods::{LARGE_LANE, stall},
+    floods::{LARGE_LANE, stall, stall_near_end},
     monitoring::metric,
     support::{Caller, Database, Reply, Server, eventually, states::*},
 };
@@ -95,6 +95,38 @@ async fn a_write_never_waits_for_its_own_memory() {
     server.admin.lock_for("tiny", "push", "state-push").await.expect(200);
     server.admin.write("tiny?ID=push", state(3, "edited")).await.expect(200);
     server.admin.write("declared", state(1, "late")).await.refused(409, "serial_conflict").saying("is kept");
+}
+
+#[tokio::test]
+async fn a_repair_reserves_for_the_states_that_it_loads_and_no_others() {
+    let server = Server::start_with(&["--memory-budget=64MiB", "--memory-wait=200ms", "--client-timeout=1h"]).await;
+    for text in [of_size(1, 12), state(2, "a"), state(3, "b")] {
+        server.admin.write("w", text).await.expect(200);
+    }
+    let roll_back =
+        |version: i64| server.admin.rest("POST", "w/rollback", json!({ "version": version, "reason": "x" }));
+    let hog = stall_near_end(&server.caller("writer").await, 12 << 20).await;
+    eventually("the large lane is taken", async || metric(&server.admin, LARGE_LANE).await == 48 << 20).await;
+    roll_back(2).await.expect(200);
+    roll_back(1).await.refused(503, "busy");
+
+    drop(hog);
+    eventually("the memory is free", async || metric(&server.admin, LARGE_LANE).await == 0).await;
+    roll_back(1).await.expect(200);
+    server.admin.read("w").await.serves(of_size(5, 12));
+    server.admin.write("w", state(6, "c")).await.expect(200);
+    server.admin.rest("DELETE", "w/versions/4", Value::Null).await.expect(200);
+}
+
+#[tokio::test]
+async fn an_edit_whose_connection_is_gone_does_not_hold_up_the_next() {
+    let server = Server::start().await;
+    let store = Store::new(server.database.options(), server.app.limits());
+    let permit = ServerPermit::system().on("acme/w".parse().unwrap());
+    let _stalled = store.edit(&permit).await.unwrap();
+    let sessions = "pg_stat_activity WHERE datname = current_database() AND backend_xid IS NOT NULL";
+    server.database.execute(&format!("SELECT pg_terminate_backend(pid) FROM {sessions}")).await;
+    store.edit(&permit).await.unwrap().commit(Event::WorkspaceFreeName {}).await.unwrap();
 }
 
 #[tokio::test]

@@ -2,6 +2,7 @@
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
+use statehouse::tfstate::{Document, diff::Diff};
 
 use crate::{
     floods::{SMALL_LANE, stall},
@@ -97,6 +98,23 @@ async fn a_diff_that_is_cut_says_so_wherever_it_is_shown() {
     assert_eq!(reply.json()["changes"][0]["cut"], true);
     let output = Cli::of(&server.admin).run(&["diff", "acme/w"]).await;
     output.saying("t.r (not all of its changes are shown)").saying("too large to show whole");
+}
+
+#[test]
+fn what_repeats_in_a_diff_is_cut_too() {
+    let long_provider = |serial: u64| {
+        let provider = format!(r#""provider":"{}","name""#, serial.to_string().repeat(20_000));
+        all_changed(1, 500, "").replace(r#""name""#, &provider) + &" ".repeat(500_000)
+    };
+    let deep = |serial: u64| {
+        let value = format!(r#"{}["{}",{serial}]{}"#, "[".repeat(40), "x".repeat(200_000), "]".repeat(40));
+        with_instances(serial, "", &format!(r#"{{"attributes":{{"v":{value}}}}}"#), "")
+    };
+    for shape in [long_provider as Shape, deep] {
+        let [before, after] = [1, 2].map(|serial| Document::parse_stored(shape(serial).into()).unwrap());
+        let diff = Diff::between(Some(&before), &after, true);
+        assert!(diff.changes.last().unwrap().cut && json!(diff).to_string().len() < 6 << 20);
+    }
 }
 
 #[tokio::test]

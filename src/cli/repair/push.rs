@@ -59,7 +59,7 @@ async fn preview(client: &Client, target: &Target, version: i64, file: &Document
     let Ownership { forgets, reclaims } = Ownership::between(Some(&current), file);
     let warning = (current.lineage != file.lineage).then(|| OTHER_LINEAGE.to_owned());
     let diff = Diff::between(Some(&current), file, false);
-    let affected = Affected::by(&diff, consumers(client, target).await?);
+    let affected = Affected::by(&diff, &consumers(client, target).await?);
     let loses_output = diff.outputs.iter().any(|output| output.action == Action::Delete);
     Ok(Preview {
         text: plan_view::replacement(&diff, &forgets, &reclaims, warning.as_slice()) + &plan_view::consumers(&affected),

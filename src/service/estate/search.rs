@@ -8,7 +8,6 @@ use crate::{
     },
     authz::{Administer, Browse, Permit, Principal, Read, Visibility},
     domain::{error::Result, event::Event, names::Target},
-    engine::Reach,
     service::{App, naming::Known},
     tfstate::index::IndexChange,
 };
@@ -104,10 +103,10 @@ pub async fn consumers(app: &App, visibility: &Visibility, producer: &Target) ->
 /// Builds a workspace's part of the index anew, and returns how many instances it holds.
 pub async fn reindex(app: &App, permit: &Permit<Administer>) -> Result<usize> {
     let mut room = app.engine.reservation(permit.actor());
-    let mut workspace = app.engine.edit(permit, &mut room, Reach::Head).await.known()?;
+    let mut workspace = app.engine.edit(permit, &mut room).await.known()?;
     let Some(content) = workspace.load_head().await? else { return Ok(0) };
     let fingerprint = app.engine.fingerprinter();
-    let whole = workspace.room.inspect(move || Ok(IndexChange::whole(content.document()?, &fingerprint))).await?;
+    let whole = workspace.inspect(move || Ok(IndexChange::whole(content.document()?, &fingerprint))).await?;
     let instances = whole.added.len();
     workspace.replace_index(whole).await?;
     let version = workspace.status.head_version();

@@ -11,7 +11,7 @@ use crate::{
         event::Event,
         facts::Record,
     },
-    engine::Reach,
+    engine::Reservation,
     service::{App, naming::Known, sweep::Sweep},
 };
 
@@ -20,7 +20,22 @@ const BATCH: usize = 16;
 
 pub async fn purge_version(app: &App, permit: &Permit<Administer>, version: i64, dry_run: bool) -> Result<Purged> {
     let mut room = app.engine.reservation(permit.actor());
-    let mut workspace = app.engine.edit(permit, &mut room, Reach::History).await.known()?;
+    loop {
+        let outcome = try_purge(app, permit, &mut room, version, dry_run).await;
+        if !room.fell_short() {
+            return outcome;
+        }
+    }
+}
+
+async fn try_purge(
+    app: &App,
+    permit: &Permit<Administer>,
+    room: &mut Reservation,
+    version: i64,
+    dry_run: bool,
+) -> Result<Purged> {
+    let mut workspace = app.engine.edit(permit, room).await.known()?;
     let doomed = workspace.version(version).await?.stored();
     if version == workspace.status.last_version {
         let detail = "The latest version cannot be purged. Write or roll back to another state first, or purge the whole workspace.";
@@ -89,7 +104,16 @@ async fn prune(app: &App, permit: &Permit<Administer>, policy: Retention, dry_ru
 
 async fn prune_batch(app: &App, permit: &Permit<Administer>, batch: &[i64]) -> Result<Vec<i64>> {
     let mut room = app.engine.reservation(permit.actor());
-    let mut workspace = app.engine.edit(permit, &mut room, Reach::History).await?;
+    loop {
+        let outcome = try_prune(app, permit, &mut room, batch).await;
+        if !room.fell_short() {
+            return outcome;
+        }
+    }
+}
+
+async fn try_prune(app: &App, permit: &Permit<Administer>, room: &mut Reservation, batch: &[i64]) -> Result<Vec<i64>> {
+    let mut workspace = app.engine.edit(permit, room).await?;
     // Judged again with the row in hand: another replica may have been here, or the policy may have changed.
     let policy = workspace.retention().await?;
     let mut versions = workspace.unretained(policy).await?;

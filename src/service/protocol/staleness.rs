@@ -59,7 +59,7 @@ pub async fn repeated_refusals<A>(
         let Some(kept) = kept else { continue };
         let file = file.clone();
         let compare = move || Ok(kept.bytes == file.bytes || is_same_state(kept.document()?, file.document()?));
-        if workspace.room.inspect(compare).await? {
+        if workspace.inspect(compare).await? {
             repeated.push(refused);
         }
         if Instant::now() > end {
@@ -69,7 +69,6 @@ pub async fn repeated_refusals<A>(
     Ok(repeated)
 }
 
-/// The edit must reach the workspace's history.
 pub async fn judge<A>(app: &App, workspace: &mut Editing<'_, A>, file: &Arc<Content>) -> Result<Freshness> {
     let repeated = repeated_refusals(app, workspace, file).await?;
     // Another lineage gets this far only over an empty state, of which there is nothing to lose.
@@ -128,7 +127,7 @@ async fn missed_changes<A>(
             let is_undone = undoes_all(file.document()?, current.document()?, &change.touched).unwrap_or(false);
             Ok(is_undone.then(|| change.touched.into_iter().map(|(address, _)| address).collect()))
         };
-        if let Some(missed) = workspace.room.inspect(compare).await? {
+        if let Some(missed) = workspace.inspect(compare).await? {
             return Ok(Some((change.version - 1, missed)));
         }
     }
@@ -145,7 +144,7 @@ async fn missed_changes<A>(
             // A file that is too intricate to open is stored like an encrypted one.
             Ok(found.unwrap_or(Descent::FromLater))
         };
-        match workspace.room.inspect(compare).await? {
+        match workspace.inspect(compare).await? {
             Descent::FromEarlier(missed) => return Ok(Some((ancestor.stored.version, missed))),
             Descent::FromLater => break,
             Descent::Unclear if Instant::now() > end => break,

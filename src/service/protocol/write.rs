@@ -12,7 +12,7 @@ use crate::{
         grace::Grace,
         write_rule::{Attempt, Situation, Verdict, judge},
     },
-    engine::{Editing, Held, Reach, Reservation, Upload},
+    engine::{Editing, Held, Reservation, Upload},
     service::{App, naming::check_name_is_usable},
     store::{Edit, Provenance, Status, Workspace},
 };
@@ -44,15 +44,15 @@ async fn write_patiently(
 ) -> Result<()> {
     let mut patience = app.store.patience();
     loop {
-        let mut workspace = app.engine.edit(permit, room, Reach::Head).await?;
-        if is_push(&workspace.status) {
-            // A push is compared with earlier states too, which may need more memory.
-            drop(workspace);
-            workspace = app.engine.edit(permit, room, Reach::History).await?;
-        }
+        let workspace = app.engine.edit(permit, room).await?;
         let size = workspace.room.state_size();
-        if patience.try_once(size, store_or_keep(app, workspace, request)).await?.is_some() {
-            return Ok(());
+        match patience.try_once(size, store_or_keep(app, workspace, request)).await {
+            Ok(Some(())) => return Ok(()),
+            Ok(None) => {}
+            // A push is compared with earlier states, and one was larger. Growing may take long, so the wait for the
+            // database starts anew.
+            Err(_) if room.fell_short() => patience = app.store.patience(),
+            Err(error) => return Err(error),
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::{
         version::{Head, Origin},
         write_rule::{check_serial_leaves_room, check_succession},
     },
-    engine::{Held, Reach, Upload},
+    engine::{Held, Reservation, Upload},
     service::{
         App,
         protocol::{
@@ -42,7 +42,23 @@ pub async fn upload(
     let is_repair = admin.is_some();
     check_options(options, is_repair)?;
     let Held { value: sent, mut room } = sent;
-    let mut workspace = app.engine.edit(permit, &mut room, Reach::History).await?;
+    loop {
+        let outcome = try_upload(app, permit, &mut room, sent.clone(), options, is_repair).await;
+        if !room.fell_short() {
+            return outcome;
+        }
+    }
+}
+
+async fn try_upload(
+    app: &App,
+    permit: &Permit<Write>,
+    room: &mut Reservation,
+    sent: Upload,
+    options: &UploadOptions,
+    is_repair: bool,
+) -> Result<Pushed> {
+    let mut workspace = app.engine.edit(permit, room).await?;
     let head = workspace.status.head.clone();
     if let Some(head) = &head
         && head.stored.sha256 == sent.sha256

@@ -5,6 +5,7 @@ use uuid::Uuid;
 use super::replace::Replacement;
 use crate::{
     api::{
+        estate::Dependency,
         repair::{Repair, Repaired},
         version::RefusedWrite,
     },
@@ -15,7 +16,7 @@ use crate::{
         text::check_reason,
         version::Origin,
     },
-    engine::{Held, Reach},
+    engine::{Held, Reservation},
     service::{App, estate, naming::Known, protocol::staleness},
     store::Provenance,
 };
@@ -31,8 +32,23 @@ pub async fn promote(
     request.reason.as_deref().map(check_reason).transpose()?;
     let consumers = estate::consumers(app, visibility, permit.target()).await?;
     let mut room = app.engine.reservation(permit.actor()).with_answer();
-    let mut workspace = app.engine.edit(permit, &mut room, Reach::History).await.known()?;
+    loop {
+        let outcome = try_promote(app, permit, &mut room, id, &request, &consumers).await;
+        if !room.fell_short() {
+            return Ok(Held { value: outcome?, room });
+        }
+    }
+}
 
+async fn try_promote(
+    app: &App,
+    permit: &Permit<Administer>,
+    room: &mut Reservation,
+    id: Uuid,
+    request: &Repair,
+    consumers: &[Dependency],
+) -> Result<Repaired> {
+    let mut workspace = app.engine.edit(permit, room).await.known()?;
     let refused = workspace.refused_write(id).await?;
     if let Some(version) = refused.promoted_version {
         let detail =
@@ -40,19 +56,17 @@ pub async fn promote(
         return Err(Error::new(Code::AlreadyExists, detail));
     }
     let content = workspace.load_refused(&refused).await?;
-    let replacement = Replacement::prepare(&mut workspace, content.clone(), &request, consumers).await?;
-    if request.dry_run {
-        drop(workspace);
-    } else {
+    let replacement = Replacement::prepare(&mut workspace, content.clone(), request, consumers).await?;
+    if !request.dry_run {
         let appended = replacement.append(&mut workspace, Provenance::repair(Origin::Promote, &request.reason)).await?;
         // A client sends one state under several serials: in a last snapshot, at the end, and in a push.
         let mut repeated = staleness::repeated_refusals(app, &mut workspace, &content).await?;
         // That search may run out of time before it reaches this one.
         repeated.push(refused);
         workspace.mark_promoted(&repeated, appended.version).await?;
-        workspace.commit(Event::RefusedPromote { appended, id, reason: request.reason }).await?;
+        workspace.commit(Event::RefusedPromote { appended, id, reason: request.reason.clone() }).await?;
     }
-    Ok(Held { value: replacement.report, room })
+    Ok(replacement.report)
 }
 
 pub async fn discard(app: &App, permit: &Permit<Administer>, id: Uuid, reason: Option<&str>) -> Result<()> {

@@ -67,7 +67,7 @@ impl Replacement {
         workspace: &mut Editing<'_, Administer>,
         content: Arc<Content>,
         request: &Repair,
-        consumers: Vec<Dependency>,
+        consumers: &[Dependency],
     ) -> Result<Self> {
         let mut warnings = Vec::new();
         match clear_the_way(workspace, request.expect_version).await {
@@ -127,5 +127,5 @@ async fn compare_with_head(workspace: &mut Editing<'_, Administer>, after: Arc<C
         let after = after.document()?;
         Ok((Diff::between(before, after, false), Ownership::between(before, after)))
     };
-    workspace.room.inspect(compare).await
+    workspace.inspect(compare).await
 }

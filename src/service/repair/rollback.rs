@@ -3,6 +3,7 @@
 use super::replace::Replacement;
 use crate::{
     api::{
+        estate::Dependency,
         repair::{Repair, Repaired, Rollback},
         version::{VersionFilter, VersionInfo},
     },
@@ -13,7 +14,7 @@ use crate::{
         text::check_reason,
         version::Origin,
     },
-    engine::{Held, Reach},
+    engine::{Held, Reservation},
     service::{App, estate, naming::Known},
     store::{Edit, Provenance, Workspace},
 };
@@ -30,22 +31,35 @@ pub async fn rollback(
     }
     let consumers = estate::consumers(app, visibility, permit.target()).await?;
     let mut room = app.engine.reservation(permit.actor()).with_answer();
-    let mut workspace = app.engine.edit(permit, &mut room, Reach::History).await.known()?;
+    loop {
+        let outcome = try_rollback(app, permit, &mut room, &request, &consumers).await;
+        if !room.fell_short() {
+            return Ok(Held { value: outcome?, room });
+        }
+    }
+}
 
-    let source = chosen_version(&mut workspace, &request).await?;
+async fn try_rollback(
+    app: &App,
+    permit: &Permit<Administer>,
+    room: &mut Reservation,
+    request: &Rollback,
+    consumers: &[Dependency],
+) -> Result<Repaired> {
+    let mut workspace = app.engine.edit(permit, room).await.known()?;
+    let source = chosen_version(&mut workspace, request).await?;
     let content = workspace.load(source.stored()).await?;
-    let repair = Repair { reason: request.reason, dry_run: request.dry_run, expect_version: request.expect_version };
+    let repair =
+        Repair { reason: request.reason.clone(), dry_run: request.dry_run, expect_version: request.expect_version };
     let replacement = Replacement::prepare(&mut workspace, content, &repair, consumers).await?;
     let source_version = Some(source.version);
-    if repair.dry_run {
-        drop(workspace);
-    } else {
+    if !repair.dry_run {
         let provenance = Provenance { source_version, ..Provenance::repair(Origin::Rollback, &repair.reason) };
         let appended = replacement.append(&mut workspace, provenance).await?;
         let event = Event::WorkspaceRollback { appended, source_version: source.version, reason: repair.reason };
         workspace.commit(event).await?;
     }
-    Ok(Held { value: Repaired { source_version, ..replacement.report }, room })
+    Ok(Repaired { source_version, ..replacement.report })
 }
 
 async fn chosen_version(workspace: &mut Workspace<'_, Administer, Edit>, request: &Rollback) -> Result<VersionInfo> {
