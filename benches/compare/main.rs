@@ -2,6 +2,7 @@
 
 mod clients;
 mod console;
+mod costly;
 mod cycle;
 mod estate;
 mod history;
@@ -10,7 +11,7 @@ mod report;
 mod rig;
 mod scale;
 
-const SECTIONS: [&str; 8] = ["history", "cycle", "memory", "sizes", "scale", "clients", "queue", "console"];
+const SECTIONS: [&str; 9] = ["history", "cycle", "memory", "sizes", "costly", "scale", "clients", "queue", "console"];
 
 /// One thread, so that the client takes as little as it can from the server and the database.
 #[tokio::main(flavor = "current_thread")]
@@ -25,6 +26,7 @@ async fn main() -> anyhow::Result<()> {
             "cycle" => cycle::run().await?,
             "memory" => large::memory().await?,
             "sizes" => large::sizes().await?,
+            "costly" => costly::run().await?,
             "scale" => scale::run().await?,
             "clients" => clients::run().await?,
             "queue" => clients::queue().await?,

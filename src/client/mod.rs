@@ -150,8 +150,11 @@ impl Client {
             let limit = (most - all.items.len()).min(MAX_LIMIT as usize) as u32;
             let paging = Paging { limit: Some(limit), cursor: all.next_cursor };
             let page: Page<T> = self.answer(self.request(Method::GET, path).query(filter).query(&paging)).await?;
-            if all.items.is_empty() {
-                all.notes = page.notes;
+            // Most notes stand on every page, and some are about one page's items.
+            for note in page.notes {
+                if !all.notes.contains(&note) {
+                    all.notes.push(note);
+                }
             }
             all.items.extend(page.items);
             all.next_cursor = page.next_cursor;

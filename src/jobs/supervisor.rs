@@ -45,7 +45,7 @@ async fn supervise<F>(name: &'static str, pause: Duration, metrics: JobMetrics, 
 where
     F: Future<Output = Result<()>> + Send + 'static,
 {
-    let span = tracing::error_span!("job", name);
+    let span = tracing::error_span!("job", job = name);
     loop {
         // A task of its own, so that a panic ends only this round.
         let running = AbortOnDropHandle::new(tokio::spawn(round().instrument(span.clone())));

@@ -109,8 +109,8 @@ impl Store {
 
 fn held_too_long(target: &Target) -> Error {
     let detail = format!(
-        "The database did not hand over {target} within database_wait: it is away, or another session holds the \
-         workspace's row. Try again shortly."
+        "{target} could not be opened for a change within database_wait. Either another database session holds its \
+         row, or the database is unavailable. Try again shortly."
     );
     Error::new(Code::DatabaseUnavailable, detail)
 }

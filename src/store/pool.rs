@@ -42,7 +42,11 @@ async fn end_abandoned_statements(connection: &mut sqlx::PgConnection) -> sqlx::
 /// An error makes the pool drop the connection at once; a stalled one would otherwise keep its slot for minutes.
 async fn ping_if(doubtful: bool, connection: &mut sqlx::PgConnection) -> sqlx::Result<bool> {
     if doubtful {
-        timeout(PING_WAIT, connection.ping()).await.map_err(std::io::Error::from)??;
+        match timeout(PING_WAIT, connection.ping()).await.map_err(std::io::Error::from)? {
+            // The answer to a statement that its request gave up on, which is not worth the pool's warning.
+            Err(sqlx::Error::Database(_)) => return Ok(false),
+            outcome => outcome?,
+        }
     }
     Ok(true)
 }

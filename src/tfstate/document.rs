@@ -64,7 +64,9 @@ fn opaque(why: &str) -> Error {
 }
 
 pub(super) fn too_intricate() -> Error {
-    opaque("has too many entries, or too long addresses, for its size. It is stored and served as usual")
+    let detail = "The state is too costly to look into: it has too many entries, or too long addresses, for its size. \
+                  It is stored and served as usual.";
+    Error::new(Code::OpaqueState, detail)
 }
 
 fn json(raw: Option<&RawValue>) -> Option<Json<'_>> {

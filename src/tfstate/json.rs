@@ -168,6 +168,27 @@ impl<'a> Json<'a> {
         Some((self.opens_with('-'), significant.to_owned(), power))
     }
 
+    /// Every string, number and literal in it at any depth, keys included. It reads the text once, and opens nothing.
+    pub fn scalars(self) -> impl Iterator<Item = Json<'a>> {
+        let is_between = |c: char| c.is_ascii_whitespace() || "[]{}:,".contains(c);
+        let mut rest = self.0;
+        std::iter::from_fn(move || {
+            rest = rest.trim_start_matches(is_between);
+            let scalar = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>().next()?.ok()?.get();
+            rest = &rest[scalar.len()..];
+            Some(Json(scalar))
+        })
+    }
+
+    /// The strings in it at any depth, apart from keys.
+    pub fn string_values(self) -> impl Iterator<Item = String> + 'a {
+        let is_key = move |scalar: &Json| {
+            let end = scalar.0.as_ptr() as usize - self.0.as_ptr() as usize + scalar.0.len();
+            self.0[end..].trim_start().starts_with(':')
+        };
+        self.scalars().filter(move |scalar| !is_key(scalar)).filter_map(Json::string)
+    }
+
     /// The bytes, less the white space between tokens.
     pub fn tokens(self) -> impl Iterator<Item = u8> + 'a {
         let mut in_string = false;
@@ -240,6 +261,13 @@ mod tests {
         let nest = |inner: &str, pad: &str| format!("[{pad}").repeat(200) + inner + &"]".repeat(200);
         assert!(Json(&nest(r#""\" x""#, "")).same(Json(&nest(r#""\" x""#, " "))));
         assert!(!Json(&nest(r#""\" x""#, "")).same(Json(&nest(r#""\"x""#, ""))));
+    }
+
+    #[test]
+    fn scalars_are_found_without_opening_anything() {
+        let found: Vec<_> = Json(r#"{"k": [[1.5e3,true], "a\"]", {}],"n":null}"#).scalars().map(|it| it.0).collect();
+        assert_eq!(found, [r#""k""#, "1.5e3", "true", r#""a\"]""#, r#""n""#, "null"]);
+        assert_eq!(Vec::from_iter(Json(r#"{"k" : ["a", {"b":"c"}]}"#).string_values()), ["a", "c"]);
     }
 
     #[test]

@@ -20,8 +20,6 @@ const MIN_PART_BYTES: usize = 16;
 const HASHED_TOKEN_BYTES: usize = 4096;
 /// A text that begins like many secrets at nearly every byte counts as one, which bounds the work.
 const MAX_PROBES_PER_BYTE: usize = 8;
-/// As deep as JSON parsers usually go.
-const MAX_DOCUMENT_DEPTH: usize = 128;
 /// Bounds its memory.
 const MAX_HASHES: usize = 1_500_000;
 
@@ -51,14 +49,8 @@ impl SecretSet {
         self.add_whole(secret);
         // A configuration may take the strings out of a JSON document, and `indent` sets a text's lines apart.
         let Ok(document) = serde_json::from_str::<&RawValue>(secret) else { return self.add_lines(secret) };
-        let mut pending = vec![(Json(document.get()), 0)];
-        while let Some((value, depth)) = pending.pop() {
-            if let Some(text) = value.string() {
-                self.add_lines(&text);
-            } else if depth < MAX_DOCUMENT_DEPTH {
-                let members = value.members().into_iter().flatten();
-                pending.extend(members.filter(|it| it.0.len() >= MIN_PART_BYTES).map(|it| (it, depth + 1)));
-            }
+        for text in Json(document.get()).string_values() {
+            self.add_lines(&text);
         }
     }
 

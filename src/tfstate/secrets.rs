@@ -6,12 +6,14 @@ use std::collections::BTreeMap;
 
 use super::{
     Document,
-    document::too_intricate,
     instances::entries,
     json::{Fields, Json, MAX_DESCENT},
     secret_set::SecretSet,
 };
-use crate::domain::{error::Result, own_secrets::holds_own_secret};
+use crate::domain::{
+    error::{Code, Error, Result},
+    own_secrets::holds_own_secret,
+};
 
 /// The settings that say where a `terraform_remote_state` reads. Any other may be a credential of some backend.
 const LOCATING_SETTINGS: &str = "address bucket container_name dynamodb_table endpoint hostname key lock_address \
@@ -68,6 +70,7 @@ fn marked_path(path: Json) -> MarkedPath {
 /// The members of `value` that `paths` lead through. None if a path ends at `value`, or cannot be followed.
 fn marked_members<'a, 'p>(value: Json<'a>, paths: &[&'p [Json<'a>]]) -> Option<Vec<MarkedMember<'a, 'p>>> {
     let inner = unwrapped(value);
+    let is_wrapper = inner != value;
     let fields = inner.fields();
     let items = inner.items();
     // By where each starts in the document.
@@ -76,7 +79,7 @@ fn marked_members<'a, 'p>(value: Json<'a>, paths: &[&'p [Json<'a>]]) -> Option<V
         let (step, rest) = path.split_first()?;
         let member = match step.string() {
             // A real object can look like a wrapper, and then the path may mean the wrapper's own field.
-            Some(name) if inner != value && (name == "value" || name == "type") => return None,
+            Some(name) if is_wrapper && (name == "value" || name == "type") => return None,
             Some(name) => fields.as_ref()?.get(&name),
             None => items.as_ref()?.get(step.0.parse::<usize>().ok()?),
         };
@@ -117,7 +120,12 @@ impl Secrets {
     }
 
     fn if_complete(self) -> Result<Self> {
-        if self.0.is_full() { Err(too_intricate()) } else { Ok(self) }
+        if self.0.is_full() {
+            let detail =
+                "Nothing is shown that might hold a secret: there are too many sensitive values to mask them all.";
+            return Err(Error::new(Code::OpaqueState, detail));
+        }
+        Ok(self)
     }
 
     fn add_state(&mut self, document: &Document, with_remote_outputs: bool) -> Result<()> {
@@ -148,7 +156,12 @@ impl Secrets {
             } else if !value.holds_nothing() {
                 self.0.add_container(value);
                 let members = if depth < MAX_DESCENT { value.members() } else { None };
-                for member in members.into_iter().flatten() {
+                // What is too deep or too wide to open is no less secret.
+                let Some(members) = members else {
+                    value.scalars().for_each(|scalar| self.add_scalar(scalar, scalars));
+                    continue;
+                };
+                for member in members {
                     if member.is_container() {
                         pending.push((member, depth + 1))
                     } else {

@@ -7,49 +7,11 @@ use statehouse::tfstate::{Document, diff::Diff};
 use crate::{
     floods::{SMALL_LANE, stall},
     monitoring::metric,
-    support::{Cli, Launch, Server, eventually, states::*},
+    support::{Cli, Launch, Server, costly::*, eventually},
 };
 
 /// Makes the state with a given serial.
 type Shape = fn(u64) -> String;
-
-fn with_instances(serial: u64, module: &str, instances: &str, outputs: &str) -> String {
-    let resource =
-        format!(r#"{{"module":{},"mode":"managed","type":"t","name":"r","instances":[{instances}]}}"#, json!(module));
-    format!(r#"{{"version":4,"serial":{serial},"lineage":"one","outputs":{{{outputs}}},"resources":[{resource}]}}"#)
-}
-
-fn nested_secret(serial: u64) -> String {
-    let value = format!(r#"{}"{}"{}"#, "[".repeat(48), "x".repeat(5 << 20), "]".repeat(48));
-    let instance = json!({ "attributes": { "id": "i", "v": serial } }).to_string();
-    with_instances(serial, "", &instance, &format!(r#""s":{{"value":{value},"type":"string","sensitive":true}}"#))
-}
-
-/// As `sensitive()` in a loop makes.
-fn many_marks(serial: u64) -> String {
-    let keys = || (0..10_000).map(|n| format!("k{n}"));
-    let mark = |key| json!([{ "type": "get_attr", "value": "m" }, { "type": "index", "value": { "value": key, "type": "string" } }]);
-    let marked: Value = keys().map(|key| (key.clone(), format!("secret-{key}"))).collect();
-    let attributes = json!({ "id": "i", "v": serial, "m": marked, "copy": format!("{serial} secret-k9999") });
-    let instance = json!({ "attributes": attributes, "sensitive_attributes": keys().map(mark).collect::<Value>() });
-    with_instances(serial, "", &instance.to_string(), "")
-}
-
-/// Many changed items below one long key, which each of their paths repeats.
-fn long_path(serial: u64, length: u64) -> String {
-    let items: Vec<_> = (serial..serial + length).collect();
-    let instance = json!({ "attributes": { "id": "i", "v": { "k".repeat(length as usize): items } } });
-    with_instances(serial, "", &instance.to_string(), "")
-}
-
-fn all_changed(serial: u64, count: usize, module: &str) -> String {
-    let instance = |n| format!(r#"{{"index_key":{n},"attributes":{{"id":"i-{n}","v":{serial}}}}}"#);
-    with_instances(serial, module, &(0..count).map(instance).collect::<Vec<_>>().join(","), "")
-}
-
-fn long_module(serial: u64) -> String {
-    all_changed(serial, 11_000, &format!(r#"module.m["{}"]"#, filler(1, 11_000)))
-}
 
 #[cfg(target_os = "linux")]
 #[tokio::test]
@@ -58,12 +20,12 @@ async fn each_shape_is_stored_and_compared_within_the_documented_memory() {
     let process = Launch::on(&setup.database).flags(&["--memory-budget=128MiB", "--cache-size=16MiB"]).start().await;
     let admin = process.admin();
     let shapes: [(&str, Shape, &str); 6] = [
-        ("nested", nested_secret, ""),
-        ("marks", many_marks, ""),
+        ("nested", |serial| nested_secret(serial, 5 << 20), ""),
+        ("marks", |serial| many_marks(serial, 10_000), ""),
         ("path", |serial| long_path(serial, 10_000), "too large to show whole"),
-        ("many", |serial| all_changed(serial, 20_000, ""), ""),
-        ("too-many", |serial| all_changed(serial, 400_000, ""), "too many entries"),
-        ("module", long_module, "too long addresses"),
+        ("many", |serial| all_changed(serial, 20_000), ""),
+        ("too-many", |serial| all_changed(serial, 400_000), "too many entries"),
+        ("module", |serial| long_module(serial, 11_000), "too long addresses"),
     ];
     for (workspace, shape, excuse) in shapes {
         admin.write(workspace, shape(1)).await.expect(200);
@@ -104,7 +66,7 @@ async fn a_diff_that_is_cut_says_so_wherever_it_is_shown() {
 fn what_repeats_in_a_diff_is_cut_too() {
     let long_provider = |serial: u64| {
         let provider = format!(r#""provider":"{}","name""#, serial.to_string().repeat(20_000));
-        all_changed(1, 500, "").replace(r#""name""#, &provider) + &" ".repeat(500_000)
+        all_changed(1, 500).replace(r#""name""#, &provider) + &" ".repeat(500_000)
     };
     let deep = |serial: u64| {
         let value = format!(r#"{}["{}",{serial}]{}"#, "[".repeat(40), "x".repeat(200_000), "]".repeat(40));
@@ -141,7 +103,7 @@ async fn diffs_that_are_not_read_count_against_their_principals_share() {
 async fn blame_of_very_many_changes_comes_in_pages_and_counts_what_it_leaves_out() {
     let server = Server::start().await;
     for serial in [1, 2] {
-        server.admin.write("w", all_changed(serial, 30_000, "")).await.expect(200);
+        server.admin.write("w", all_changed(serial, 30_000)).await.expect(200);
     }
     let mut query = String::new();
     let mut versions = Vec::new();
@@ -157,4 +119,17 @@ async fn blame_of_very_many_changes_comes_in_pages_and_counts_what_it_leaves_out
         query = format!("&cursor={cursor}");
     }
     assert_eq!(versions, [json!([2]), json!([1])]);
+    Cli::of(&server.admin).run(&["blame", "acme/w", "t.r"]).await.saying("Version 2 has").saying("Version 1 has");
+}
+
+#[tokio::test]
+async fn commands_say_what_a_costly_version_keeps_them_from_knowing() {
+    let server = Server::start().await;
+    let cli = Cli::of(&server.admin);
+    server.admin.write("w", all_changed(1, 3)).await.expect(200);
+    std::fs::write(cli.home().join("costly.json"), long_module(2, 5000)).unwrap();
+    cli.run(&["push", "acme/w", "costly.json"]).await.saying("could not be compared");
+    cli.run(&["diff", "acme/w"]).await.saying("too costly to look into");
+    server.admin.write("w", all_changed(3, 4)).await.expect(200);
+    cli.run(&["blame", "acme/w", "t.r[3]"]).await.saying("No version of acme/w whose changes are known");
 }

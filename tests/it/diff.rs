@@ -27,6 +27,28 @@ fn paths_name_exactly_what_changed() {
 }
 
 #[test]
+fn a_copy_of_a_secret_is_masked_however_deep_or_wide_the_marked_value_is() {
+    let deep = |depth: usize, secret: &str| format!(r#"{}"{secret}"{}"#, "[".repeat(depth), "]".repeat(depth));
+    let shapes: [&dyn Fn(&str) -> String; 5] = [
+        &|secret| deep(48, secret),
+        &|secret| deep(49, secret),
+        &|secret| deep(400, secret),
+        &|secret| format!(r#"[{}"{secret}"]"#, r#""","#.repeat(500_001)),
+        &|secret| json!(deep(400, secret)).to_string(),
+    ];
+    for (number, shape) in shapes.into_iter().enumerate() {
+        let [before, after] = ["first-of-two-long-secrets", "second-of-two-long-secrets"].map(|secret| {
+            let text =
+                with_outputs(1, json!({ "secret": "PLACE" }), vec![resource("t", "n", json!({ "copy": secret }))]);
+            text.replace(r#""PLACE""#, &shape(secret))
+        });
+        let found = diff(before, after);
+        assert_eq!(found["changes"][0]["values"][0]["sensitive"], true, "{number}");
+        assert!(!found.to_string().contains("long-secrets"), "{number}");
+    }
+}
+
+#[test]
 fn a_marked_value_is_masked_wherever_it_appears() {
     let attr = |name: &str| json!({ "type": "get_attr", "value": name });
     let marks = json!([[attr("password")], [attr("map")], [attr("pin")], [attr("set"), { "type": "index", "value": { "value": { "odd": 1 }, "type": ["object", {}] } }], [attr("pair"), attr("value")]]);

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{Caller, Database, Launch, Server, process::PROGRAM, states::*};
+use crate::support::{Caller, Database, Launch, Server, eventually, process::PROGRAM, states::*};
 
 pub async fn metric(caller: &Caller, series: &str) -> u64 {
     let text = caller.with_token("").get("/metrics").await.expect(200).text();
@@ -77,6 +77,16 @@ async fn all_log_lines_of_a_request_share_its_span() {
         lines.iter().filter(|line| line["span"]["id"] == id).map(|line| &line["message"]).collect();
     messages.dedup();
     assert_eq!(messages, ["a write found damage, and builds on none of it", "request"]);
+}
+
+#[tokio::test]
+async fn a_jobs_log_lines_carry_its_name() {
+    let setup = Server::start().await;
+    setup.database.execute("ALTER TABLE sign_ins RENAME TO out_of_reach").await;
+    let process = Launch::on(&setup.database).flags(&["--log-format=json"]).start().await;
+    eventually("the job has failed", async || process.logs().contains("it will run again")).await;
+    let line: Value = process.logs().lines().find(|line| line.contains("a job failed")).unwrap().parse().unwrap();
+    assert_eq!(line["span"]["job"], "expiry");
 }
 
 #[tokio::test]

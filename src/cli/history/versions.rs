@@ -117,11 +117,15 @@ async fn blame(context: &Context, client: &Client, target: &Target, address: &st
     let page = client.list::<Blame>(&format!("{path}/blame"), &[("address", address)], None).await?;
     let workspace: WorkspaceInfo = client.get(&path).await?;
     if workspace.version.is_some() && workspace.resources.is_none() {
-        let limit = "blame cannot look into the current state, which is too intricate, encrypted or in format 3";
+        let limit = "blame cannot look into the current state, which is too costly to open, encrypted or in format 3";
         ensure!(!page.items.is_empty(), limit);
         eprintln!("Warning: {limit}. Later changes may be missing.");
     }
     context.print_page(&page, |page| {
+        // With no items, a note can only be about versions whose changes are unknown.
+        if page.items.is_empty() && !page.notes.is_empty() {
+            return format!("No version of {target} whose changes are known touched {}.", printable(address));
+        }
         if page.items.is_empty() {
             return format!(
                 "No version of {target} touched {}. `statehouse show` lists its addresses.",

@@ -24,6 +24,8 @@ use crate::{
     tfstate::{Document, Format, changes::Action, diff::Diff, encoding::to_utf8, ownership::Ownership},
 };
 
+const UNCOMPARED: &str = "The file could not be compared with the state before it, so it may have undone changes.\n";
+
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(value_name = "PROJECT/WORKSPACE")]
@@ -102,9 +104,11 @@ pub async fn run(context: &Context, client: &Client, args: Args) -> Result<()> {
     let answer = client.send(request).await?;
     let is_new = answer.status() == reqwest::StatusCode::CREATED;
     context.print(&client.read::<VersionInfo>(answer).await?, |it| {
-        let removed = it.removed.filter(|count| is_new && *count > 0);
-        let forgotten = removed.map(|count| format!("Instances that the state no longer holds: {count}.\n"));
-        forgotten.unwrap_or_default()
-            + &outcome(&target, it.version, it.serial, it.base_version.filter(|_| is_new).unwrap_or(0))
+        let loss = match it.removed {
+            Some(count) if is_new && count > 0 => format!("Instances that the state no longer holds: {count}.\n"),
+            None if is_new && it.version > 1 => UNCOMPARED.to_owned(),
+            _ => String::new(),
+        };
+        loss + &outcome(&target, it.version, it.serial, it.base_version.filter(|_| is_new).unwrap_or(0))
     })
 }

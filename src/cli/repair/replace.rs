@@ -33,13 +33,13 @@ pub enum Command {
     Rollback {
         #[arg(value_name = "PROJECT/WORKSPACE")]
         target: Target,
-        /// The serial to go back to
+        /// The serial to go back to. Give this or --version
         #[arg(long, required_unless_present = "version", conflicts_with = "version")]
         serial: Option<i64>,
         /// The version to go back to
         #[arg(long)]
         version: Option<i64>,
-        /// Why, for whoever reads the history
+        /// Why, for whoever reads the history. Required, except with --dry-run
         #[arg(long, required_unless_present = "dry_run")]
         reason: Option<String>,
         /// Only show the preview

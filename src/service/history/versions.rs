@@ -67,7 +67,7 @@ pub async fn blame(app: &App, permit: &Permit<Browse>, address: &str, paging: &P
     match workspace.unrecorded_versions().await? {
         0 => {}
         count => page.notes.push(format!(
-            "Versions whose changes are unknown, because they or the one before are too costly to look into, \
+            "The number of versions whose changes are unknown, because they or the one before are too costly to look into, \
              encrypted or in format 3: {count}."
         )),
     }

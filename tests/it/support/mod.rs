@@ -4,6 +4,7 @@ pub mod browser;
 pub mod bucket;
 mod caller;
 pub mod cli;
+pub mod costly;
 pub mod daemon;
 mod database;
 pub mod issuer;
