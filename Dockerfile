@@ -2,6 +2,8 @@ FROM rust:1.95-bookworm AS build
 WORKDIR /src
 # .dockerignore lists what this copies.
 COPY . .
+# For `statehouse --version`.
+ARG STATEHOUSE_COMMIT
 RUN cargo install --locked --path . --root /out
 
 FROM gcr.io/distroless/cc-debian12:nonroot

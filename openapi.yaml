@@ -2564,7 +2564,7 @@ components:
           type:
           - string
           - 'null'
-          description: 'The peer''s IP address: behind a proxy, the proxy''s.'
+          description: The client's IP address. Behind a proxy that is not among `trusted_proxies`, the proxy's.
         at:
           type: string
           format: date-time
@@ -2746,6 +2746,13 @@ components:
           type:
           - string
           - 'null'
+        retry_after_seconds:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The receiver's `Retry-After`, up to a day.
+          minimum: 0
         status:
           type:
           - integer
@@ -3529,7 +3536,7 @@ components:
                 type:
                 - string
                 - 'null'
-                description: 'The peer''s IP address: behind a proxy, the proxy''s.'
+                description: The client's IP address. Behind a proxy that is not among `trusted_proxies`, the proxy's.
               at:
                 type: string
                 format: date-time
@@ -4259,7 +4266,7 @@ components:
                 format: int64
               sha256:
                 type: string
-                description: In hex.
+                description: In hex. Someone who may not read the state gets a keyed hash, equal for equal bytes within one workspace.
               size:
                 type: integer
                 format: int64
@@ -4477,7 +4484,7 @@ components:
                 format: int64
               sha256:
                 type: string
-                description: In hex.
+                description: In hex. Someone who may not read the state gets a keyed hash, equal for equal bytes within one workspace.
               size:
                 type: integer
                 format: int64
@@ -4523,6 +4530,12 @@ components:
                 format: date-time
               created_by:
                 type: string
+              disabled_at:
+                type:
+                - string
+                - 'null'
+                format: date-time
+                description: When its receiver answered 410. It gets no events until a test is accepted.
               events:
                 type: array
                 items:
@@ -4536,6 +4549,12 @@ components:
               origin:
                 type: string
                 description: The URL's scheme, host and port. The rest may be a secret.
+              paused_until:
+                type:
+                - string
+                - 'null'
+                format: date-time
+                description: The end of the last pause that its receiver asked for. Events wait meanwhile.
               project:
                 type: string
               workspaces:
@@ -4864,7 +4883,7 @@ components:
           format: int64
         sha256:
           type: string
-          description: In hex.
+          description: In hex. Someone who may not read the state gets a keyed hash, equal for equal bytes within one workspace.
         size:
           type: integer
           format: int64
@@ -5370,7 +5389,7 @@ components:
           format: int64
         sha256:
           type: string
-          description: In hex.
+          description: In hex. Someone who may not read the state gets a keyed hash, equal for equal bytes within one workspace.
         size:
           type: integer
           format: int64
@@ -5399,6 +5418,12 @@ components:
           format: date-time
         created_by:
           type: string
+        disabled_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          description: When its receiver answered 410. It gets no events until a test is accepted.
         events:
           type: array
           items:
@@ -5412,6 +5437,12 @@ components:
         origin:
           type: string
           description: The URL's scheme, host and port. The rest may be a secret.
+        paused_until:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          description: The end of the last pause that its receiver asked for. Events wait meanwhile.
         project:
           type: string
         workspaces:

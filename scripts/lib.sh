@@ -89,6 +89,43 @@ npm_install() {
   (cd "$1" && npm ci --include=dev --ignore-scripts --no-audit --no-fund >&2 && cp package-lock.json node_modules/.installed)
 }
 
+# unpack_from_debian SUITE FOLDER PACKAGE...: for another Debian release's packages, from this machine's mirror.
+unpack_from_debian() {
+  local suite=$1 folder=$2 mirror package
+  shift 2
+  # shellcheck disable=SC2016 # apt's own placeholder
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 2>/dev/null | head -n 1)
+  [ -n "$mirror" ] || return 1
+  say "Unpacking from Debian $suite into $folder: $*"
+  rm -rf "$folder"
+  mkdir -p "$folder/apt/lists/partial"
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >"$folder/apt/sources.list"
+  local apt=(apt-get -qq -o "Dir::Etc::SourceList=$folder/apt/sources.list" -o Dir::Etc::SourceParts=/dev/null
+    -o "Dir::State::Lists=$folder/apt/lists" -o Dir::State::Status=/dev/null -o "Dir::Cache=$folder/apt"
+    -o "APT::Sandbox::User=$(id -un)")
+  (cd "$folder/apt" && "${apt[@]}" update && "${apt[@]}" download "$@") >&2 || return 1
+  for package in "$folder"/apt/*.deb; do dpkg -x "$package" "$folder" || return 1; done
+  rm -rf "$folder/apt"
+}
+
+# Puts PgBouncer 1.21 or later on the PATH. Debian 12 has an older one, so there it is Debian 13's, with its libraries.
+need_pgbouncer() {
+  local folder=$tools/pgbouncer libraries
+  PATH=$folder/wrapper:$PATH
+  pgbouncer --version 2>/dev/null | grep -Eq '^PgBouncer (1\.(2[1-9]|[3-9][0-9])|[2-9])' && return
+  if ! grep -qs '^12\.' /etc/debian_version; then
+    apt_install pgbouncer || brew_install pgbouncer
+    return
+  fi
+  unpack_from_debian trixie "$folder" pgbouncer libc6 libcares2 libevent-2.1-7t64 libssl3t64 || return 1
+  libraries=$(dirname "$folder"/usr/lib/*/libc.so.6)
+  mkdir "$folder/wrapper"
+  printf '#!/bin/sh\nexec "%s"/ld-linux*.so.* --library-path "%s" "%s" "$@"\n' \
+    "$libraries" "$libraries" "$folder/usr/sbin/pgbouncer" >"$folder/wrapper/pgbouncer"
+  chmod +x "$folder/wrapper/pgbouncer"
+  hash -r
+}
+
 as_database_owner() {
   if is_root; then (cd / && runuser -u nobody -- "$@"); else "$@"; fi
 }

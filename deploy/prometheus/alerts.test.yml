@@ -104,3 +104,14 @@ tests:
           - exp_labels: {severity: warning, job: s, name: retention}
             exp_annotations:
               summary: A background job has not succeeded for an hour. The log has the cause.
+  - interval: 1m
+    input_series:
+      - {series: 'statehouse_database_disk_full_total{job="s"}', values: 0x9 1x30}
+    alert_rule_test:
+      - {alertname: StatehouseDatabaseDiskFull, eval_time: 9m}
+      - alertname: StatehouseDatabaseDiskFull
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: critical, job: s}
+            exp_annotations:
+              summary: PostgreSQL's disk is full. States can be neither written nor read.

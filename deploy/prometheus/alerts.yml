@@ -30,6 +30,11 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: A replica cannot query PostgreSQL.
+      - alert: StatehouseDatabaseDiskFull
+        expr: sum by (job) (increase(statehouse_database_disk_full_total[15m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: PostgreSQL's disk is full. States can be neither written nor read.
       - alert: StatehouseMemoryBudgetFull
         expr: statehouse_memory_reserved_bytes / statehouse_memory_budget_bytes > 0.9
         for: 10m

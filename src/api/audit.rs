@@ -20,7 +20,7 @@ pub struct AuditEntry {
     /// A person's email or name, as the issuer gave it then.
     pub principal_name: Option<String>,
     pub ci_run: Option<String>,
-    /// The peer's IP address: behind a proxy, the proxy's.
+    /// The client's IP address. Behind a proxy that is not among `trusted_proxies`, the proxy's.
     pub address: Option<String>,
     /// Such as `state.write`. For the REST API, the operation's ID.
     pub action: String,

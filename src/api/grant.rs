@@ -6,7 +6,8 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::domain::{
-    claims::Conditions, glob::pattern_warning, right::Right, role::Role, unreviewed::admits_unreviewed_code,
+    claims::Conditions, glob::pattern_warning, pitfalls::pitfalls, right::Right, role::Role,
+    unreviewed::admits_unreviewed_code,
 };
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -65,23 +66,10 @@ pub struct RemovedGrant {
     pub grant: Grant,
 }
 
-/// Conditions that come of pasting a longer form of the value, and that no token meets.
-fn likely_slip(claim: &str, pattern: &str) -> Option<String> {
-    let advice = match claim {
-        "/ref" if pattern.starts_with("refs/heads/refs/") => "Give the branch's name without refs/heads/.",
-        "/repository" | "/project_path" if pattern.contains("://") || pattern.starts_with("git@") => {
-            "Give the repository as OWNER/NAME, not as a URL."
-        }
-        "/sub" if pattern.starts_with("oidc:") => "Give the subject without oidc:ISSUER: in front.",
-        _ => return None,
-    };
-    Some(format!("The condition on {claim} is unlikely to match anyone. {advice}"))
-}
-
 impl Grant {
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::from_iter(pattern_warning(&self.project, self.workspaces.as_deref()));
-        warnings.extend(self.claims.0.iter().filter_map(|(claim, pattern)| likely_slip(claim, pattern)));
+        warnings.extend(pitfalls(&self.claims));
         if self.role >= Role::Writer && admits_unreviewed_code(&self.claims) {
             warnings.push(format!(
                 "Code that no one has reviewed can meet these conditions, so whoever can open a pull request or push a \

@@ -23,7 +23,7 @@ pub struct VersionInfo {
     pub lineage: String,
     pub format: Format,
     pub size: i64,
-    /// In hex.
+    /// In hex. Someone who may not read the state gets a keyed hash, equal for equal bytes within one workspace.
     pub sha256: String,
     pub client_version: Option<String>,
     pub principal: String,
@@ -156,7 +156,7 @@ pub struct RefusedWrite {
     pub lineage: String,
     pub format: Format,
     pub size: i64,
-    /// In hex.
+    /// In hex. Someone who may not read the state gets a keyed hash, equal for equal bytes within one workspace.
     pub sha256: String,
     pub principal: String,
     /// A person's email or name, as the issuer gave it then.

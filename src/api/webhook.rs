@@ -8,7 +8,11 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::domain::{text::excerpt, topic::Topic, word_enum};
+use crate::domain::{
+    text::{excerpt, moment},
+    topic::Topic,
+    word_enum,
+};
 
 word_enum! {
     #[derive(Default)]
@@ -50,9 +54,25 @@ pub struct Webhook {
     pub format: PayloadFormat,
     pub created_by: String,
     pub created_at: DateTime<Utc>,
+    /// When its receiver answered 410. It gets no events until a test is accepted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub disabled_at: Option<DateTime<Utc>>,
+    /// The end of the last pause that its receiver asked for. Events wait meanwhile.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub paused_until: Option<DateTime<Utc>>,
 }
 
 impl Webhook {
+    /// Why it is sent nothing now.
+    pub fn hindrance(&self) -> Option<String> {
+        if let Some(at) = self.disabled_at {
+            let advice = "It gets no events until it accepts a test.";
+            return Some(format!("Disabled since {}, when its receiver answered 410 Gone. {advice}", moment(at)));
+        }
+        let until = self.paused_until.filter(|until| *until > Utc::now())?;
+        Some(format!("Paused until {}, as its receiver asked. Events wait meanwhile.", moment(until)))
+    }
+
     pub fn event_list(&self) -> String {
         self.events.iter().map(Topic::to_string).reduce(|a, b| format!("{a}, {b}")).unwrap_or_else(|| "all".into())
     }
@@ -88,7 +108,21 @@ pub struct DeliveryAttempt {
     /// The receiver's HTTP status, or else why there was none.
     pub status: Option<u16>,
     pub error: Option<String>,
+    /// The receiver's `Retry-After`, up to a day.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_after_seconds: Option<u64>,
 }
+
+/// What an answer means for the webhook's other events.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reaction {
+    Disable,
+    Pause(Duration),
+    Resume,
+}
+
+/// For a receiver that is overloaded, and does not say for how long.
+const USUAL_PAUSE: Duration = Duration::from_secs(5);
 
 /// The waits between attempts, which add up to a day.
 const BACKOFF_SECONDS: [u64; 8] = [5, 30, 120, 600, 3600, 3 * 3600, 8 * 3600, 12 * 3600];
@@ -98,10 +132,22 @@ impl Delivery {
     pub fn after(&self, attempt: &DeliveryAttempt) -> (DeliveryStatus, Option<Duration>) {
         match (attempt.status, BACKOFF_SECONDS.get(self.attempts.len())) {
             (Some(200..300), _) => (DeliveryStatus::Delivered, None),
-            (_, Some(seconds)) if self.event != Topic::Test => {
-                (DeliveryStatus::Pending, Some(Duration::from_secs(*seconds)))
+            (status, Some(seconds)) if self.event != Topic::Test && status != Some(410) => {
+                let seconds = attempt.retry_after_seconds.unwrap_or(0).max(*seconds);
+                (DeliveryStatus::Pending, Some(Duration::from_secs(seconds)))
             }
             _ => (DeliveryStatus::Failed, None),
+        }
+    }
+
+    /// As Standard Webhooks recommends.
+    pub fn reaction(&self, attempt: &DeliveryAttempt) -> Option<Reaction> {
+        match (attempt.status?, attempt.retry_after_seconds) {
+            (200..300, _) => (self.event == Topic::Test).then_some(Reaction::Resume),
+            (410, _) => Some(Reaction::Disable),
+            (_, Some(seconds)) => Some(Reaction::Pause(Duration::from_secs(seconds))),
+            (429 | 502 | 504, None) => Some(Reaction::Pause(USUAL_PAUSE)),
+            _ => None,
         }
     }
 

@@ -11,7 +11,7 @@ const GROUPS: [(&str, &str); 8] = [
     ("Managing workspaces", "rename delete restore purge retention import export"),
     ("Asking across workspaces", "search inventory shared-objects dependencies drift reindex"),
     ("Managing projects and access", "project token grant webhook audit"),
-    ("Running the server", "serve migrate health doctor verify keys"),
+    ("Running the server", "serve migrate health doctor verify keys backup restore-backup"),
     ("Other", "completions openapi"),
 ];
 

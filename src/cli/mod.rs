@@ -24,7 +24,7 @@ use self::{
     estate::{drift, projects, search},
     history::{browse, outputs, prune, versions},
     identity::{audit, grants, login, tokens, whoami},
-    ops::{doctor, health, keys, offline, serve, verify},
+    ops::{backup, doctor, health, keys, migrate, offline, serve, verify},
     output::say,
     protocol::{backend_config, exec},
     repair::{lifecycle, replace},
@@ -33,6 +33,7 @@ use self::{
 use crate::{
     config::{Config, ConfigFile, Settings},
     http::openapi_yaml,
+    service::ops::database::own_schema,
 };
 
 /// Remote state for Terraform and OpenTofu.
@@ -41,7 +42,7 @@ use crate::{
 /// STATEHOUSE_TOKEN or STATEHOUSE_TOKEN_FILE, the CI job's or pod's own token, the saved login, and the client
 /// certificate in STATEHOUSE_CLIENT_CERT and STATEHOUSE_CLIENT_KEY. STATEHOUSE_CA_FILE names a private authority.
 #[derive(Parser)]
-#[command(name = "statehouse", version, max_term_width = help::MAX_WIDTH)]
+#[command(name = "statehouse", version = version(), max_term_width = help::MAX_WIDTH)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -57,7 +58,18 @@ enum Command {
     /// their _FILE twins. Without a database URL, the server runs a private PostgreSQL under --data-dir.
     Serve(Box<Settings>),
     /// Bring the database to this release's schema, and stop
-    Migrate(Box<Settings>),
+    #[command(mut_args = offline::hide_serving_flags)]
+    Migrate(Box<migrate::Args>),
+    /// Copy embedded mode's database to a file, while the server runs or not
+    ///
+    /// The file does not hold the master key, and cannot be read without it.
+    #[command(mut_args = offline::hide_serving_flags)]
+    Backup(Box<backup::Args>),
+    /// Make embedded mode's database from a backup, in a folder that has none
+    ///
+    /// It needs the master key: as the file master-key in --data-dir, or in STATEHOUSE_MASTER_KEY.
+    #[command(mut_args = offline::hide_serving_flags)]
+    RestoreBackup(Box<backup::Args>),
     #[command(flatten)]
     Browse(browse::Command),
     #[command(flatten)]
@@ -124,6 +136,10 @@ enum Command {
     Openapi,
 }
 
+fn version() -> String {
+    format!("{} (commit {}, schema {})", env!("CARGO_PKG_VERSION"), env!("STATEHOUSE_COMMIT"), own_schema())
+}
+
 pub fn main() -> ExitCode {
     let run = || tokio::runtime::Runtime::new()?.block_on(run());
     match run() {
@@ -164,7 +180,9 @@ async fn run() -> Result<ExitCode> {
     let (Cli { command, context }, file) = parse()?;
     match command {
         Command::Serve(settings) => serve::serve(Config::new(*settings, &file)?).await?,
-        Command::Migrate(settings) => serve::migrate(Config::new(*settings, &file)?).await?,
+        Command::Migrate(args) => migrate::run(&context, *args, &file).await?,
+        Command::Backup(args) => backup::backup(&context, *args, &file).await?,
+        Command::RestoreBackup(args) => backup::restore(&context, *args, &file).await?,
         Command::Keys(command) => keys::run(&context, command, &file).await?,
         Command::Verify(settings) => verify::run(&context, Config::new(*settings, &file)?).await?,
         Command::Doctor(args) => doctor::run(&context, *args, &file).await?,

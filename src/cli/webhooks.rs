@@ -26,7 +26,7 @@ pub enum Command {
     /// List a project's webhooks
     #[command(alias = "ls")]
     List { project: ProjectName },
-    /// Send a test event, and exit with 1 unless it is accepted
+    /// Send a test event, and exit with 1 unless it is accepted. That also enables a disabled webhook
     Test { project: ProjectName, id: Uuid },
     /// Show a webhook's latest deliveries
     #[command(alias = "log")]
@@ -80,9 +80,12 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
                 format!("{}\n\nIts signing secret, shown this once: {}", describe([&it.details]), it.secret)
             })
         }
-        Command::List { project } => {
-            context.print(&client.list(&all(&project), &(), None).await?, |page| describe(&page.items))
-        }
+        Command::List { project } => context.print(&client.list::<Webhook>(&all(&project), &(), None).await?, |page| {
+            for webhook in &page.items {
+                webhook.hindrance().inspect(|why| warn(&format!("webhook {}: {why}", webhook.id)));
+            }
+            describe(&page.items)
+        }),
         Command::Test { project, id } => {
             let delivery: Delivery =
                 client.call(Method::POST, &format!("{}/{id}/test", all(&project)), &json!({})).await?;

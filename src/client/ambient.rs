@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::{CredentialOrigin, TlsFiles};
 use crate::{
     config::{read_secret_file, secret_from_env},
-    outbound::{fetch_json, oidc::unverified_claims},
+    outbound::{fetch_json_patiently, oidc::unverified_claims},
 };
 
 /// Not the token that every pod has: whoever receives that one can act as the pod on the cluster's API.
@@ -32,7 +32,7 @@ pub async fn token(tls: &TlsFiles) -> Result<Option<(CredentialOrigin, SecretStr
             value: SecretString,
         }
         let request = tls.issuer_client()?.get(url).query(&[("audience", audience())]).bearer_auth(bearer);
-        let minted: Minted = fetch_json(request).await.context("cannot get a token from GitHub Actions")?;
+        let minted: Minted = fetch_json_patiently(request).await.context("cannot get a token from GitHub Actions")?;
         return Ok(Some((CredentialOrigin::GitHubActions, minted.value)));
     }
     let (source, token) = match secret_from_env("STATEHOUSE_ID_TOKEN")? {

@@ -1,5 +1,6 @@
 //! The server's settings: flags, then `STATEHOUSE_*` variables, then a TOML file.
 
+mod database;
 mod file;
 mod issuers;
 mod limits;
@@ -12,16 +13,18 @@ use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use anyhow::{Result, ensure};
 use clap::builder::BoolishValueParser;
+pub use database::DatabaseAddress;
 pub use file::ConfigFile;
 use ipnet::IpNet;
 pub use issuers::{IssuerConfig, is_trustworthy_url};
 pub use limits::Limits;
 pub use parsers::{base_url, span, state_size};
+use secrecy::ExposeSecret;
 pub use secret_sources::{read_secret_file, secret_from_env, write_secret_file};
 pub use secrets::SecretSettings;
 pub use vault::VaultSettings;
 
-use self::parsers::{network, span_or_zero};
+use self::parsers::{days, network, span_or_zero};
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Settings {
@@ -46,6 +49,15 @@ pub struct Settings {
     /// The address that users see
     #[arg(long, env = "STATEHOUSE_PUBLIC_URL", value_parser = base_url, value_name = "URL")]
     pub public_url: Option<String>,
+    /// Proxies whose X-Forwarded-For names the client, like 10.1.0.0/16,127.0.0.1
+    #[arg(long, env = "STATEHOUSE_TRUSTED_PROXIES", value_delimiter = ',', value_parser = network, value_name = "CIDR,…")]
+    pub trusted_proxies: Vec<IpNet>,
+    /// Refuse /metrics to requests that came through a proxy
+    #[arg(long, env = "STATEHOUSE_PRIVATE_METRICS", value_parser = BoolishValueParser::new())]
+    pub private_metrics: bool,
+    /// Remove audit entries that are older than this, like 400d [default: keep all]
+    #[arg(long, env = "STATEHOUSE_AUDIT_RETENTION", value_parser = days, value_name = "SPAN")]
+    pub audit_retention: Option<Duration>,
     /// Refuse to start without a database URL, instead of running a private PostgreSQL
     #[arg(long, env = "STATEHOUSE_REQUIRE_DATABASE", value_parser = BoolishValueParser::new())]
     pub require_database: bool,
@@ -91,6 +103,16 @@ pub struct Config {
 impl Config {
     pub fn new(settings: Settings, file: &ConfigFile) -> Result<Self> {
         Ok(Self { settings, secrets: SecretSettings::load(file)?, issuers: file.issuers()? })
+    }
+
+    /// None asks for embedded mode.
+    pub fn database(&self) -> Result<Option<DatabaseAddress>> {
+        let url = self.secrets.database_url.as_ref();
+        ensure!(
+            url.is_some() || !self.settings.require_database,
+            "STATEHOUSE_DATABASE_URL is not set, and require_database rules out a private PostgreSQL"
+        );
+        url.map(|url| DatabaseAddress::parse(url.expose_secret())).transpose()
     }
 }
 

@@ -27,6 +27,12 @@ pub(super) fn span_or_zero(text: &str) -> Result<Duration, String> {
     humantime::parse_duration(text).ok().filter(Duration::is_zero).map_or_else(|| span(text), Ok)
 }
 
+/// Someone who writes `6m` for months must not get minutes.
+pub(super) fn days(text: &str) -> Result<Duration, String> {
+    let long_enough = |span: &Duration| *span >= Duration::from_secs(86_400);
+    span(text).ok().filter(long_enough).ok_or_else(|| "write a span of a day or more, like 90d or 2y".to_owned())
+}
+
 pub(super) fn size_or_zero(text: &str) -> Result<usize, String> {
     let bytes = text.parse::<ByteSize>().ok().filter(|size| *size <= ByteSize::tib(1));
     bytes.and_then(|size| size.as_u64().try_into().ok()).ok_or_else(|| "write a size like 64KiB or 2GiB".to_owned())

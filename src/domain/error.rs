@@ -81,6 +81,11 @@ pub struct Error {
     pub audited: bool,
 }
 
+/// Marks the cause of a `database_unavailable` that no wait is likely to end.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct DiskFull(pub Cause);
+
 impl Error {
     pub fn new(code: Code, detail: impl Into<String>) -> Self {
         Self { code, detail: detail.into(), holder: None, versions: Vec::new(), cause: None, audited: false }
@@ -104,6 +109,10 @@ impl Error {
 
     pub fn held_by(self, holder: LockBody) -> Self {
         Self { holder: Some(Box::new(holder)), ..self }
+    }
+
+    pub fn is_disk_full(&self) -> bool {
+        self.cause.as_ref().is_some_and(|cause| cause.is::<DiskFull>())
     }
 
     /// The cause and its own sources, outermost first.

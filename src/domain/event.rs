@@ -174,6 +174,8 @@ events! {
         },
         /// retention removes versions
         "retention.run" => RetentionRun { versions: Vec<i64> },
+        /// `audit_retention` removes entries
+        "audit.prune" => AuditPrune { before: String, entries: i64 },
         /// a project is created
         "project.create" => ProjectCreate {},
         /// a project's settings change
@@ -202,6 +204,10 @@ events! {
         "webhook.delete" => WebhookDelete { #[serde(flatten)] webhook: Record },
         /// a webhook is tested
         "webhook.test" => WebhookTest { id: Uuid },
+        /// a webhook is disabled, because its receiver answered 410
+        "webhook.disable" => WebhookDisable { id: Uuid },
+        /// a disabled webhook accepts a test, and gets events again
+        "webhook.enable" => WebhookEnable { id: Uuid },
         /// a JWT is exchanged for a token
         "oauth.exchange" => OauthExchange { id: Uuid, expires_in: u64 },
         /// an exchanged token's holder revokes it

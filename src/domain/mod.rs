@@ -15,6 +15,7 @@ pub mod lock_body;
 pub mod names;
 pub mod network;
 pub mod own_secrets;
+pub mod pitfalls;
 pub mod right;
 pub mod role;
 pub mod scope;

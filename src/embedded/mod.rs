@@ -1,29 +1,27 @@
 //! Embedded mode: a private PostgreSQL cluster and the server's secrets, under one folder.
-//!
-//! ```text
-//! DATA_DIR/postgres/      the cluster, with its socket
-//! DATA_DIR/postgres.log
-//! DATA_DIR/master-key     DATA_DIR/admin-token
-//! ```
 
 mod cluster;
+mod data_dir;
+mod folder;
 mod programs;
+mod restore;
+mod secrets;
+mod visit;
 
-use std::{
-    fs::{DirBuilder, File, TryLockError},
-    os::unix::fs::DirBuilderExt,
-    path::{Path, PathBuf},
-};
+use std::{fs::File, path::PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::Result;
 pub use cluster::Cluster;
-use secrecy::SecretString;
+pub use data_dir::DataDir;
+pub use restore::restore;
+pub use secrets::use_saved_master_key;
+pub use visit::Visit;
 
-use crate::{
-    authn::new_token,
-    codec::keys::MasterKey,
-    config::{Config, read_secret_file, write_secret_file},
+use self::{
+    data_dir::{ADMIN_TOKEN, FIRST_DRAFT, MASTER_KEY},
+    secrets::saved_secret,
 };
+use crate::{authn::new_token, codec::keys::MasterKey, config::Config};
 
 pub struct Embedded {
     pub cluster: Cluster,
@@ -33,60 +31,38 @@ pub struct Embedded {
     _claim: File,
 }
 
-pub fn data_dir(config: &Config) -> Result<PathBuf> {
-    if let Some(dir) = &config.settings.data_dir {
-        return Ok(std::path::absolute(dir)?);
-    }
-    if nix::unistd::geteuid().is_root() {
-        return Ok("/var/lib/statehouse".into());
-    }
-    let data_home = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
-    let data_home = data_home.or_else(|| Some(std::env::home_dir()?.join(".local/share")));
-    Ok(data_home.context("there is no home folder; pass --data-dir")?.join("statehouse"))
+/// What to do in a folder that has been used, and has no cluster.
+#[derive(Clone, Copy, PartialEq)]
+pub enum IfLost {
+    Refuse,
+    StartAfresh,
 }
 
 impl Embedded {
     /// Starts the cluster, creating it if need be, and fills in the secrets that `config` lacks.
-    pub async fn start(config: &mut Config) -> Result<Self> {
-        let dir = data_dir(config)?;
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&dir)
-            .with_context(|| format!("cannot create {}", dir.display()))?;
-        let claim =
-            File::create(dir.join("server.lock")).with_context(|| format!("cannot write in {}", dir.display()))?;
-        match claim.try_lock() {
-            Err(TryLockError::WouldBlock) => bail!("another server is using {}", dir.display()),
-            outcome => outcome?,
+    pub async fn start(config: &mut Config, if_lost: IfLost) -> Result<Self> {
+        let dir = DataDir::of(&config.settings)?;
+        let claim = dir.claim()?;
+        if if_lost == IfLost::Refuse {
+            dir.check_nothing_is_lost()?;
         }
-
-        if config.secrets.master_key.is_none() {
-            let path = dir.join("master-key");
-            let is_new = !path.exists();
-            ensure!(
-                !is_new || !Cluster::exists_in(&dir),
-                "{} is missing, and no state can be read without it: restore it, or set STATEHOUSE_MASTER_KEY",
-                path.display()
-            );
-            config.secrets.master_key = Some(saved_secret(&path, MasterKey::generate)?);
-            if is_new {
+        let programs = dir.programs(&config.settings)?;
+        if !dir.has_cluster() {
+            let draft = dir.draft(FIRST_DRAFT, &programs).await?;
+            let path = dir.join(MASTER_KEY);
+            if config.secrets.master_key.is_none() && !path.exists() {
+                saved_secret(&path, MasterKey::generate)?;
                 tracing::warn!(file = %path.display(), "made a master key. Back it up: no state can be read without it");
             }
+            dir.adopt(&draft)?;
         }
-        let admin_token_file = config.secrets.admin_token.is_none().then(|| dir.join("admin-token"));
+        use_saved_master_key(config)?;
+        let admin_token_file = config.secrets.admin_token.is_none().then(|| dir.join(ADMIN_TOKEN));
         if let Some(path) = &admin_token_file {
             config.secrets.admin_token = Some(saved_secret(path, new_token)?);
             config.secrets.check()?;
         }
-        let cluster = Cluster::start(&dir, &config.settings).await?;
+        let cluster = Cluster::start(dir.cluster(), &programs, &config.settings.limits).await?;
         Ok(Self { cluster, admin_token_file, _claim: claim })
     }
-}
-
-fn saved_secret(path: &Path, generate: fn() -> String) -> Result<SecretString> {
-    if !path.exists() {
-        write_secret_file(path, format!("{}\n", generate()))?;
-    }
-    read_secret_file(path)
 }

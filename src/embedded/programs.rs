@@ -1,11 +1,14 @@
-//! Finds PostgreSQL's programs, which package managers often keep off the PATH.
+//! Finds and runs PostgreSQL's programs, which package managers often keep off the PATH.
 
 use std::{
     path::{Path, PathBuf},
-    process::Command,
+    process::{Command, Stdio},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
+use nix::unistd::geteuid;
+
+use crate::domain::text::printable;
 
 const OLDEST: u32 = 14;
 
@@ -48,4 +51,22 @@ pub fn find(chosen: Option<&Path>, cluster_version: Option<u32>) -> Result<PathB
         let place = chosen.map_or(String::new(), |dir| format!(" in {}", dir.display()));
         format!("embedded mode needs PostgreSQL {wanted} and found none{place}: install it, pass --postgres-bin, or set STATEHOUSE_DATABASE_URL")
     })
+}
+
+pub fn cannot_run(program: &Path) -> String {
+    let account = if geteuid().is_root() { " under an ordinary account, which must be able to reach it" } else { "" };
+    format!("cannot run {}{account}", program.display())
+}
+
+/// Fails with what the program said.
+pub async fn run(command: &mut tokio::process::Command) -> Result<()> {
+    let program = PathBuf::from(command.as_std().get_program());
+    ensure!(program.exists(), "{} is not installed", program.display());
+    let child = command.stderr(Stdio::piped()).spawn().with_context(|| cannot_run(&program))?;
+    let output = child.wait_with_output().await?;
+    let said = String::from_utf8_lossy(&output.stderr);
+    // Further lines quote the statement or the row.
+    let said = printable(said.lines().find(|line| line.contains("error")).unwrap_or(said.trim()));
+    ensure!(output.status.success(), "{} failed ({}): {said}", program.display(), output.status);
+    Ok(())
 }

@@ -7,6 +7,7 @@ mod backend;
 mod body;
 mod console;
 mod extract;
+mod forwarded;
 pub mod middleware;
 mod oauth;
 pub mod openapi;

@@ -1,9 +1,13 @@
 //! The routes that need no credential.
 
-use axum::{extract::State, http::header, response::IntoResponse};
+use axum::{
+    extract::State,
+    http::{HeaderMap, header},
+    response::IntoResponse,
+};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::shared::Shared;
+use super::{forwarded::came_through_proxy, shared::Shared};
 use crate::{
     domain::error::{Code, Error, Result},
     service::ops::{database, gauges},
@@ -27,16 +31,17 @@ async fn ready(State(app): State<Shared>) -> Result<&'static str> {
     if app.leaving.is_cancelled() {
         return Err(Error::new(Code::Busy, "This server is shutting down."));
     }
-    if database::is_ready(&app).await {
-        return Ok("ready\n");
-    }
-    Err(Error::new(Code::DatabaseUnavailable, "The database is unavailable, or is a standby."))
+    database::check_ready(&app).await?;
+    Ok("ready\n")
 }
 
 /// Prometheus metrics
 #[utoipa::path(get, path = "/metrics", operation_id = "server.metrics", security(()),
     responses((status = 200, description = "The metrics", body = String, content_type = "application/openmetrics-text")))]
-async fn metrics(State(app): State<Shared>) -> impl IntoResponse {
+async fn metrics(State(app): State<Shared>, headers: HeaderMap) -> Result<impl IntoResponse> {
+    if app.settings.private_metrics && came_through_proxy(&headers) {
+        return Err(Error::new(Code::Forbidden, "Metrics are not served through a proxy (private_metrics)."));
+    }
     gauges::refresh(&app).await;
-    ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], app.metrics.render())
+    Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], app.metrics.render()))
 }

@@ -23,6 +23,7 @@ pub fn start(app: &Arc<App>) -> Supervisor {
     jobs.add("purge", HOUSEKEEPING_INTERVAL, |app| async move { housekeeping::purge_deleted(&app).await });
     jobs.add("index", HOUSEKEEPING_INTERVAL, |app| async move { housekeeping::index_unindexed(&app).await });
     jobs.add("retention", HOUSEKEEPING_INTERVAL, |app| async move { housekeeping::apply_retention(&app).await });
+    jobs.add("audit_retention", HOUSEKEEPING_INTERVAL, |app| async move { housekeeping::prune_audit(&app).await });
     jobs.add("issuer_keys", KEY_REFRESH_INTERVAL, |app| async move { housekeeping::refresh_issuer_keys(&app).await });
     jobs.add("stale_locks", stale_lock_interval, |app| async move { housekeeping::report_stale_locks(&app).await });
     jobs.add("lock_queues", queue::POLL_INTERVAL, |app| async move { queue::wake_waiters(&app).await });

@@ -3,13 +3,30 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use reqwest::{RequestBuilder, Response};
+use reqwest::{RequestBuilder, Response, StatusCode};
 use serde::de::DeserializeOwned;
 
 const MAX_BYTES: usize = 1 << 20;
+const PAUSES_MS: [u64; 5] = [100, 400, 1000, 2500, 6000];
 
 pub async fn fetch_json<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
-    let response = request.timeout(Duration::from_secs(5)).send().await?;
+    read_success(request.timeout(Duration::from_secs(5)).send().await?).await
+}
+
+/// For a request that nothing else waits behind: it allows more time, and repeats after a failure that may pass.
+pub async fn fetch_json_patiently<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
+    let request = request.timeout(Duration::from_secs(30));
+    for pause in PAUSES_MS {
+        let may_pass = |status: StatusCode| status.is_server_error() || matches!(status.as_u16(), 408 | 429);
+        match request.try_clone().context("the request cannot be sent")?.send().await {
+            Ok(response) if !may_pass(response.status()) => return read_success(response).await,
+            _ => tokio::time::sleep(Duration::from_millis(pause)).await,
+        }
+    }
+    read_success(request.send().await?).await
+}
+
+async fn read_success<T: DeserializeOwned>(response: Response) -> Result<T> {
     ensure!(response.status().is_success(), "{} answered {}", response.url(), response.status());
     read_json(response).await
 }

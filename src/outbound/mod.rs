@@ -7,7 +7,7 @@ pub mod webhook;
 use std::{path::Path, time::Duration};
 
 use anyhow::{Context, Result, ensure};
-pub use fetch::{fetch_json, read_json};
+pub use fetch::{fetch_json, fetch_json_patiently, read_json};
 use reqwest::{NoProxy, Proxy};
 
 /// It follows no redirect: one could carry a credential elsewhere, or turn a write into a read.

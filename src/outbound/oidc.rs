@@ -205,12 +205,16 @@ impl Provider {
     }
 
     async fn post(&self, endpoint: &Url, form: &[(&str, &str)]) -> Result<reqwest::Response> {
-        let mut request = self.http.post(endpoint.clone()).timeout(Duration::from_secs(30));
-        if let Some(secret) = &self.client_secret {
-            let encoded = |text: &str| url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
-            request = request.basic_auth(encoded(&self.issuer.client_id), Some(encoded(secret.expose_secret())));
-        }
-        let response = request.form(&[form, &[("client_id", &self.issuer.client_id)]].concat()).send().await?;
+        let request = self.http.post(endpoint.clone()).timeout(Duration::from_secs(30));
+        let encoded = |text: &str| url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
+        // Okta refuses a client that names itself in both places.
+        let request = match &self.client_secret {
+            Some(secret) => {
+                request.basic_auth(encoded(&self.issuer.client_id), Some(encoded(secret.expose_secret()))).form(form)
+            }
+            None => request.form(&[form, &[("client_id", &self.issuer.client_id)]].concat()),
+        };
+        let response = request.send().await?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);

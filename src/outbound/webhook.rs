@@ -8,14 +8,19 @@ use std::{
 
 use aws_lc_rs::hmac;
 use base64::{Engine, prelude::BASE64_STANDARD};
+use chrono::{DateTime, Utc};
 use ipnet::IpNet;
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use reqwest::{
+    dns::{Addrs, Name, Resolve, Resolving},
+    header::RETRY_AFTER,
+};
 use url::{Host, Url};
 use uuid::Uuid;
 
 use crate::domain::{network::may_call, text::excerpt};
 
 pub const TIMEOUT: Duration = Duration::from_secs(10);
+const LONGEST_WAIT_SECONDS: u64 = 86_400;
 
 #[derive(Debug, thiserror::Error)]
 #[error("its address is private, loopback or link-local, and not among the server's webhook_networks")]
@@ -55,6 +60,27 @@ impl Resolve for Gate {
     }
 }
 
+pub struct Answer {
+    pub status: u16,
+    pub retry_after_seconds: Option<u64>,
+}
+
+impl Answer {
+    fn of(response: &reqwest::Response) -> Self {
+        let wait = response.headers().get(RETRY_AFTER).and_then(|value| seconds_from_now(value.to_str().ok()?));
+        Self { status: response.status().as_u16(), retry_after_seconds: wait.map(|it| it.min(LONGEST_WAIT_SECONDS)) }
+    }
+}
+
+/// `Retry-After` is a number of seconds, or a date.
+fn seconds_from_now(text: &str) -> Option<u64> {
+    let until_date = || {
+        let left = DateTime::parse_from_rfc2822(text).ok()?.timestamp() - Utc::now().timestamp();
+        Some(left.try_into().unwrap_or(0))
+    };
+    text.parse().ok().or_else(until_date)
+}
+
 pub struct Sender {
     gate: Gate,
     /// Made at first use: loading the system's authorities is slow, and most servers have no webhook.
@@ -75,13 +101,13 @@ impl Sender {
         }
     }
 
-    /// Signs as Standard Webhooks does. Returns the status, or a reason that holds nothing of the URL or the answer.
-    pub async fn post(&self, url: Url, secret: &[u8], id: Uuid, body: String) -> Result<u16, String> {
+    /// Signs as Standard Webhooks does. The reason for a failure holds nothing of the URL or the answer.
+    pub async fn post(&self, url: Url, secret: &[u8], id: Uuid, body: String) -> Result<Answer, String> {
         self.gate.admit_literal(&url).map_err(|error| error.to_string())?;
         // A proxy would resolve the name itself.
         let build = || super::client().no_proxy().dns_resolver(self.gate.clone()).timeout(TIMEOUT).build();
         let http = self.http.get_or_init(build).as_ref().map_err(ToString::to_string)?;
-        let time = chrono::Utc::now().timestamp();
+        let time = Utc::now().timestamp();
         let signature =
             hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret), format!("{id}.{time}.{body}").as_bytes());
         let request = http
@@ -91,7 +117,7 @@ impl Sender {
             .header("webhook-timestamp", time)
             .header("webhook-signature", format!("v1,{}", BASE64_STANDARD.encode(signature)));
         match request.body(body).send().await {
-            Ok(response) => Ok(response.status().as_u16()),
+            Ok(response) => Ok(Answer::of(&response)),
             Err(error) if error.is_timeout() => Err(format!("no answer within {} s", TIMEOUT.as_secs())),
             Err(error) => Err(excerpt(&anyhow::Error::from(error.without_url()).root_cause().to_string(), 200)),
         }

@@ -6,9 +6,6 @@ mod tls;
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use secrecy::ExposeSecret;
-use sqlx::postgres::PgConnectOptions;
 pub use tls::Tls;
 use tokio::{net::TcpListener, sync::Semaphore};
 use tokio_util::{
@@ -18,23 +15,9 @@ use tokio_util::{
 
 use self::connection::Site;
 use crate::{
-    config::Config,
     http, jobs,
     service::{App, ops::database},
 };
-
-/// The database that the configuration names. None asks for embedded mode.
-pub fn database_options(config: &Config) -> Result<Option<PgConnectOptions>> {
-    anyhow::ensure!(
-        config.secrets.database_url.is_some() || !config.settings.require_database,
-        "STATEHOUSE_DATABASE_URL is not set, and require_database rules out a private PostgreSQL"
-    );
-    let parse = |url: &str| {
-        let options = url.parse().ok().filter(|_| url.starts_with("postgres://") || url.starts_with("postgresql://"));
-        options.context("STATEHOUSE_DATABASE_URL must look like postgres://USER:PASSWORD@HOST/DATABASE")
-    };
-    config.secrets.database_url.as_ref().map(|url| parse(url.expose_secret())).transpose()
-}
 
 /// Serves until `shutdown_delay` after `shutdown` completes, and then until the requests in flight have their answers.
 pub async fn serve(app: Arc<App>, listener: TcpListener, tls: Option<Arc<Tls>>, shutdown: impl Future<Output = ()>) {

@@ -1,8 +1,11 @@
 //! What the use cases work with.
 
+use std::time::Duration;
+
+use ipnet::IpNet;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{identity::windows::Allowances, ops::census::LockCensus, protocol::waiters::Waiters};
+use super::{identity::windows::Windows, ops::census::LockCensus, protocol::waiters::Waiters};
 use crate::{
     authn::Authenticator,
     codec::keys::{PlainKey, SecretsKey},
@@ -28,7 +31,9 @@ pub struct App {
     pub(super) secrets_key: SecretsKey,
     pub(super) sender: Sender,
     pub(super) waiters: Waiters,
-    pub(super) allowances: Allowances,
+    /// By principal, and kind of row.
+    pub(super) allowances: Windows<(String, String)>,
+    pub(super) failed_sign_ins: Windows<IpNet>,
     pub(super) lock_census: LockCensus,
 }
 
@@ -50,7 +55,8 @@ impl App {
             secrets_key: server_key.secrets_key(),
             sender: Sender::new(&settings.webhook_networks),
             waiters: Waiters::default(),
-            allowances: Allowances::default(),
+            allowances: Windows::new(Duration::from_hours(1)),
+            failed_sign_ins: Windows::new(Duration::from_mins(1)),
             lock_census: LockCensus::default(),
             settings,
         }

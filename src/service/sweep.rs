@@ -17,7 +17,7 @@ impl Sweep {
             Ok(value) => return Ok(Some(value)),
             Err(error) => error,
         };
-        if error.code == Code::DatabaseUnavailable && !app.store.is_ready().await {
+        if error.code == Code::DatabaseUnavailable && app.store.check_ready().await.is_err() {
             return Err(error);
         }
         let place = place.to_string();

@@ -2,7 +2,7 @@
 
 use sqlx::{PgExecutor, PgTransaction};
 
-use super::Store;
+use super::{Store, ledger::own_schema};
 use crate::{
     api::audit::AuditEntry,
     authz::ProjectPermit,
@@ -10,15 +10,16 @@ use crate::{
 };
 
 /// One statement that makes a change and its entry, which saves the busiest requests a round trip. `$change` is a
-/// WITH list, whose parameters start at `$11`. The entry is made for each row of its query `changed`.
+/// WITH list, whose parameters start at `$12`. The entry is made for each row of its query `changed`.
 ///
 /// Every change has an entry, so this is also what makes each commit durable on a database set to commit lazily.
 macro_rules! audited {
     ($actor:expr, $scope:expr, $event:expr, $change:tt $(, $parameter:expr)* $(,)?) => {
         sqlx::query!(
             "WITH " + $change + "
-             INSERT INTO audit (request_id, principal, ci_run, address, action, project, workspace, refusal, details, principal_name)
-             SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10 FROM changed
+             INSERT INTO audit (request_id, principal, ci_run, address, action, project, workspace, refusal, details,
+                                principal_name, server_schema)
+             SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11 FROM changed
              WHERE current_setting('synchronous_commit') <> 'off' OR set_config('synchronous_commit', 'on', true) = 'on'",
             $actor.source.request_id,
             $actor.principal,
@@ -30,6 +31,7 @@ macro_rules! audited {
             $event.refusal().map(|code| code.to_string()),
             $event.details(),
             $actor.name,
+            $crate::store::ledger::own_schema() as i16,
             $($parameter),*
         )
     };
@@ -64,8 +66,10 @@ impl Store {
         let (projects, workspaces): (Vec<_>, Vec<_>) = places.into_iter().unzip();
         let mut tx = self.begin().await?;
         let insert = sqlx::query!(
-            "INSERT INTO audit (request_id, principal, ci_run, address, action, project, workspace, details, principal_name)
-             SELECT $1, $2, $3, $4, $5, project, workspace, $6, $9 FROM unnest($7::text[], $8::text[]) place (project, workspace)",
+            "INSERT INTO audit (request_id, principal, ci_run, address, action, project, workspace, details, principal_name,
+                                server_schema)
+             SELECT $1, $2, $3, $4, $5, project, workspace, $6, $9, $10
+             FROM unnest($7::text[], $8::text[]) place (project, workspace)",
             actor.source.request_id,
             actor.principal,
             actor.ci_run(),
@@ -75,6 +79,7 @@ impl Store {
             &projects as _,
             &workspaces as _,
             actor.name,
+            own_schema() as i16,
         );
         insert.execute(&mut *tx).await?;
         commit_as(tx, actor, &Scope::default(), event).await

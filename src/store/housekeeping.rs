@@ -18,7 +18,7 @@ impl Store {
                   exchanged AS (DELETE FROM exchanged_tokens WHERE expires_at < now() - interval '2 days'),
                   signed_in AS (DELETE FROM sign_ins WHERE expires_at < now()),
                   waiters AS (DELETE FROM lock_waiters WHERE holds_until < now() - interval '1 minute'),
-                  delivered AS (DELETE FROM deliveries WHERE status <> 'pending' AND created_at < now() - interval '30 days')
+                  delivered AS (DELETE FROM deliveries WHERE created_at < now() - interval '30 days')
              DELETE FROM visits WHERE visited_at < now() - interval '30 days'"
         );
         delete.execute(&self.pool).await?;

@@ -53,11 +53,11 @@ impl Store {
              ), changed AS (
                  INSERT INTO locks (workspace_id, lock_id, body, principal, ci, credential, session, heartbeat_at, expires_at,
                                     base_version, principal_name)
-                 SELECT w.id, $11, $12, $2, $13, $14, $16, CASE WHEN $16::uuid IS NOT NULL THEN clock_timestamp() END,
-                        CASE WHEN $15 THEN clock_timestamp() + make_interval(secs => plan_lock_seconds) END, w.head, $10
+                 SELECT w.id, $12, $13, $2, $14, $15, $17, CASE WHEN $17::uuid IS NOT NULL THEN clock_timestamp() END,
+                        CASE WHEN $16 THEN clock_timestamp() + make_interval(secs => plan_lock_seconds) END, w.head, $10
                  FROM workspace w, projects p
-                 WHERE p.name = $6 AND (p.plans_block OR NOT $15) AND NOT EXISTS (SELECT FROM lock_waiters WHERE workspace_id = w.id)
-                   AND NOT EXISTS (SELECT FROM locks WHERE workspace_id = w.id AND lock_id = $11)
+                 WHERE p.name = $6 AND (p.plans_block OR NOT $16) AND NOT EXISTS (SELECT FROM lock_waiters WHERE workspace_id = w.id)
+                   AND NOT EXISTS (SELECT FROM locks WHERE workspace_id = w.id AND lock_id = $12)
                  ON CONFLICT (workspace_id) WHERE ended_at IS NULL DO NOTHING RETURNING id
              )",
             body.id,
@@ -81,7 +81,7 @@ impl Store {
             "workspace AS (SELECT id FROM workspaces WHERE project = $6 AND name = $7 FOR NO KEY UPDATE SKIP LOCKED),
              changed AS (
                  UPDATE locks SET ended_at = clock_timestamp(), ending = 'released'
-                 WHERE workspace_id = (SELECT id FROM workspace) AND ended_at IS NULL AND body = $11 AND principal = $2
+                 WHERE workspace_id = (SELECT id FROM workspace) AND ended_at IS NULL AND body = $12 AND principal = $2
                    AND ci->>'run' IS NOT DISTINCT FROM $3 AND coalesce(expires_at > clock_timestamp(), true)
                  RETURNING id
              )",
@@ -171,7 +171,7 @@ impl<A: MayLock> Workspace<'_, A, Edit> {
             scope,
             event,
             "changed AS (
-                 UPDATE locks SET ended_at = clock_timestamp(), ending = $13 WHERE workspace_id = $11 AND id = $12 RETURNING id
+                 UPDATE locks SET ended_at = clock_timestamp(), ending = $14 WHERE workspace_id = $12 AND id = $13 RETURNING id
              )",
             self.status.id,
             lock.key,

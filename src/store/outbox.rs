@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use sqlx::types::Json;
+use sqlx::{PgConnection, types::Json};
 use uuid::Uuid;
 
 use super::{Edit, Store, Workspace, audit, webhooks::unknown};
 use crate::{
-    api::webhook::{Delivery, DeliveryAttempt, PayloadFormat},
+    api::webhook::{Delivery, DeliveryAttempt, PayloadFormat, Reaction},
     authz::{Administer, ProjectPermit, ServerPermit},
-    domain::{error::Result, event::Event, topic::Topic},
+    domain::{error::Result, event::Event, scope::Scope, topic::Topic},
 };
 
 /// A delivery that this server has claimed.
@@ -41,7 +41,8 @@ impl<A> Workspace<'_, A, Edit> {
         // The lock passes over a webhook that is being removed, which would otherwise fail the change.
         let insert = sqlx::query!(
             "INSERT INTO deliveries (webhook_id, event, data)
-             SELECT id, $2, $3 FROM webhooks WHERE project = $1 AND (events = '{}' OR $2 = ANY(events)) AND $4 ~ pattern FOR KEY SHARE",
+             SELECT id, $2, $3 FROM webhooks WHERE project = $1 AND (events = '{}' OR $2 = ANY(events)) AND $4 ~ pattern
+               AND disabled_at IS NULL FOR KEY SHARE",
             target.project.as_str(),
             topic.to_string(),
             data,
@@ -68,7 +69,8 @@ impl Store {
                    SELECT due.id FROM webhooks idle, LATERAL (
                        SELECT id, next_attempt_at FROM deliveries WHERE webhook_id = idle.id AND next_attempt_at <= now()
                        ORDER BY next_attempt_at LIMIT 1 FOR UPDATE SKIP LOCKED
-                   ) due WHERE idle.id <> ALL($1) ORDER BY due.next_attempt_at LIMIT $2
+                   ) due WHERE idle.id <> ALL($1) AND coalesce(idle.paused_until <= now(), true)
+                   ORDER BY due.next_attempt_at LIMIT $2
                ))
                RETURNING h.id AS webhook, h.format AS "format: PayloadFormat", h.sealed, to_jsonb(d) AS "delivery!: Json<Delivery>""#,
             busy,
@@ -104,7 +106,17 @@ impl Store {
     }
 
     /// None if it is recorded already, or its webhook is gone.
-    pub async fn record_attempt(&self, delivery: &Delivery, attempt: &DeliveryAttempt) -> Result<Option<Delivery>> {
+    pub async fn record_attempt(
+        &self,
+        permit: &ServerPermit,
+        Outgoing { webhook, delivery, .. }: &Outgoing,
+        attempt: &DeliveryAttempt,
+    ) -> Result<Option<Delivery>> {
+        let mut tx = self.begin().await?;
+        // First, since a removal too locks the webhook before its deliveries.
+        if let Some(reaction) = delivery.reaction(attempt) {
+            react(&mut tx, permit, *webhook, reaction).await?;
+        }
         let (status, wait) = delivery.after(attempt);
         let update = sqlx::query_scalar!(
             r#"UPDATE deliveries d SET attempts = attempts || $2::jsonb, status = $3, next_attempt_at = now() + make_interval(secs => $4)
@@ -115,6 +127,38 @@ impl Store {
             wait.map(|wait| wait.as_secs_f64()),
             delivery.attempts.len() as i32,
         );
-        Ok(update.fetch_optional(&self.pool).await?.map(|delivery| delivery.0))
+        let Some(Json(recorded)) = update.fetch_optional(&mut *tx).await? else { return Ok(None) };
+        tx.commit().await?;
+        Ok(Some(recorded))
     }
+}
+
+async fn react(db: &mut PgConnection, permit: &ServerPermit, id: Uuid, reaction: Reaction) -> Result<()> {
+    let pause = if let Reaction::Pause(pause) = reaction { Some(pause.as_secs_f64()) } else { None };
+    let update = sqlx::query!(
+        r#"WITH before AS (SELECT id, disabled_at FROM webhooks WHERE id = $1 FOR NO KEY UPDATE)
+           UPDATE webhooks h SET
+               disabled_at = CASE WHEN $2 THEN coalesce(h.disabled_at, now()) WHEN NOT $3 THEN h.disabled_at END,
+               paused_until = CASE WHEN NOT $3 THEN greatest(paused_until, now() + make_interval(secs => $4)) END
+           FROM before WHERE h.id = before.id RETURNING project, before.disabled_at IS NOT NULL AS "was_disabled!""#,
+        id,
+        reaction == Reaction::Disable,
+        reaction == Reaction::Resume,
+        pause,
+    );
+    let Some(webhook) = update.fetch_optional(&mut *db).await? else { return Ok(()) };
+    let event = match (reaction, webhook.was_disabled) {
+        (Reaction::Disable, false) => {
+            let give_up = sqlx::query!(
+                "UPDATE deliveries SET status = 'failed', next_attempt_at = NULL
+                 WHERE webhook_id = $1 AND next_attempt_at IS NOT NULL",
+                id,
+            );
+            give_up.execute(&mut *db).await?;
+            Event::WebhookDisable { id }
+        }
+        (Reaction::Resume, true) => Event::WebhookEnable { id },
+        _ => return Ok(()),
+    };
+    audit::insert(db, permit.actor(), &Scope { project: Some(webhook.project.parse()?), workspace: None }, event).await
 }

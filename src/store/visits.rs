@@ -28,10 +28,10 @@ impl<A: MayRead> Workspace<'_, A, View> {
             event,
             "visit AS (
                  INSERT INTO visits (workspace_id, principal, read_version, refused_since_read)
-                 SELECT id, $2, $12, false FROM workspaces WHERE id = $11 FOR KEY SHARE NOWAIT
+                 SELECT id, $2, $13, false FROM workspaces WHERE id = $12 FOR KEY SHARE NOWAIT
                  ON CONFLICT (workspace_id, principal) DO UPDATE
-                 SET read_version = greatest(visits.read_version, $12), refused_since_read = false, visited_at = now()
-             ), changed AS (SELECT WHERE $13)",
+                 SET read_version = greatest(visits.read_version, $13), refused_since_read = false, visited_at = now()
+             ), changed AS (SELECT WHERE $14)",
             self.status.id,
             version,
             is_audited,

@@ -6,6 +6,7 @@ use uuid::Uuid;
 use super::{
     Store, audit,
     errors::{missing_object, unavailable},
+    fitness::Unfit,
 };
 use crate::{
     authz::Permit,
@@ -132,9 +133,9 @@ pub(super) async fn status<A>(db: &mut PgConnection, permit: &Permit<A>) -> Resu
         permit.actor().principal,
     );
     let row = row.fetch_optional(db).await?.ok_or_else(|| permit.unknown_project())?;
-    // A standby may lag, and would answer "no state" for one that exists.
+    // A pooler can move a connection to a standby after the pool has checked it.
     if row.is_standby {
-        return Err(unavailable("it is a standby"));
+        return Err(unavailable(Unfit::Standby));
     }
     let head = |version| {
         Some(Head {

@@ -14,7 +14,7 @@ use prometheus_client::{
 };
 use strum::VariantArray;
 
-use crate::domain::error::Code;
+use crate::domain::error::{Code, Error};
 
 type Labels = Vec<(&'static str, String)>;
 
@@ -28,6 +28,7 @@ pub struct Metrics {
     memory_reserved: Family<Labels, Gauge>,
     job_rounds: Family<Labels, Counter>,
     job_successes: Family<Labels, Gauge>,
+    disk_full: Counter,
     pub versions: Counter,
     pub unaudited_refusals: Counter,
     pub held_locks: Gauge,
@@ -64,6 +65,7 @@ impl Default for Metrics {
             memory_reserved: Family::default(),
             job_rounds: Family::default(),
             job_successes: Family::default(),
+            disk_full: Counter::default(),
             versions: Counter::default(),
             unaudited_refusals: Counter::default(),
             held_locks: Gauge::default(),
@@ -81,6 +83,7 @@ impl Default for Metrics {
         it.registry.register("held_locks", "Locks held, on all replicas", it.held_locks.clone());
         it.registry.register("stale_locks", "Locks older than stale_lock_age", it.stale_locks.clone());
         it.registry.register("database_up", "Whether the last count of locks succeeded", it.database_up.clone());
+        it.registry.register("database_disk_full", "Requests that failed for lack of disk", it.disk_full.clone());
         it.registry.register("job_rounds", "Rounds of each background job", it.job_rounds.clone());
         it.registry.register(
             "job_last_success_timestamp_seconds",
@@ -107,8 +110,11 @@ impl Metrics {
         self.refused_writes.get_or_create(&vec![("code", code.to_string())]).inc();
     }
 
-    pub fn error(&self, code: Code) {
-        self.errors.get_or_create(&vec![("code", code.to_string())]).inc();
+    pub fn error(&self, error: &Error) {
+        self.errors.get_or_create(&vec![("code", error.code.to_string())]).inc();
+        if error.is_disk_full() {
+            self.disk_full.inc();
+        }
     }
 
     pub fn memory(&self, lane: &'static str, size: usize, reserved: usize) {

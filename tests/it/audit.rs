@@ -3,10 +3,13 @@
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use statehouse::domain::event::{AuditAction, AuditKind};
+use statehouse::{
+    domain::event::{AuditAction, AuditKind},
+    service::ops::housekeeping::prune_audit,
+};
 use strum::VariantArray;
 
-use crate::support::{Caller, Cli, Server, issuer::Issuer, states::*, visitor::Visitor};
+use crate::support::{Caller, Cli, Server, eventually, issuer::Issuer, states::*, visitor::Visitor};
 
 async fn actions(caller: &Caller, query: &str) -> Vec<String> {
     let page = caller.get(&format!("/api/v1/audit?{query}")).await.expect(200).json();
@@ -151,8 +154,8 @@ async fn a_filter_that_can_match_nothing_says_so() {
     for (flag, value, words) in [
         ("--action", "read", "use --kind read"),
         ("--action", "state.wrote", "There is no action state.wrote"),
-        ("--workspace", "nope", "was ever named nope"),
-        ("--project", "nope", "No project was ever named nope"),
+        ("--workspace", "nope", "is or was named nope"),
+        ("--project", "nope", "No project in the trail is or was named nope"),
         ("--principal", "adm%", "No principal or person adm%"),
     ] {
         assert!(!cli.run(&["audit", flag, value]).await.saying(words).stdout.contains("None."));
@@ -180,4 +183,27 @@ async fn a_person_is_named_beside_their_subject() {
         let found = cli.run(&["audit", "--json", "--principal", filter]).await.json();
         assert_eq!(found["items"].as_array().unwrap().len(), 3, "{filter}");
     }
+}
+
+#[tokio::test]
+async fn retention_is_off_by_default_and_a_cut_trail_says_so() {
+    let server = Server::start().await;
+    server.admin.write("old", state(1, "x")).await.expect(200);
+    let many = "INSERT INTO audit (request_id, principal, action, details)
+                SELECT gen_random_uuid(), 'admin', 'state.read', '{}' FROM generate_series(1, 10500)";
+    server.database.execute(&format!("{many}; UPDATE audit SET at = at - interval '40 days'")).await;
+    server.admin.write("new", state(1, "x")).await.expect(200);
+    server.database.execute("UPDATE audit SET at = at - interval '29 days' WHERE workspace = 'new'").await;
+    prune_audit(&server.app).await.unwrap();
+    assert_eq!(server.database.count("audit").await, 10_503);
+
+    let _pruning = Server::on(server.database.clone(), Server::config(&["--audit-retention=30d"])).await;
+    eventually("both batches are removed", async || server.database.count("audit").await == 3).await;
+    assert_eq!(actions(&server.admin, "").await, ["audit.prune", "audit.prune", "state.write"]);
+    assert_eq!(server.database.number("SELECT sum((details->>'entries')::int) FROM audit").await, 10_502);
+    let cli = Cli::of(&server.admin);
+    cli.run(&["audit", "--workspace", "old"]).await.saying("have been removed (audit_retention)");
+    assert!(!cli.run(&["audit", "--since", "1d"]).await.success().stdout.contains("audit_retention"));
+    server.admin.read("old").await.serves(state(1, "x"));
+    cli.run(&["serve", "--audit-retention=6m"]).await.failure("a day or more");
 }

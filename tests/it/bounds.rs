@@ -121,7 +121,7 @@ async fn a_repair_reserves_for_the_states_that_it_loads_and_no_others() {
 #[tokio::test]
 async fn an_edit_whose_connection_is_gone_does_not_hold_up_the_next() {
     let server = Server::start().await;
-    let store = Store::new(server.database.options(), server.app.limits());
+    let store = Store::new(server.database.address(), server.app.limits());
     let permit = ServerPermit::system().on("acme/w".parse().unwrap());
     let _stalled = store.edit(&permit).await.unwrap();
     let sessions = "pg_stat_activity WHERE datname = current_database() AND backend_xid IS NOT NULL";
@@ -227,7 +227,7 @@ async fn one_transaction_changes_two_workspaces_or_neither_in_any_order() {
     let [a, b] = ["acme/a", "acme/b"].map(|name| system.on(name.parse().unwrap()));
     let freeze_both = async |first, second, reason: String, commits: bool| {
         // A store of its own stands for another replica.
-        let store = Store::new(server.database.options(), server.app.limits());
+        let store = Store::new(server.database.address(), server.app.limits());
         let mut workspace = store.edit_together(first, &[second]).await.unwrap();
         workspace.set_freeze(Some(&reason)).await.unwrap();
         workspace.record(Event::WorkspaceFreeze { reason: reason.clone() }).await.unwrap();

@@ -39,18 +39,23 @@ async fn access_that_is_likely_not_meant_is_warned_of() {
     let warning = async |line: &str| cli.run(&line.split(' ').collect::<Vec<_>>()).await.success().stderr;
     let grant = "grant add acme --issuer ci";
     for who in [
-        "--subject repo:acme/infra:pull_request",
+        "--subject repo:acme@1/infra@2:pull_request",
         "--github acme/infra --pull-requests",
         "--gitlab acme/infra --any-ref",
     ] {
         assert!(warning(&format!("{grant} {who} --role writer")).await.contains("no one has reviewed"), "{who}");
         assert_eq!(warning(&format!("{grant} {who} --role planner")).await, "", "{who}");
     }
+    for (who, words) in
+        [("--subject repo:acme/**", "carries IDs"), ("--gitlab acme/infra --environment prod", "GitLab CE")]
+    {
+        assert!(warning(&format!("{grant} {who} --role planner")).await.contains(words), "{who}");
+    }
     assert_eq!(
         warning(&format!("{grant} --github acme/infra --branch main --role writer --workspaces acme-eu/**")).await,
         ""
     );
-    assert_eq!(warning("grant list acme").await.lines().count(), 3);
+    assert_eq!(warning("grant list acme").await.lines().count(), 5);
     let page = Visitor::sign_in(&server.admin).await.get("/ui/projects/acme/grants").await.text();
     assert_eq!(page.matches("no one has reviewed").count(), 3);
 

@@ -63,17 +63,16 @@ async fn a_careless_installation_is_found_out() {
     std::fs::write(cli.home().join("config.toml"), issuer).unwrap();
     let cli = cli.env("STATEHOUSE_OTHER_MASTER_KEYS", MASTER_KEY);
     let output = cli.run(&["doctor", "--json", "--config=config.toml"]).await.failure("checks failed");
+    assert_eq!(named(&output, "failed"), ["clock", "issuer ci"]);
     // The tests' cluster runs without fsync.
-    assert_eq!(named(&output, "failed"), ["fsync", "clock", "issuer ci"]);
-    assert_eq!(named(&output, "warning"), ["synchronous_commit", "keys", "public URL"]);
+    assert_eq!(named(&output, "warning"), ["fsync", "synchronous_commit", "keys", "public URL"]);
 }
 
 #[tokio::test]
 async fn embedded_mode_is_sound() {
     let dir = DataDir::named("data");
-    let mut process = Launch::embedded(&dir).start().await;
+    let process = Launch::embedded(&dir).start().await;
     let cli = Cli::of(&dir.admin(&process)).env("STATEHOUSE_POSTGRES_BIN", std::env::var("TEST_POSTGRES_BIN").unwrap());
-    process.stop().await;
     let output = cli.run(&["doctor", "--json", "--data-dir", &path_text(&dir.path)]).await.success();
-    assert_eq!(named(&output, "ok"), ["fsync", "full_page_writes", "synchronous_commit", "clock", "keys"]);
+    assert_eq!(named(&output, "ok"), ["schema", "fsync", "full_page_writes", "synchronous_commit", "clock", "keys"]);
 }

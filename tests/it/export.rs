@@ -112,7 +112,6 @@ async fn an_embedded_folder_is_opened_but_never_created() {
 
     let mut process = Launch::embedded(&dir).start().await;
     dir.admin(&process).send("POST", "/state/default/w", state(1, "kept")).await.expect(200);
-    cli.run(&export).await.failure("another server is using");
     process.stop().await;
 
     fs::remove_file(dir.path.join("admin-token")).unwrap();

@@ -133,9 +133,9 @@ async fn an_apply_succeeds_amid_floods_under_a_memory_cap() {
                 noisy.request("POST", "/state/acme/w").header("content-encoding", "gzip").body(bomb.clone());
             Reply::to(inflating).await.refused(413, "too_large");
             noisy.write("taken", state(1, &filler(round, 64 << 10))).await.refused(409, "serial_conflict");
-            for guess in 0..10 {
-                noisy.with_token(&format!("{}{guess}", noisy.token)).read("w").await.expect(401);
-            }
+            let guess = async |n| noisy.with_token(&format!("{}{n}", noisy.token)).read("w").await.status;
+            let answers = join_all((0..10).map(guess)).await;
+            assert!(answers.iter().all(|status| [401, 429].contains(status)), "{answers:?}");
         }
     };
     let apply = async {

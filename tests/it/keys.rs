@@ -23,7 +23,7 @@ fn operator(database: &Database, current: &str, others: &str) -> Cli {
 }
 
 async fn refusal(database: &Database, config: Config) -> String {
-    format!("{:#}", prepare(config, database.options()).await.err().expect("a refusal"))
+    format!("{:#}", prepare(config, database.address()).await.err().expect("a refusal"))
 }
 
 #[tokio::test]
@@ -165,6 +165,14 @@ async fn the_key_moves_into_vault_whose_absence_loses_nothing() {
     brief.admin.write("w", state(2, "two")).await.expect(200);
     brief.admin.write("new", state(1, "new")).await.expect(200);
     cli.run(&["verify"]).await.saying("Versions checked: 3.");
+
+    // A Vault that has not yet seen a rotation is in the same position.
+    let too_new = "overlay(wrapped PLACING 'vault:v9' FROM 1)";
+    database
+        .execute(&format!("UPDATE data_keys SET wrapped = {too_new} WHERE id IN (SELECT id FROM workspaces)"))
+        .await;
+    long.admin.read("w").await.refused(503, "key_unavailable");
+    cli.run(&["verify"]).await.failure("version is too new");
 
     let servers_own = "(SELECT wrapped FROM data_keys ORDER BY id LIMIT 1)";
     for wrapped in [servers_own, "'junk'", "'vault:v2:AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA'"] {

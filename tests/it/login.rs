@@ -1,6 +1,16 @@
 //! `login` and `logout` against a real provider, and where commands find their credential.
 
-use std::{collections::HashMap, fs, os::unix::fs::PermissionsExt, path::PathBuf, process::Stdio};
+use std::{
+    collections::HashMap,
+    fs,
+    os::unix::fs::PermissionsExt,
+    path::PathBuf,
+    process::Stdio,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
 
 use axum::{
     Json, Router,
@@ -178,11 +188,16 @@ async fn the_issuer_must_be_clear_and_its_token_accepted() {
     cli.run(&["whoami"]).await.failure("there is no credential");
 }
 
-/// Stands in for a runner's token service, which mints a token for the audience asked for.
+/// Stands in for a runner's token service, which mints a token for the audience asked for. Two calls in three fail.
 async fn in_github_actions(cli: &Cli, issuer: &Issuer) -> Cli {
     let mint = |audience| (audience, issuer.token(json!({ "sub": "github", "aud": audience })));
     let tokens = HashMap::from(["statehouse", "elsewhere"].map(mint));
+    let calls = Arc::new(AtomicUsize::new(0));
     let answer = async move |headers: HeaderMap, Query(query): Query<HashMap<String, String>>| {
+        let troubles = [StatusCode::BAD_GATEWAY, StatusCode::TOO_MANY_REQUESTS];
+        if let Some(trouble) = troubles.get(calls.fetch_add(1, Ordering::SeqCst) % 3) {
+            return Err(*trouble);
+        }
         let allowed = headers["authorization"] == "Bearer job-secret" && query["api-version"] == "2.0";
         allowed.then(|| Json(json!({ "value": tokens[&*query["audience"]] }))).ok_or(StatusCode::FORBIDDEN)
     };

@@ -111,3 +111,19 @@ async fn require_database_rules_out_embedded_mode() {
         .await;
     assert!(!dir.path.exists());
 }
+
+#[tokio::test]
+async fn a_full_disk_is_named_and_counted() {
+    let server = Server::start_with(&["--database-wait=300ms"]).await;
+    server.admin.write("w", state(1, "x")).await.expect(200);
+    let fill = "CREATE FUNCTION no_space() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
+                CREATE TRIGGER no_space BEFORE INSERT ON audit FOR EACH ROW EXECUTE FUNCTION no_space()";
+    server.database.execute(fill).await;
+    for reply in [server.admin.write("w", state(2, "x")).await, server.admin.lock("w", "a").await] {
+        reply.refused(503, "database_unavailable").saying("disk is full");
+    }
+    assert!(server.admin.get("/metrics").await.text().contains("\nstatehouse_database_disk_full_total 2\n"));
+
+    server.database.execute("DROP FUNCTION no_space CASCADE").await;
+    server.admin.write("w", state(2, "x")).await.expect(200);
+}

@@ -4,14 +4,14 @@ use std::{fs, process::Stdio};
 
 use tokio::process::Command;
 
-use crate::support::{Server, eventually, pki::Pki, programs, states::*};
+use crate::support::{Reply, Server, eventually, pki::Pki, programs, states::*, visitor::Visitor};
 
 const EXAMPLE: &str = include_str!("../../deploy/nginx/statehouse.conf");
 
 #[tokio::test]
 async fn the_example_passes_lock_large_bodies_and_encoded_slashes() {
     let Some(program) = programs::find("nginx") else { return };
-    let (server, pki) = (Server::start().await, Pki::new());
+    let (server, pki) = (Server::start_with(&["--trusted-proxies=127.0.0.1"]).await, Pki::new());
     let folder = pki.path("").display().to_string();
     let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
     let site = EXAMPLE
@@ -42,4 +42,11 @@ async fn the_example_passes_lock_large_bodies_and_encoded_slashes() {
     // The REST API takes a name as one segment, so this fails if the slash is decoded.
     proxied.look("prod%2Feu/versions").await.expect(200);
     proxied.get("/metrics").await.expect(403);
+
+    let signed_in = Visitor::try_sign_in(&proxied, "/ui").await;
+    assert!(signed_in.headers["set-cookie"].to_str().unwrap().contains("; Secure"), "{signed_in:?}");
+    // Here the client is on loopback too, and so passes for one more proxy.
+    let request = proxied.request("GET", "/state/acme/prod/eu").header("x-forwarded-for", "192.0.2.7");
+    Reply::to(request).await.expect(200);
+    assert_eq!(server.database.texts("SELECT address FROM audit ORDER BY id DESC LIMIT 1").await, ["192.0.2.7"]);
 }

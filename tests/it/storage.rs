@@ -81,7 +81,7 @@ async fn a_write_never_builds_on_a_damaged_object() {
 #[tokio::test]
 async fn a_server_refuses_the_wrong_key_and_a_newer_schema() {
     let server = Server::start().await;
-    let refusal = async |config| prepare(config, server.database.options()).await.err().expect("a refusal").to_string();
+    let refusal = async |config| prepare(config, server.database.address()).await.err().expect("a refusal").to_string();
     let mut config = Server::config(&[]);
     config.secrets.master_key = Some(MasterKey::generate().into());
     assert!(refusal(config).await.contains("wrong master key"));

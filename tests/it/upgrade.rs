@@ -6,8 +6,7 @@ use crate::support::{Cli, Database, Server, eventually, states::*};
 
 /// The fixture of schema 7, changed by `sql` before it is migrated.
 async fn upgraded(sql: &str) -> Server {
-    let database = Database::create().await;
-    database.execute(include_str!("../fixtures/0.1.0.sql")).await;
+    let database = Database::of_first_release().await;
     database.execute(sql).await;
     Server::on(database, Server::config(&[])).await
 }

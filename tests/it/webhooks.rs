@@ -6,6 +6,7 @@ use crate::support::{
     Caller, Cli, Database, Launch, Server, eventually,
     receiver::{ALLOW_LOOPBACK, HANG, Receiver},
     states::*,
+    visitor::Visitor,
 };
 
 const WEBHOOKS: &str = "/api/v1/projects/acme/webhooks";
@@ -200,4 +201,67 @@ async fn slack_gets_plain_text_and_the_commands_work() {
     }
     cli.run(&["webhook", "remove", "acme", id, "--yes"]).await.success();
     cli.run(&["webhook", "list", "acme"]).await.saying("None.");
+}
+
+#[tokio::test]
+async fn a_receiver_that_is_gone_disables_its_webhook_until_it_accepts_a_test() {
+    let (server, receiver) = (Server::start_with(&[ALLOW_LOOPBACK]).await, Receiver::start().await);
+    let (admin, webhook) = (&server.admin, receiver.subscribe(&server.admin, json!({})).await);
+    let (cli, id) = (Cli::of(admin), webhook["id"].as_str().unwrap());
+    for (serial, status) in [(1, 500), (2, 410)] {
+        receiver.answer(status);
+        admin.write("w", boxes(serial, 1)).await.expect(200);
+        eventually("it is tried", async || server.database.count("deliveries WHERE attempts = '[]'").await == 0).await;
+    }
+    admin.write("w", boxes(3, 1)).await.expect(200);
+    assert_eq!(admin.get(&path(&webhook, "/deliveries")).await.each("status"), json!(["failed", "failed"]));
+    cli.run(&["webhook", "test", "acme", id]).await.failure("not accepted");
+    assert!(cli.run(&["webhook", "list", "acme"]).await.success().stderr.contains("answered 410"));
+    assert!(Visitor::sign_in(admin).await.get("/ui/projects/acme/webhooks").await.text().contains("answered 410"));
+
+    receiver.answer(204);
+    cli.run(&["webhook", "test", "acme", id]).await.success();
+    assert_eq!(cli.run(&["webhook", "list", "acme"]).await.success().stderr, "");
+    admin.write("w", boxes(4, 1)).await.expect(200);
+    let delivery = after_attempts(admin, &webhook, 1).await;
+    assert_eq!([&delivery["status"], &delivery["data"]["version"]], [&json!("delivered"), &json!(4)]);
+    let actions = admin.get("/api/v1/audit?action=webhook&project=acme").await.each("action");
+    assert_eq!(actions, json!(["webhook.enable", "webhook.test", "webhook.test", "webhook.disable", "webhook.create"]));
+}
+
+#[tokio::test]
+async fn retry_after_holds_back_all_of_a_webhooks_events() {
+    let in_two_hours = (chrono::Utc::now() + chrono::Duration::hours(2)).format("%a, %d %b %Y %T GMT").to_string();
+    for (status, wait, hours) in [(429, "3600", 1), (503, &in_two_hours, 2), (429, "999999999999", 24)] {
+        let server = Server::start_with(&[ALLOW_LOOPBACK]).await;
+        let (busy, other) = (Receiver::start().await, Receiver::start().await);
+        let (admin, webhook) = (&server.admin, busy.subscribe(&server.admin, json!({})).await);
+        other.subscribe(admin, json!({})).await;
+        busy.answer_retry_after(status, wait);
+        admin.write("w", boxes(1, 1)).await.expect(200);
+        after_attempts(admin, &webhook, 1).await;
+        for end in ["max(next_attempt_at) FROM deliveries", "max(paused_until) FROM webhooks"] {
+            let left = format!("SELECT round(extract(epoch FROM (SELECT {end}) - now()) / 3600)::bigint");
+            assert_eq!(server.database.number(&left).await, hours, "{wait}");
+        }
+
+        // The other webhook's events show that deliveries have been looked for since.
+        for serial in [2, 3] {
+            admin.write("w", boxes(serial, 1)).await.expect(200);
+            other.calls(serial as usize).await;
+        }
+        assert_eq!(busy.calls(1).await.len(), 1);
+        busy.answer(204);
+        server.database.execute("UPDATE webhooks SET paused_until = now()").await;
+        busy.calls(3).await;
+    }
+}
+
+#[tokio::test]
+async fn too_many_requests_without_a_time_pause_a_webhook_too() {
+    let (server, receiver) = (Server::start_with(&[ALLOW_LOOPBACK]).await, Receiver::start().await);
+    let webhook = receiver.subscribe(&server.admin, json!({})).await;
+    receiver.answer_retry_after(429, "soon");
+    server.admin.call("POST", &path(&webhook, "/test"), json!({})).await.expect(200);
+    assert_eq!(server.database.count("webhooks WHERE paused_until > created_at + interval '4 s'").await, 1);
 }

@@ -80,6 +80,14 @@ function build(issuer) {
       },
     },
   });
+  // Okta refuses a client that sends Basic credentials and names itself in the body too.
+  provider.use(async (context, next) => {
+    await next();
+    if (context.get("authorization").startsWith("Basic ") && context.oidc?.body?.client_id) {
+      context.status = 400;
+      context.body = { error: "invalid_request", error_description: "the client is named twice" };
+    }
+  });
   return provider.callback();
 }
 

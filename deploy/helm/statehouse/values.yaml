@@ -23,6 +23,9 @@ extraEnv: []
 extraVolumes: []
 extraVolumeMounts: []
 
+# For an issuer whose token_file or ca_file is the pod's own, as in the Kubernetes recipe.
+automountServiceAccountToken: false
+
 # Above memory_budget and cache_size together.
 resources:
   requests: {cpu: 250m, memory: 1Gi}
@@ -38,3 +41,5 @@ ingress:
   host: ""
   tlsSecret: ""
   annotations: {}
+  # The networks of the controller's pods, such as [10.244.0.0/16]. Without them, every client has its address.
+  trustedProxies: []

@@ -9,10 +9,13 @@ use crate::{
     cli::{context::Context, output::table},
     client::TlsFiles,
     config::{Config, ConfigFile, Settings, state_size},
-    service::ops::doctor::{
-        self,
-        check::{Check, Grade},
-        proxy,
+    service::ops::{
+        database::{self, OlderSchema},
+        doctor::{
+            self,
+            check::{Check, Grade},
+            proxy,
+        },
     },
 };
 
@@ -33,8 +36,11 @@ pub async fn run(context: &Context, args: Args, file: &ConfigFile) -> Result<()>
     let mut checks = Vec::new();
     if !args.proxy_only {
         let config = Config::new(args.settings.clone(), file)?;
-        let examined =
-            with_app(config, async |app| doctor::examine(app, &ServerPermit::system()).await.map_err(with_cause));
+        let examined = with_app(config, OlderSchema::Leave, async |app| {
+            let schema = doctor::upgrade(database::schema(app).await?);
+            let others = doctor::examine(app, &ServerPermit::system()).await.map_err(with_cause)?;
+            Ok([schema].into_iter().chain(others).collect())
+        });
         checks = examined.await.unwrap_or_else(|error| vec![Grade::Failed.on("start", format!("{error:#}"))]);
     }
     match &args.settings.public_url {

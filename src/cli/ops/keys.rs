@@ -15,7 +15,10 @@ use crate::{
     domain::{error::Code, text::printable},
     service::{
         App,
-        ops::keys::{self, KeyStatus},
+        ops::{
+            database::OlderSchema,
+            keys::{self, KeyStatus},
+        },
     },
 };
 
@@ -55,12 +58,14 @@ pub async fn run(context: &Context, command: Command, file: &ConfigFile) -> Resu
             let key = MasterKey::generate();
             context.print(&json!({ "master_key": key }), |_| key.clone())
         }
-        Command::Status(settings) => with_app(config(settings)?, async |app| status(context, app).await).await,
+        Command::Status(settings) => {
+            with_app(config(settings)?, OlderSchema::Leave, async |app| status(context, app).await).await
+        }
         Command::Rotate { all, settings } => {
-            with_app(config(settings)?, async |app| rotate(context, app, all).await).await
+            with_app(config(settings)?, OlderSchema::Migrate, async |app| rotate(context, app, all).await).await
         }
         Command::Retire { id, settings } => {
-            with_app(config(settings)?, async |app| retire(context, app, &id).await).await
+            with_app(config(settings)?, OlderSchema::Migrate, async |app| retire(context, app, &id).await).await
         }
     }
 }

@@ -1,17 +1,19 @@
-//! Opens the database for a command that works with no server running.
+//! Opens the database for a command that needs no server.
 
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, ensure};
-use sqlx::postgres::PgConnectOptions;
+use anyhow::{Result, anyhow};
+use tracing::Level;
 
 use crate::{
-    authn::new_token,
-    config::Config,
+    config::{Config, DatabaseAddress, Settings},
     domain::{error::Error, text::printable},
-    embedded::{Cluster, Embedded, data_dir},
-    server,
-    service::{App, ops::database},
+    embedded::{Visit, use_saved_master_key},
+    service::{
+        App,
+        ops::database::{self, OlderSchema},
+    },
+    telemetry::start_logging,
 };
 
 /// For `#[command(mut_args = …)]`: such a command takes all of `serve`'s settings, so that one file serves both,
@@ -22,22 +24,28 @@ pub fn hide_serving_flags(arg: clap::Arg) -> clap::Arg {
     if arg.get_env().is_some() && !finds_database { arg.hide(true) } else { arg }
 }
 
+/// So that a command that waits says what for.
+pub fn log_warnings(settings: &Settings) {
+    start_logging(settings.log_format, settings.log_level.min(Level::WARN));
+}
+
 /// Runs `work` on the database that `serve` would use. It creates no cluster, no key and no first schema.
-pub async fn with_app<T>(mut config: Config, work: impl AsyncFnOnce(&Arc<App>) -> Result<T>) -> Result<T> {
-    if let Some(database) = server::database_options(&config)? {
-        return on_database(config, database, work).await;
+pub async fn with_app<T>(
+    mut config: Config,
+    older: OlderSchema,
+    work: impl AsyncFnOnce(&Arc<App>) -> Result<T>,
+) -> Result<T> {
+    log_warnings(&config.settings);
+    if let Some(database) = config.database()? {
+        return on_database(config, database, older, work).await;
     }
-    let dir = data_dir(&config)?;
-    ensure!(
-        Cluster::exists_in(&dir),
-        "there is no database in {}: pass --data-dir, or set STATEHOUSE_DATABASE_URL",
-        dir.display()
-    );
-    // Nothing is served, and without a token embedded mode would save a new one.
-    config.secrets.admin_token = Some(new_token().into());
-    let mut embedded = Embedded::start(&mut config).await?;
-    let outcome = on_database(config, embedded.cluster.options(), work).await;
-    embedded.cluster.stop().await;
+    let visit = Visit::begin(&config.settings).await?;
+    let outcome = async {
+        use_saved_master_key(&mut config)?;
+        on_database(config, visit.address(), older, work).await
+    };
+    let outcome = outcome.await;
+    visit.end().await;
     outcome
 }
 
@@ -46,16 +54,13 @@ pub fn with_cause(error: Error) -> anyhow::Error {
     anyhow!(printable(&error.report()))
 }
 
-async fn on_database<T>(
+pub async fn on_database<T>(
     config: Config,
-    database: PgConnectOptions,
+    database: DatabaseAddress,
+    older: OlderSchema,
     work: impl AsyncFnOnce(&Arc<App>) -> Result<T>,
 ) -> Result<T> {
-    ensure!(
-        database::has_been_served(database.clone(), &config.settings.limits).await?,
-        "no Statehouse server has used this database; check STATEHOUSE_DATABASE_URL"
-    );
-    let app = database::prepare(config, database).await?;
+    let app = database::open(config, database, older).await?;
     let outcome = work(&app).await;
     database::close(&app).await;
     outcome

@@ -1,4 +1,4 @@
-//! `serve` and `migrate`.
+//! `serve`.
 
 use std::net::SocketAddr;
 
@@ -13,7 +13,7 @@ use crate::{
     cli::output::say,
     config::Config,
     domain::text::shell_word,
-    embedded::Embedded,
+    embedded::{Embedded, IfLost},
     server,
     service::{estate::projects::create_first_project, ops::database},
     telemetry::start_logging,
@@ -49,7 +49,7 @@ pub async fn serve(mut config: Config) -> Result<()> {
     let listener = TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen} (--listen)"))?;
     let address = listener.local_addr()?;
 
-    if let Some(database) = server::database_options(&config)? {
+    if let Some(database) = config.database()? {
         let app = tokio::select! {
             app = database::prepare(config, database) => app?,
             () = &mut stop => return Ok(()),
@@ -59,9 +59,9 @@ pub async fn serve(mut config: Config) -> Result<()> {
         return Ok(());
     }
 
-    let mut embedded = Embedded::start(&mut config).await?;
+    let mut embedded = Embedded::start(&mut config, IfLost::Refuse).await?;
     let outcome = async {
-        let app = database::prepare(config, embedded.cluster.options()).await?;
+        let app = database::prepare(config, embedded.cluster.address()).await?;
         create_first_project(&app, &ServerPermit::system()).await.map_err(|error| anyhow!(error.report()))?;
         tracing::info!(%address, "listening");
         say(&first_steps(
@@ -106,18 +106,4 @@ For a first apply, paste this into another terminal:
   tf=$(command -v tofu || command -v terraform); "$tf" init && "$tf" apply -auto-approve
 "#
     ))
-}
-
-pub async fn migrate(mut config: Config) -> Result<()> {
-    start_logging(config.settings.log_format, config.settings.log_level);
-    match server::database_options(&config)? {
-        Some(database) => database::migrate(database, &config.settings.limits).await?,
-        None => {
-            let mut embedded = Embedded::start(&mut config).await?;
-            let outcome = database::migrate(embedded.cluster.options(), &config.settings.limits).await;
-            embedded.cluster.stop().await;
-            outcome?;
-        }
-    }
-    say("The schema is up to date.")
 }

@@ -13,12 +13,15 @@ use crate::{
     domain::error,
     service::{
         App,
-        ops::verify::{self, Damage, Findings},
+        ops::{
+            database::OlderSchema,
+            verify::{self, Damage, Findings},
+        },
     },
 };
 
 pub async fn run(context: &Context, config: Config) -> Result<()> {
-    let findings = with_app(config, async |app| check_all(app).await.map_err(with_cause)).await?;
+    let findings = with_app(config, OlderSchema::Leave, async |app| check_all(app).await.map_err(with_cause)).await?;
     context.print(&findings, |Findings { versions, refused_writes, damaged }| {
         let checked = format!("Versions checked: {versions}. Refused writes checked: {refused_writes}.");
         if damaged.is_empty() {

@@ -10,6 +10,7 @@ use crate::{
     cli::{context::Context, ops::offline, output::collect_with_progress},
     config::{Config, ConfigFile, Settings},
     domain::text::printable,
+    service::ops::database::OlderSchema,
     transfer::{
         export::{Export, Reader},
         naming::Scope,
@@ -38,7 +39,8 @@ pub async fn run(context: &Context, args: Args, file: &ConfigFile) -> Result<()>
         return export(context, Reader::Server(&context.client()?), &args).await;
     }
     let config = Config::new(args.settings.clone(), file)?;
-    offline::with_app(config, async |app| export(context, Reader::Database(app), &args).await).await
+    offline::with_app(config, OlderSchema::Migrate, async |app| export(context, Reader::Database(app), &args).await)
+        .await
 }
 
 /// What is stored within the export's scope, and is not in its files.

@@ -25,6 +25,8 @@ const TIMEOUT: Duration = Duration::from_secs(3);
 
 /// How Vault says that the fault is the ciphertext's. Any other refusal may pass.
 const DAMAGE: [&str; 2] = ["invalid ciphertext", "message authentication failed"];
+/// Vault calls this an invalid ciphertext too. It means that this Vault has not yet seen the key's rotation.
+const LAGGING: &str = "version is too new";
 
 pub struct TransitKey {
     pub id: String,
@@ -74,7 +76,9 @@ impl TransitKey {
         if let Some(key) = self.recent.get(owner, wrapped) {
             return Ok(Some(key));
         }
-        let is_damage = |refusal: &Refusal| DAMAGE.iter().any(|words| refusal.reason.contains(words));
+        let is_damage = |Refusal { reason, .. }: &Refusal| {
+            DAMAGE.iter().any(|words| reason.contains(words)) && !reason.contains(LAGGING)
+        };
         let request = json!({ "ciphertext": String::from_utf8_lossy(wrapped) });
         let plaintext = match self.call("decrypt", request, "plaintext").await {
             Err(error) if error.downcast_ref().is_some_and(is_damage) => return Ok(None),

@@ -19,7 +19,7 @@ use crate::{
         error::{Code, Error},
         text::rough_size,
     },
-    http::shared::Shared,
+    http::{forwarded::client_address, shared::Shared},
 };
 
 pub async fn observe(
@@ -30,8 +30,8 @@ pub async fn observe(
 ) -> Response {
     let started = Instant::now();
     let operation = actions.operation(&request);
-    let source =
-        Source { request_id: Uuid::new_v4(), address: request.extensions().get::<Peer>().map(|peer| peer.address) };
+    let client = |peer: &Peer| client_address(peer.address, request.headers(), &app.settings.trusted_proxies);
+    let source = Source { request_id: Uuid::new_v4(), address: request.extensions().get().map(client) };
     let mut request = request.map(|body| Paced::wrap(body, app.limits()));
     request.extensions_mut().insert(source);
     request.extensions_mut().insert(operation.clone());
@@ -52,9 +52,11 @@ pub async fn observe(
     app.metrics.request(&operation.action, status.as_u16(), took);
     let error = response.extensions().get::<Error>();
     if let Some(error) = error {
-        app.metrics.error(error.code);
+        app.metrics.error(error);
     }
-    // The address itself is never logged: a query string may hold anything.
+    // No audit entry tells where these come from.
+    let is_turned_away = error.is_some_and(|error| matches!(error.code, Code::Unauthenticated | Code::TooManyRequests));
+    // The URL is never logged: a query string may hold anything.
     macro_rules! log {
         ($level:expr) => {
             tracing::event!(
@@ -65,6 +67,7 @@ pub async fn observe(
                 status = status.as_u16(),
                 ms = took.as_millis() as u64,
                 principal = response.extensions().get::<Arc<Actor>>().map(|actor| actor.principal.as_str()),
+                address = source.address.filter(|_| is_turned_away).map(tracing::field::display),
                 project = operation.scope.project.as_deref(),
                 workspace = operation.scope.workspace.as_deref(),
                 code = error.map(|error| error.code.to_string()),

@@ -15,7 +15,7 @@ use crate::{
         actor::Source,
         error::{Code, Error, Result},
     },
-    service::App,
+    service::{App, identity::throttle},
 };
 
 /// A body that took longer than this is not acted on until its sender's rights have been looked up again.
@@ -37,7 +37,7 @@ impl Presented {
             }
             _ => certificate.map(Credential::Certificate),
         };
-        app.authenticator.authenticate(credential, self.source).await
+        throttle::authenticate(app, credential, self.source).await
     }
 }
 

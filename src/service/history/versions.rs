@@ -1,14 +1,27 @@
 //! What is recorded about versions and refused writes. None of it opens a state.
 
+use uuid::Uuid;
+
 use crate::{
     api::{
         page::{Page, Paging},
         version::{Blame, LastTouch, Measure, RefusedWrite, RunTotal, VersionFilter, VersionInfo},
     },
     authz::{Browse, Permit},
-    domain::error::{Error, Result},
+    domain::{
+        error::{Error, Result},
+        role::Role,
+    },
     service::{App, estate::coverage, naming::Known, protocol::read::head_of},
 };
+
+/// With the plain hash, someone who knows all of a state but one weak secret could test guesses. The keyed one differs
+/// by workspace, or they could store their guesses in a workspace of their own and compare.
+fn hide_hash<A>(app: &App, permit: &Permit<A>, workspace: Uuid, sha256: &mut String) {
+    if !permit.has(Role::Reader) {
+        *sha256 = hex::encode(app.keyed_hash(&[b"state hash", &workspace.as_bytes()[..], sha256.as_bytes()].concat()));
+    }
+}
 
 pub async fn versions<A>(
     app: &App,
@@ -16,13 +29,18 @@ pub async fn versions<A>(
     filter: &VersionFilter,
     paging: &Paging,
 ) -> Result<Page<VersionInfo>> {
-    let mut page = app.store.view(permit).await.known()?.versions(filter, paging).await?;
+    let mut workspace = app.store.view(permit).await.known()?;
+    let mut page = workspace.versions(filter, paging).await?;
+    page.items.iter_mut().for_each(|it| hide_hash(app, permit, workspace.status.id, &mut it.sha256));
     page.notes.extend(coverage::of_time_range(filter.since, filter.until));
     Ok(page)
 }
 
 pub async fn version<A>(app: &App, permit: &Permit<A>, version: i64) -> Result<VersionInfo> {
-    app.store.view(permit).await.known()?.version(version).await
+    let mut workspace = app.store.view(permit).await.known()?;
+    let mut version = workspace.version(version).await?;
+    hide_hash(app, permit, workspace.status.id, &mut version.sha256);
+    Ok(version)
 }
 
 /// The number of the current version.
@@ -50,7 +68,10 @@ pub async fn last_touches<A>(
 }
 
 pub async fn refused_writes<A>(app: &App, permit: &Permit<A>) -> Result<Vec<RefusedWrite>> {
-    app.store.view(permit).await.known()?.refused_writes().await
+    let mut workspace = app.store.view(permit).await.known()?;
+    let mut refused = workspace.refused_writes().await?;
+    refused.iter_mut().for_each(|it| hide_hash(app, permit, workspace.status.id, &mut it.sha256));
+    Ok(refused)
 }
 
 pub async fn blame(app: &App, permit: &Permit<Browse>, address: &str, paging: &Paging) -> Result<Page<Blame>> {

@@ -14,7 +14,7 @@ use crate::{
 
 /// What is left after this row, or None if there is no room for it.
 fn spend(app: &App, actor: &Actor, kind: &str) -> Option<u32> {
-    app.limits().outsider_allowance.checked_sub(app.allowances.count(&actor.principal, kind))
+    app.limits().outsider_allowance.checked_sub(app.allowances.count((actor.principal.clone(), kind.to_owned())))
 }
 
 /// Genuine, but expired, revoked or without any role.

@@ -13,7 +13,7 @@ use crate::{
         error::Result,
         event::{AuditAction, AuditKind},
         glob,
-        text::excerpt,
+        text::{excerpt, moment},
         trail::{FormerName, Places, Selection, former_names, itself_or_longer, named_workspaces},
     },
     service::{App, estate::coverage},
@@ -51,6 +51,11 @@ impl Trail {
             trail.look_up_places(app).await?;
         }
         trail.note_limits();
+        if let Some(horizon) = app.store.audit_horizon().await?
+            && trail.filter.since.is_none_or(|since| since < horizon)
+        {
+            trail.notes.push(format!("Entries from before {} have been removed (audit_retention).", moment(horizon)));
+        }
         Ok(trail)
     }
 
@@ -68,7 +73,7 @@ impl Trail {
             projects.clear();
             if names.is_empty() {
                 self.notes.push(format!(
-                    "No workspace in the trail that you may read was ever named {}.",
+                    "No workspace in the trail that you may read is or was named {}.",
                     excerpt(given, 255)
                 ));
             }
@@ -128,7 +133,7 @@ impl Trail {
         if let Some(project) = self.filter.project.as_ref().filter(|_| self.permit.is_server_admin())
             && is_empty(unfiltered.clone()).await?
         {
-            notes.push(format!("No project was ever named {project}."));
+            notes.push(format!("No project in the trail is or was named {project}."));
         }
         if let Some(action) = &self.filter.action
             && !AuditAction::VARIANTS.iter().any(|known| self.selects_action(known.name()))

@@ -5,6 +5,7 @@ pub mod audit;
 pub mod grants;
 pub mod oauth;
 pub mod sign_in;
+pub mod throttle;
 pub mod tokens;
 mod whoami;
 pub mod windows;

@@ -2,7 +2,7 @@
 
 use secrecy::{ExposeSecret, SecretString};
 
-use super::allowance;
+use super::{allowance, throttle};
 use crate::{
     api::oauth::*,
     authn::{Credential, new_exchanged_token},
@@ -49,7 +49,7 @@ pub async fn exchange(app: &App, request: ExchangeRequest, source: Source) -> Re
     }
 
     let subject = Credential::Secret(request.subject_token.trim().into());
-    let principal = app.authenticator.authenticate(Some(subject), source).await?;
+    let principal = throttle::authenticate(app, Some(subject), source).await?;
     let claims =
         principal.claims.as_ref().filter(|claims| !principal.is_exchanged && claims.issuer != CERTIFICATE_ISSUER);
     let not_a_jwt =

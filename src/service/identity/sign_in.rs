@@ -9,6 +9,7 @@ use url::Url;
 use super::{
     allowance,
     oauth::{MAX_EXCHANGE_SECONDS, login_issuers},
+    throttle,
 };
 use crate::{
     authn::{Credential, OwnToken},
@@ -81,7 +82,7 @@ async fn start(app: &App, principal: &Principal, token: Option<OwnToken>, is_fro
 }
 
 pub async fn with_token(app: &App, secret: &str, source: Source) -> Result<String> {
-    let principal = app.authenticator.authenticate(Some(Credential::Secret(secret.into())), source).await?;
+    let principal = throttle::authenticate(app, Some(Credential::Secret(secret.into())), source).await?;
     start(app, &principal, app.authenticator.own_token(secret), false).await
 }
 

@@ -1,6 +1,7 @@
-//! What each outsider has asked for in the current hour.
+//! Counts what each caller has done in its current window of time.
 
 use std::{
+    hash::Hash,
     num::NonZeroUsize,
     sync::Mutex,
     time::{Duration, Instant},
@@ -8,24 +9,24 @@ use std::{
 
 use lru::LruCache;
 
-const WINDOW: Duration = Duration::from_secs(3600);
 const TRACKED: NonZeroUsize = NonZeroUsize::new(10_000).unwrap();
 
-/// For each principal and kind of row: when its window began, and the rows asked for since.
-pub(in crate::service) struct Allowances(Mutex<LruCache<(String, String), (Instant, u32)>>);
-
-impl Default for Allowances {
-    fn default() -> Self {
-        Self(Mutex::new(LruCache::new(TRACKED)))
-    }
+pub(in crate::service) struct Windows<K> {
+    length: Duration,
+    /// When each window began, and the count since.
+    open: Mutex<LruCache<K, (Instant, u32)>>,
 }
 
-impl Allowances {
-    /// Counts one more row, and returns how many the principal has asked for in this window.
-    pub fn count(&self, principal: &str, kind: &str) -> u32 {
-        let mut windows = self.0.lock().expect("no panic holds this lock");
-        let (began, spent) = windows.get_or_insert_mut((principal.to_owned(), kind.to_owned()), || (Instant::now(), 0));
-        if began.elapsed() >= WINDOW {
+impl<K: Hash + Eq> Windows<K> {
+    pub fn new(length: Duration) -> Self {
+        Self { length, open: Mutex::new(LruCache::new(TRACKED)) }
+    }
+
+    /// Counts one more, and returns the count in this window.
+    pub fn count(&self, key: K) -> u32 {
+        let mut windows = self.open.lock().expect("no panic holds this lock");
+        let (began, spent) = windows.get_or_insert_mut(key, || (Instant::now(), 0));
+        if began.elapsed() >= self.length {
             *began = Instant::now();
             *spent = 0;
         }

@@ -42,6 +42,19 @@ pub async fn apply_retention(app: &App) -> Result<()> {
     sweep.finish()
 }
 
+/// The first schema whose servers say that the trail has been cut. An older one would answer "no entries".
+const KNOWS_AUDIT_HORIZON: i64 = 11;
+
+pub async fn prune_audit(app: &App) -> Result<()> {
+    let Some(age) = app.settings.audit_retention else { return Ok(()) };
+    if !app.store.all_servers_have(KNOWS_AUDIT_HORIZON).await? {
+        tracing::warn!("audit_retention removes nothing until the upgrade is ended with `statehouse migrate --finish`");
+        return Ok(());
+    }
+    while app.store.prune_audit(&ServerPermit::system(), age).await? {}
+    Ok(())
+}
+
 pub async fn report_stale_locks(app: &App) -> Result<()> {
     let server = ServerPermit::system();
     let mut sweep = Sweep::default();

@@ -20,7 +20,7 @@ use crate::{
         own_secrets::WEBHOOK_SECRET_PREFIX,
         text::check_line,
     },
-    outbound::webhook::TIMEOUT,
+    outbound::webhook::{Answer, TIMEOUT},
     store::Outgoing,
 };
 
@@ -51,7 +51,7 @@ pub async fn create(app: &App, permit: &ProjectPermit<Delegate>, mut new: NewWeb
     })
 }
 
-async fn post(app: &App, outgoing: &Outgoing) -> Result<u16, String> {
+async fn post(app: &App, outgoing: &Outgoing) -> Result<Answer, String> {
     let opened = app.secrets_key.open(&sealing_context(outgoing.webhook), outgoing.sealed.clone()).unwrap_or_default();
     let parts = opened
         .split_at_checked(SECRET_BYTES)
@@ -63,9 +63,14 @@ async fn post(app: &App, outgoing: &Outgoing) -> Result<u16, String> {
 /// Makes one attempt, and records it.
 pub async fn deliver(app: &App, outgoing: &Outgoing) -> Result<Option<Delivery>> {
     let at = chrono::Utc::now();
-    let outcome = post(app, outgoing).await;
-    let attempt = DeliveryAttempt { at, status: outcome.clone().ok(), error: outcome.err() };
-    app.store.patiently(|| app.store.record_attempt(&outgoing.delivery, &attempt)).await
+    let attempt = match post(app, outgoing).await {
+        Ok(Answer { status, retry_after_seconds }) => {
+            DeliveryAttempt { at, status: Some(status), error: None, retry_after_seconds }
+        }
+        Err(reason) => DeliveryAttempt { at, status: None, error: Some(reason), retry_after_seconds: None },
+    };
+    let permit = ServerPermit::system();
+    app.store.patiently(|| app.store.record_attempt(&permit, outgoing, &attempt)).await
 }
 
 pub async fn test(app: &App, permit: &ProjectPermit<Administer>, id: Uuid) -> Result<Delivery> {

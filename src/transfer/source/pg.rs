@@ -27,6 +27,8 @@ impl Pg {
         let options: PgConnectOptions = url
             .and_then(|url| url.parse().ok())
             .context("PG_CONN_STR must look like postgres://USER:PASSWORD@HOST/DATABASE")?;
+        // PgBouncer refuses a client that sends this setting.
+        let options = options.extra_float_digits(None);
         let connection = PgConnection::connect_with(&options).await.context("cannot connect to PG_CONN_STR")?;
         let schema = if schema.is_empty() { "terraform_remote_state" } else { schema };
         Ok(Self { connection: connection.into(), table: format!("{}.{}", quoted(schema), quoted(table)) })

@@ -1,11 +1,14 @@
-//! A commit can be visible on the primary and missing on the standby. A repeat that finds it must not say "done".
+//! Servers follow the primary, and acknowledge only what the standby has too.
 
+use std::time::Duration;
+
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use super::postgres::Pair;
-use crate::support::{Launch, Reply, eventually, states::state};
+use crate::support::{Caller, Launch, Reply, eventually, states::state};
 
-const WAITING: &str = "pg_stat_activity WHERE wait_event = 'SyncRep' AND application_name = 'statehouse'";
+const WAITING: &str = "pg_stat_activity WHERE wait_event = 'SyncRep' AND application_name LIKE 'statehouse %'";
 
 /// Ends the request's wait for the standby, so that the server repeats it, and then loses the primary.
 async fn across_failover(postgres: &mut Pair, request: impl Future<Output = Reply>) -> Reply {
@@ -32,6 +35,7 @@ async fn across_failover(postgres: &mut Pair, request: impl Future<Output = Repl
     reply
 }
 
+/// A commit can be visible on the primary and missing on the standby. A repeat that finds it must not say "done".
 #[tokio::test]
 async fn a_repeat_is_acknowledged_only_once_the_standby_has_the_change() {
     let mut postgres = Pair::start().await;
@@ -48,4 +52,33 @@ async fn a_repeat_is_acknowledged_only_once_the_standby_has_the_change() {
 
     across_failover(&mut postgres, admin.unlock("w", "A")).await.expect(200);
     admin.lock("w", "B").await.expect(200);
+}
+
+#[tokio::test]
+async fn servers_leave_an_old_primary_that_is_back_as_a_standby() {
+    let mut postgres = Pair::start().await;
+    // One finds the primary behind an address that moves, and one among the hosts that it is given.
+    let servers = [Launch::on(&postgres.database()).start().await, Launch::on(&postgres.both_hosts()).start().await];
+    let admins = servers.each_ref().map(|server| server.admin());
+    admins[0].call("POST", "/api/v1/projects", json!({ "name": "acme" })).await.expect(201);
+    admins[1].write("w", state(1, "a")).await.expect(200);
+
+    let mut serial = 1;
+    for _ in 0..2 {
+        // Requests all the while keep the pools full of connections that are never idle.
+        let keep_asking = async |admin: &Caller| loop {
+            admin.read("w").await.serves(state(serial, "a"));
+        };
+        let asking = join_all(admins.iter().cycle().take(8).map(keep_asking));
+        tokio::select! {
+            _ = asking => {}
+            () = postgres.switch_over(Duration::from_secs(1)) => {}
+        }
+        for admin in &admins {
+            admin.read("w").await.serves(state(serial, "a"));
+            serial += 1;
+            admin.write("w", state(serial, "a")).await.expect(200);
+            eventually("it is ready", async || admin.get("/readyz").await.status == 200).await;
+        }
+    }
 }

@@ -5,6 +5,7 @@ use std::{
     os::unix::{fs::symlink, process::CommandExt},
     path::{Path, PathBuf},
     process::Command,
+    time::Duration,
 };
 
 use nix::unistd::{Uid, User};
@@ -111,6 +112,12 @@ impl Pair {
         database_at(&self.address.path().join("primary"))
     }
 
+    /// Both clusters, as Patroni's users list them. It leads to the primary until a failover replaces one.
+    pub fn both_hosts(&self) -> Database {
+        let [first, second] = [&self.standby, &self.primary].map(|it| it.0.path().display());
+        Database { url: format!("postgres://postgres@/postgres?host={first},{second}&target_session_attrs=read-write") }
+    }
+
     fn point_at_primary(&self) {
         let next = self.address.path().join("next");
         symlink(self.primary.0.path(), &next).unwrap();
@@ -121,6 +128,23 @@ impl Pair {
         let (database, in_step) =
             (self.database(), "pg_stat_replication WHERE sync_state = 'sync' AND state = 'streaming'");
         eventually("the standby is in step", async || database.count(in_step).await == 1).await;
+    }
+
+    /// The two change places. The old primary is back as a standby while the address still leads to it, for `lag`.
+    pub async fn switch_over(&mut self, lag: Duration) {
+        // A clean stop hands the standby all of the log, so the old primary can follow without a rewind.
+        self.primary.run("pg_ctl", &["-m", "fast", "stop"]).await;
+        std::mem::swap(&mut self.primary, &mut self.standby);
+        self.primary.run("pg_ctl", &["promote"]).await;
+        let follow = format!("primary_conninfo = 'host={} user=postgres'\n", self.primary.0.path().display());
+        fs::write(self.standby.path("data/postgresql.auto.conf"), follow).unwrap();
+        fs::write(self.standby.path("data/standby.signal"), "").unwrap();
+        std::os::unix::fs::chown(self.standby.path("data/standby.signal"), owner().map(|it| it.uid.as_raw()), None)
+            .unwrap();
+        self.standby.start().await;
+        tokio::time::sleep(lag).await;
+        self.point_at_primary();
+        self.until_in_step().await;
     }
 
     /// Loses the primary for good, promotes the standby, which must be running, and gives it a standby of its own.

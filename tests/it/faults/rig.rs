@@ -17,11 +17,12 @@ pub enum Fault {
     DropCommitReply,
     DropHttpReply,
     FailOver,
+    SwitchOver,
 }
 
 impl Fault {
     /// The quick faults come twice.
-    pub const ROUND: [Self; 12] = [
+    pub const ROUND: [Self; 13] = [
         Self::KillServer,
         Self::KillServer,
         Self::CutLink,
@@ -34,6 +35,7 @@ impl Fault {
         Self::DropHttpReply,
         Self::CrashDatabase,
         Self::FailOver,
+        Self::SwitchOver,
     ];
 
     /// Shuffled rounds, so that even a short run has every kind.
@@ -125,6 +127,7 @@ impl Rig {
             // Only the answers to a lock, a write and an unlock have no body.
             Fault::DropHttpReply => drop_replies(front, &["content-length: 0\r\n"]).await,
             Fault::FailOver => self.postgres.fail_over().await,
+            Fault::SwitchOver => self.postgres.switch_over(outage).await,
         }
     }
 }

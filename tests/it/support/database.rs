@@ -1,6 +1,7 @@
 //! A database of its own for each test, in the cluster that `scripts/test` starts.
 
 use sqlx::{AssertSqlSafe, Connection, PgConnection, postgres::PgConnectOptions};
+use statehouse::config::DatabaseAddress;
 use url::Url;
 
 #[derive(Clone)]
@@ -18,8 +19,19 @@ impl Database {
         Self { url: url.into() }
     }
 
+    /// With schema 7, and what that release wrote.
+    pub async fn of_first_release() -> Self {
+        let database = Self::create().await;
+        database.execute(include_str!("../../fixtures/0.1.0.sql")).await;
+        database
+    }
+
     pub fn options(&self) -> PgConnectOptions {
         self.url.parse().unwrap()
+    }
+
+    pub fn address(&self) -> DatabaseAddress {
+        DatabaseAddress::parse(&self.url).unwrap()
     }
 
     pub async fn connect(&self) -> PgConnection {

@@ -1,13 +1,10 @@
 //! A webhook's receiver on loopback.
 
-use std::sync::{
-    Arc, Mutex,
-    atomic::{AtomicU16, Ordering},
-};
+use std::sync::{Arc, Mutex};
 
 use axum::{
     Router,
-    http::{HeaderMap, StatusCode, Uri},
+    http::{HeaderMap, StatusCode, Uri, header::RETRY_AFTER},
 };
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
@@ -30,7 +27,7 @@ pub struct Call {
 pub struct Receiver {
     pub url: String,
     calls: Arc<Mutex<Vec<Call>>>,
-    status: Arc<AtomicU16>,
+    answer: Arc<Mutex<(u16, HeaderMap)>>,
     _serving: AbortOnDropHandle<std::io::Result<()>>,
 }
 
@@ -48,20 +45,20 @@ impl Receiver {
     pub async fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}/hooks/secret-path", listener.local_addr().unwrap());
-        let (calls, status) = (Arc::<Mutex<Vec<Call>>>::default(), Arc::new(AtomicU16::new(204)));
-        let (log, answer) = (calls.clone(), status.clone());
+        let (calls, answer) = (Arc::<Mutex<Vec<Call>>>::default(), Arc::new(Mutex::new((204, HeaderMap::new()))));
+        let (log, next) = (calls.clone(), answer.clone());
         let router = Router::new().fallback(async move |uri: Uri, headers: HeaderMap, body: String| {
-            let status = answer.load(Ordering::SeqCst);
+            let (status, more) = next.lock().unwrap().clone();
             log.lock().unwrap().push(Call { path: uri.path().to_owned(), headers, body });
             if status == HANG {
                 std::future::pending::<()>().await;
             }
-            (StatusCode::from_u16(status).unwrap(), [("location", "/elsewhere")], "the receiver's own words")
+            (StatusCode::from_u16(status).unwrap(), [("location", "/elsewhere")], more, "the receiver's own words")
         });
         Self {
             url,
             calls,
-            status,
+            answer,
             _serving: AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, router).into_future())),
         }
     }
@@ -73,7 +70,11 @@ impl Receiver {
     }
 
     pub fn answer(&self, status: u16) {
-        self.status.store(status, Ordering::SeqCst);
+        *self.answer.lock().unwrap() = (status, HeaderMap::new());
+    }
+
+    pub fn answer_retry_after(&self, status: u16, wait: &str) {
+        *self.answer.lock().unwrap() = (status, HeaderMap::from_iter([(RETRY_AFTER, wait.parse().unwrap())]));
     }
 
     /// All calls, once there are at least `count`.

@@ -68,7 +68,7 @@ impl Server {
 
     pub async fn on(database: Database, config: Config) -> Self {
         let (tls, chain) = (server::Tls::load(&config.settings).unwrap(), config.settings.tls_cert.clone());
-        let app = statehouse::service::ops::database::prepare(config, database.options()).await.unwrap();
+        let app = statehouse::service::ops::database::prepare(config, database.address()).await.unwrap();
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("{}://{}", if tls.is_some() { "https" } else { "http" }, listener.local_addr().unwrap());
         let stop = CancellationToken::new();

@@ -17,7 +17,7 @@ spec:
       annotations:
         {{- merge (dict "checksum/config" (sha256sum .Values.config)) .Values.podAnnotations | toYaml | nindent 8 }}
     spec:
-      automountServiceAccountToken: false
+      automountServiceAccountToken: {{ .Values.automountServiceAccountToken }}
       # A Service named statehouse would add STATEHOUSE_* variables.
       enableServiceLinks: false
       terminationGracePeriodSeconds: {{ add .Values.shutdownDelaySeconds .Values.shutdownTimeoutSeconds 10 }}
@@ -47,6 +47,11 @@ spec:
             - {name: STATEHOUSE_SHUTDOWN_TIMEOUT, value: "{{ int .Values.shutdownTimeoutSeconds }}s"}
             {{- if .Values.ingress.enabled }}
             - {name: STATEHOUSE_PUBLIC_URL, value: "https://{{ .Values.ingress.host }}"}
+            # An Ingress has no portable way to leave out a path.
+            - {name: STATEHOUSE_PRIVATE_METRICS, value: "true"}
+            {{- with .Values.ingress.trustedProxies }}
+            - {name: STATEHOUSE_TRUSTED_PROXIES, value: {{ join "," . | quote }}}
+            {{- end }}
             {{- end }}
             - name: STATEHOUSE_DATABASE_URL
               valueFrom:

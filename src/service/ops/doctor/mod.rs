@@ -6,8 +6,16 @@ pub mod proxy;
 use chrono::{Duration, Utc};
 
 use self::check::{Check, Grade};
-use super::keys;
-use crate::{authz::ServerPermit, domain::error::Result, service::App, store::DatabaseFacts};
+use super::{
+    database::{Schema, own_schema},
+    keys,
+};
+use crate::{
+    authz::ServerPermit,
+    domain::{error::Result, pitfalls::pitfalls},
+    service::App,
+    store::DatabaseFacts,
+};
 
 const MAX_CLOCK_SKEW: Duration = Duration::seconds(10);
 
@@ -30,15 +38,37 @@ pub async fn examine(app: &App, permit: &ServerPermit) -> Result<Vec<Check>> {
             Ok(keys) => Grade::Ok.on(&name, format!("signing keys: {}", keys.len())),
             Err(error) => Grade::Failed.on(&name, format!("{error:#}")),
         });
+        let conditions = [("bound_claims", &issuer.config.bound_claims), ("admin_claims", &issuer.config.admin_claims)];
+        for (setting, conditions) in conditions {
+            let warnings = conditions.iter().flat_map(pitfalls);
+            checks.extend(warnings.map(|warning| Grade::Warning.on(&format!("{name} {setting}"), warning)));
+        }
     }
     Ok(checks)
+}
+
+pub fn upgrade(Schema { schema, oldest_release }: Schema) -> Check {
+    let own = own_schema();
+    let (verdict, meaning) = if schema < own {
+        (Grade::Warning, format!("this release migrates it to {own} when it serves, or with `statehouse migrate`"))
+    } else if schema > own {
+        (Grade::Warning, format!("a newer release has migrated it. This one has schema {own}, and can still serve it"))
+    } else if oldest_release < own {
+        let advice = "When you no longer need them, run `statehouse migrate --finish`";
+        (Grade::Warning, format!("releases from schema {oldest_release} on can still serve it. {advice}"))
+    } else {
+        (Grade::Ok, "no upgrade is unfinished".to_owned())
+    };
+    verdict.on("schema", format!("{schema}: {meaning}"))
 }
 
 fn crash_safety(setting: &str, is_on: bool) -> Check {
     if is_on {
         Grade::Ok.on(setting, "on")
     } else {
-        Grade::Failed.on(setting, "off: a power cut can corrupt the database; turn it on in PostgreSQL")
+        let detail = "off: a power cut can corrupt the database. Turn it on, unless a hosted service with storage of \
+                      its own has turned it off by design";
+        Grade::Warning.on(setting, detail)
     }
 }
 
