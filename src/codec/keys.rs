@@ -53,7 +53,8 @@ impl MasterKey {
     pub fn from_base64(text: &str) -> Result<Self> {
         let bytes = Zeroizing::new(BASE64_STANDARD.decode(text.trim()).unwrap_or_default());
         let key: &[u8; KEY_LEN] = bytes.as_slice().try_into().map_err(|_| {
-            Error::invalid("The master key must be 32 bytes in base64. `statehouse keys generate` makes one.")
+            Error::invalid("The master key must be 32 bytes in base64. A database that has been used needs the key that it was used \
+                 with. For a new one, `statehouse keys generate` makes a key.")
         })?;
         let fingerprint = sha256(&Zeroizing::new([b"statehouse master key id".as_slice(), key].concat()));
         Ok(Self { id: format!("local:{}", hex::encode(&fingerprint[..8])), cipher: Cipher::new(key) })

@@ -38,7 +38,7 @@ pub struct Limits {
     /// Audited refusals of each action, and exchanges, in an hour, for a principal that is lapsed or has no role
     #[arg(long, env = "STATEHOUSE_OUTSIDER_ALLOWANCE", default_value = "60", value_parser = value_parser!(u32).range(1..), value_name = "N")]
     pub outsider_allowance: u32,
-    /// Unknown credentials from one address in a minute; more are answered slowly, with 429
+    /// Unknown credentials from one address in a minute; more are answered slowly
     #[arg(long, env = "STATEHOUSE_MAX_FAILED_SIGN_INS", default_value = "60", value_parser = value_parser!(u32).range(1..), value_name = "N")]
     pub max_failed_sign_ins: u32,
     /// Memory shared by the states in flight

@@ -52,7 +52,7 @@ pub struct Settings {
     /// Proxies whose X-Forwarded-For names the client, like 10.1.0.0/16,127.0.0.1
     #[arg(long, env = "STATEHOUSE_TRUSTED_PROXIES", value_delimiter = ',', value_parser = network, value_name = "CIDR,…")]
     pub trusted_proxies: Vec<IpNet>,
-    /// Refuse /metrics to requests that came through a proxy
+    /// Refuse /metrics to requests that a proxy has marked with X-Forwarded-For or Forwarded
     #[arg(long, env = "STATEHOUSE_PRIVATE_METRICS", value_parser = BoolishValueParser::new())]
     pub private_metrics: bool,
     /// Remove audit entries that are older than this, like 400d [default: keep all]

@@ -1,8 +1,7 @@
 //! Starts and stops the private cluster. It listens only on a socket inside its own 0700 folder.
 
 use std::{
-    fs::{self, File},
-    os::unix::fs::OpenOptionsExt,
+    fs,
     path::{Path, PathBuf},
 };
 
@@ -15,7 +14,7 @@ use sqlx::{ConnectOptions, Connection};
 use tokio::{process::Child, time::sleep};
 
 use super::{
-    data_dir::LOG,
+    data_dir::{DataDir, LOG},
     folder::{Folder, POLL, PORT},
     programs::cannot_run,
 };
@@ -28,10 +27,10 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub(super) async fn start(path: PathBuf, programs: &Path, limits: &Limits) -> Result<Self> {
-        let log = path.with_file_name(LOG);
+    pub(super) async fn start(dir: &DataDir, path: PathBuf, programs: &Path, limits: &Limits) -> Result<Self> {
+        let log = dir.join(LOG);
         let folder = Folder::claim(path).await?;
-        let output = File::options().create(true).append(true).mode(0o600).open(&log)?;
+        let output = dir.open_log()?;
         let program = programs.join("postgres");
         let mut command = folder.owner_command(&program)?;
         for setting in [

@@ -42,12 +42,15 @@ impl Embedded {
     /// Starts the cluster, creating it if need be, and fills in the secrets that `config` lacks.
     pub async fn start(config: &mut Config, if_lost: IfLost) -> Result<Self> {
         let dir = DataDir::of(&config.settings)?;
+        if if_lost == IfLost::StartAfresh {
+            dir.check_is_own()?;
+        }
         let claim = dir.claim()?;
         if if_lost == IfLost::Refuse {
             dir.check_nothing_is_lost()?;
         }
-        let programs = dir.programs(&config.settings)?;
-        if !dir.has_cluster() {
+        let programs = dir.programs()?;
+        if !dir.has_cluster()? {
             let draft = dir.draft(FIRST_DRAFT, &programs).await?;
             let path = dir.join(MASTER_KEY);
             if config.secrets.master_key.is_none() && !path.exists() {
@@ -62,7 +65,7 @@ impl Embedded {
             config.secrets.admin_token = Some(saved_secret(path, new_token)?);
             config.secrets.check()?;
         }
-        let cluster = Cluster::start(dir.cluster(), &programs, &config.settings.limits).await?;
+        let cluster = Cluster::start(&dir, dir.cluster(), &programs, &config.settings.limits).await?;
         Ok(Self { cluster, admin_token_file, _claim: claim })
     }
 }

@@ -66,7 +66,7 @@ pub async fn run(command: &mut tokio::process::Command) -> Result<()> {
     let output = child.wait_with_output().await?;
     let said = String::from_utf8_lossy(&output.stderr);
     // Further lines quote the statement or the row.
-    let said = printable(said.lines().find(|line| line.contains("error")).unwrap_or(said.trim()));
+    let said = printable(said.lines().find(|line| line.contains("error")).or(said.lines().next()).unwrap_or_default());
     ensure!(output.status.success(), "{} failed ({}): {said}", program.display(), output.status);
     Ok(())
 }

@@ -70,6 +70,7 @@ impl Store {
                        SELECT id, next_attempt_at FROM deliveries WHERE webhook_id = idle.id AND next_attempt_at <= now()
                        ORDER BY next_attempt_at LIMIT 1 FOR UPDATE SKIP LOCKED
                    ) due WHERE idle.id <> ALL($1) AND coalesce(idle.paused_until <= now(), true)
+                     AND idle.disabled_at IS NULL
                    ORDER BY due.next_attempt_at LIMIT $2
                ))
                RETURNING h.id AS webhook, h.format AS "format: PayloadFormat", h.sealed, to_jsonb(d) AS "delivery!: Json<Delivery>""#,

@@ -1,9 +1,19 @@
 //! Embedded mode after a lost disk: backups, restores and copies.
 
-use std::{fs, os::unix::fs::MetadataExt, path::Path, process::Command};
+use std::{
+    fs,
+    os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink},
+    path::Path,
+    process::{Command, Stdio},
+};
+
+use nix::{
+    sys::signal::{Signal, kill},
+    unistd::{Pid, User, geteuid},
+};
 
 use crate::support::{
-    Caller, Cli, DataDir, Launch, MASTER_KEY,
+    Caller, Cli, DataDir, Launch, MASTER_KEY, eventually,
     process::{Process, path_text},
     programs,
     states::state,
@@ -72,11 +82,13 @@ async fn a_lost_cluster_is_replaced_only_on_purpose() {
     let (cli, launch, cluster) = (operator(&dir), Launch::embedded(&dir), dir.path.join("postgres"));
     cli.run(&["migrate", "--start-afresh"]).await.failure("replaces none");
     server.stop().await;
-    cli.run(&["backup", "stopped"]).await.saying("cannot be read without the master key");
+    cli.run(&["backup", "stopped"]).await.saying("cannot be read without local:");
     assert!(!dir.cluster_is_running());
 
-    fs::remove_dir_all(&cluster).unwrap();
+    fs::rename(&cluster, dir.path.join("postgres.new")).unwrap();
+    fs::create_dir(dir.path.join(".unfinished-start")).unwrap();
     launch.refused("statehouse migrate --start-afresh").await;
+    fs::remove_dir(dir.path.join(".unfinished-start")).unwrap();
     for command in [&["migrate"][..], &["verify"], &["backup", "nothing"]] {
         cli.run(command).await.failure("statehouse restore-backup FILE");
     }
@@ -85,15 +97,79 @@ async fn a_lost_cluster_is_replaced_only_on_purpose() {
     let key = fs::read_to_string(dir.path.join("master-key")).unwrap();
     ["master-key", "admin-token"].iter().for_each(|name| fs::remove_file(dir.path.join(name)).unwrap());
     let launch = launch.env("STATEHOUSE_MASTER_KEY", &key);
-    launch.refused("is missing, though postgres.log").await;
+    launch.refused("though postgres.log").await;
 
     let cli = cli.env("STATEHOUSE_MASTER_KEY", &key);
     fs::write(cluster.join("remnant"), "").unwrap();
-    cli.run(&["migrate", "--start-afresh"]).await.failure("holds files, but no whole database");
+    cli.run(&["migrate", "--start-afresh"]).await.failure("is in the way");
     fs::remove_file(cluster.join("remnant")).unwrap();
     cli.run(&["migrate", "--start-afresh"]).await.saying("The database is empty");
     let server = launch.start().await;
     dir.admin(&server).get(DEMO).await.refused(404, "no_state");
+    assert!(dir.path.join("postgres.new/PG_VERSION").exists());
+}
+
+#[tokio::test]
+async fn a_key_alone_or_a_failed_restore_is_no_first_start() {
+    let [with_key, restored] = ["key", "restored"].map(DataDir::named);
+    fs::create_dir(&with_key.path).unwrap();
+    fs::write(with_key.path.join("master-key"), MASTER_KEY).unwrap();
+    operator(&restored).run(&["restore-backup", "mistyped"]).await.failure("cannot read mistyped");
+    for dir in [&with_key, &restored] {
+        Launch::embedded(dir).refused("this folder has been used").await;
+    }
+}
+
+#[tokio::test]
+async fn another_accounts_folder_is_neither_filled_by_root_nor_taken_for_lost() {
+    if !geteuid().is_root() {
+        return;
+    }
+    let (dir, mut server) = serving_a_state().await;
+    server.stop().await;
+    let nobody = User::from_name("nobody").unwrap().unwrap();
+    for name in ["", "server.lock"] {
+        chown(dir.path.join(name), Some(nobody.uid.as_raw()), None).unwrap();
+    }
+    chown(dir.path.join("postgres"), Some(0), None).unwrap();
+    Launch::embedded(&dir).run_by(nobody, &dir).refused("does another account own it?").await;
+
+    fs::remove_dir_all(dir.path.join("postgres")).unwrap();
+    for command in [["restore-backup", "file"], ["migrate", "--start-afresh"]] {
+        operator(&dir).run(&command).await.failure("run this as that account");
+    }
+}
+
+#[tokio::test]
+async fn an_interrupted_backup_leaves_no_file_and_no_process() {
+    let (dir, mut server) = serving_a_state().await;
+    server.stop().await;
+    // The real programs, but for a pg_dump that never ends. Root's PostgreSQL must be able to enter the folder.
+    let programs = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o755)).tempdir_in("/tmp").unwrap();
+    let real = Path::new(&std::env::var("TEST_POSTGRES_BIN").unwrap()).join("postgres");
+    symlink(real, programs.path().join("postgres")).unwrap();
+    fs::write(programs.path().join("script"), "#!/bin/sh\necho begun\nexec /bin/sleep 600\n").unwrap();
+    let install = Command::new("install").args(["-m", "755", "script", "pg_dump"]).current_dir(&programs).status();
+    assert!(install.unwrap().success());
+
+    let cli = operator(&dir).env("STATEHOUSE_POSTGRES_BIN", programs.path());
+    let files = || fs::read_dir(cli.home()).unwrap().map(|entry| entry.unwrap().metadata().unwrap().len());
+    let mut backup = cli.command(&["backup", "file"]).stderr(Stdio::null()).spawn().unwrap();
+    eventually("the dump has begun", async || files().any(|size| size > 0)).await;
+    kill(Pid::from_raw(backup.id().unwrap() as i32), Signal::SIGTERM).unwrap();
+    assert_eq!(backup.wait().await.unwrap().code(), Some(1));
+    assert_eq!((files().count(), dir.cluster_is_running()), (0, false));
+}
+
+#[tokio::test]
+async fn commands_share_a_cluster_that_no_server_runs() {
+    let (dir, mut server) = serving_a_state().await;
+    server.stop().await;
+    let cli = operator(&dir);
+    let (status, first, second) =
+        tokio::join!(cli.run(&["keys", "status"]), cli.run(&["backup", "1"]), cli.run(&["backup", "2"]));
+    [status, first, second].into_iter().for_each(|output| _ = output.success());
+    assert!(!dir.cluster_is_running());
 }
 
 #[tokio::test]

@@ -130,7 +130,7 @@ async fn a_first_start_may_be_killed_and_a_dead_cluster_stops_the_server() {
     let dir = DataDir::named("data");
     let launch = Launch::embedded(&dir);
     let mut server = launch.spawn();
-    let begun = || ["postgres.new/PG_VERSION", "postgres"].iter().any(|name| dir.path.join(name).exists());
+    let begun = || [".unfinished-start/PG_VERSION", "postgres"].iter().any(|name| dir.path.join(name).exists());
     eventually("initdb is at work", async || begun()).await;
     server.kill().await;
 

@@ -5,6 +5,12 @@ use statehouse::codec::sha256;
 
 use crate::support::{Caller, Reply, Server, states::*, visitor::Visitor};
 
+#[track_caller]
+fn is_delayed(reply: Reply) -> bool {
+    assert!((400..500).contains(&reply.status), "{reply:?}");
+    reply.text().contains("max_failed_sign_ins")
+}
+
 async fn from(address: &str, caller: &Caller) -> Reply {
     Reply::to(caller.request("GET", "/api/v1/whoami").header("x-forwarded-for", address)).await
 }
@@ -15,13 +21,13 @@ async fn failed_sign_ins_are_throttled_by_address_and_good_ones_never() {
     let (wrong, nobody) = (server.admin.with_token("a-guess"), server.admin.with_token(""));
     for address in ["2001:db8::1", "2001:db8::2"] {
         from(address, &nobody).await.expect(401);
-        from(address, &wrong).await.refused(401, "unauthenticated");
+        assert!(!is_delayed(from(address, &wrong).await));
     }
     // What the client itself puts in the header stands on the left.
-    from("192.0.2.1, 2001:db8::3", &wrong).await.refused(429, "too_many_requests").saying("max_failed_sign_ins");
+    from("192.0.2.1, 2001:db8::3", &wrong).await.refused(401, "unauthenticated").saying("max_failed_sign_ins");
     from("2001:db8::1", &server.admin).await.expect(200);
     from("2001:db8::1", &server.caller("viewer").await).await.expect(200);
-    from("2001:db8:1::1", &wrong).await.expect(401);
+    assert!(!is_delayed(from("2001:db8:1::1", &wrong).await));
 
     // The console and the token exchange count with the rest.
     let exchange = [
@@ -30,8 +36,8 @@ async fn failed_sign_ins_are_throttled_by_address_and_good_ones_never() {
         ("subject_token", "a-guess"),
     ];
     Reply::to(nobody.request("POST", "/oauth/token").form(&exchange)).await;
-    assert_ne!(Visitor::try_sign_in(&wrong, "/ui").await.status, 429);
-    Visitor::try_sign_in(&wrong, "/ui").await.expect(429);
+    assert!(!is_delayed(Visitor::try_sign_in(&wrong, "/ui").await));
+    assert!(is_delayed(Visitor::try_sign_in(&wrong, "/ui").await));
     assert!(Visitor::sign_in(&server.admin).await.is_signed_in().await);
 }
 
@@ -39,8 +45,8 @@ async fn failed_sign_ins_are_throttled_by_address_and_good_ones_never() {
 async fn an_untrusted_peer_cannot_choose_its_address() {
     let server = Server::start_with(&["--max-failed-sign-ins=1"]).await;
     let wrong = server.admin.with_token("a-guess");
-    from("192.0.2.1", &wrong).await.expect(401);
-    from("192.0.2.2", &wrong).await.expect(429);
+    assert!(!is_delayed(from("192.0.2.1", &wrong).await));
+    assert!(is_delayed(from("192.0.2.2", &wrong).await));
 }
 
 #[tokio::test]

@@ -135,7 +135,7 @@ async fn an_apply_succeeds_amid_floods_under_a_memory_cap() {
             noisy.write("taken", state(1, &filler(round, 64 << 10))).await.refused(409, "serial_conflict");
             let guess = async |n| noisy.with_token(&format!("{}{n}", noisy.token)).read("w").await.status;
             let answers = join_all((0..10).map(guess)).await;
-            assert!(answers.iter().all(|status| [401, 429].contains(status)), "{answers:?}");
+            assert_eq!(answers, [401; 10]);
         }
     };
     let apply = async {

@@ -2,19 +2,22 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use bytesize::ByteSize;
 use serde_json::json;
 
-use super::offline::{log_warnings, on_database, with_cause};
+use super::{
+    offline::{log_warnings, on_database, with_cause, with_cluster},
+    signals::until_interrupted,
+};
 use crate::{
     authz::ServerPermit,
     cli::context::Context,
     config::{Config, ConfigFile, Settings},
     domain::text::printable,
-    embedded::{self, DataDir, Visit},
+    embedded::{self, DataDir},
     service::ops::{
-        database::{self, OlderSchema},
+        database::{self, NeverServed, OlderSchema},
         verify,
     },
 };
@@ -39,20 +42,16 @@ fn embedded_config(settings: Settings, file: &ConfigFile, instead: &str) -> Resu
 
 pub async fn backup(context: &Context, args: Args, file: &ConfigFile) -> Result<()> {
     let Config { settings, .. } = embedded_config(args.settings, file, "`pg_dump --format=custom`")?;
-    let visit = Visit::begin(&settings).await?;
-    let outcome = async {
-        let keys = database::needed_keys(visit.address(), &settings.limits).await?;
-        anyhow::Ok((keys, visit.dump(&settings, &args.file).await?))
-    };
-    let outcome = outcome.await;
-    visit.end().await;
-    let (keys, size) = outcome?;
+    let (keys, size) = with_cluster(&settings, async |visit| {
+        Ok((database::needed_keys(visit.address(), &settings.limits).await?, visit.dump(&args.file).await?))
+    })
+    .await?;
 
     let name = args.file.to_string_lossy();
     context.print(&json!({ "file": name, "size": size, "master_keys": keys }), |_| {
         format!(
-            "Wrote {} ({}).\nIt cannot be read without the master key {}, which is not in it. \
-             Keep a copy of the key in another place.",
+            "Wrote {} ({}).\nIt holds no master key, and cannot be read without {}. \
+             Keep a copy of each key that it needs in another place.",
             printable(&name),
             ByteSize(size),
             printable(&keys.join(" and ")),
@@ -69,14 +68,15 @@ pub async fn restore(context: &Context, args: Args, file: &ConfigFile) -> Result
             Ok(verify::workspace_ids(app, &ServerPermit::system()).await.map_err(with_cause)?.len())
         })
         .await
+        .map_err(|error| if error.is::<NeverServed>() { anyhow!("it is not a backup of Statehouse") } else { error })
     };
-    let workspaces = embedded::restore(config, &args.file, count_workspaces).await?;
+    let workspaces = until_interrupted(embedded::restore(config, &args.file, count_workspaces)).await?;
 
     context.print(&json!({ "data_dir": dir.to_string_lossy(), "workspaces": workspaces }), |_| {
-        let flag = dir.flag();
+        let flags = dir.flags();
         format!(
             "Restored. Workspaces, with deleted ones: {workspaces}. Next:\n  \
-             statehouse verify {flag}\n  statehouse serve {flag}\n\
+             statehouse verify {flags}\n  statehouse serve {flags}\n\
              States, locks and tokens are as they were at the backup. Release old locks, revoke again what was revoked \
              since, and run a plan before any apply."
         )

@@ -41,7 +41,9 @@ pub async fn run(context: &Context, args: Args, file: &ConfigFile) -> Result<()>
             let others = doctor::examine(app, &ServerPermit::system()).await.map_err(with_cause)?;
             Ok([schema].into_iter().chain(others).collect())
         });
-        checks = examined.await.unwrap_or_else(|error| vec![Grade::Failed.on("start", format!("{error:#}"))]);
+        checks = examined
+            .await
+            .unwrap_or_else(|error| vec![Grade::Failed.on("start", format!("{error:#}").replace('\n', " "))]);
     }
     match &args.settings.public_url {
         Some(url) => {

@@ -2,10 +2,11 @@
 
 use anyhow::{Result, ensure};
 
+use super::offline::with_cluster;
 use crate::{
     cli::context::Context,
     config::{Config, ConfigFile, Settings},
-    embedded::{DataDir, Embedded, IfLost, Visit},
+    embedded::{DataDir, Embedded, IfLost},
     service::ops::database::{self, Schema, own_schema},
     telemetry::start_logging,
 };
@@ -33,13 +34,10 @@ pub async fn run(context: &Context, args: Args, file: &ConfigFile) -> Result<()>
         ensure!(!start_afresh, "--start-afresh is for embedded mode, and STATEHOUSE_DATABASE_URL is set");
         migrate(address).await?
     } else if let dir = DataDir::of(&config.settings)?
-        && dir.has_cluster()
+        && dir.has_cluster()?
     {
         ensure!(!start_afresh, "{} has a database, and --start-afresh replaces none", dir.display());
-        let visit = Visit::begin(&config.settings).await?;
-        let outcome = migrate(visit.address()).await;
-        visit.end().await;
-        outcome?
+        with_cluster(&config.settings, async |visit| migrate(visit.address()).await).await?
     } else {
         let if_lost = if start_afresh { IfLost::StartAfresh } else { IfLost::Refuse };
         let mut embedded = Embedded::start(&mut config, if_lost).await?;

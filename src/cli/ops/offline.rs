@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use tracing::Level;
 
+use super::signals::until_interrupted;
 use crate::{
     config::{Config, DatabaseAddress, Settings},
     domain::{error::Error, text::printable},
@@ -39,13 +40,21 @@ pub async fn with_app<T>(
     if let Some(database) = config.database()? {
         return on_database(config, database, older, work).await;
     }
-    let visit = Visit::begin(&config.settings).await?;
-    let outcome = async {
+    let settings = config.settings.clone();
+    with_cluster(&settings, async |visit| {
         use_saved_master_key(&mut config)?;
         on_database(config, visit.address(), older, work).await
-    };
-    let outcome = outcome.await;
-    visit.end().await;
+    })
+    .await
+}
+
+/// Runs `work` on embedded mode's cluster, and leaves it running or stopped as it was.
+pub async fn with_cluster<T>(settings: &Settings, work: impl AsyncFnOnce(&Visit) -> Result<T>) -> Result<T> {
+    let mut visit = None;
+    let outcome = until_interrupted(async { work(visit.insert(Visit::begin(settings).await?)).await }).await;
+    if let Some(visit) = visit {
+        visit.end().await;
+    }
     outcome
 }
 

@@ -3,11 +3,9 @@
 use std::net::SocketAddr;
 
 use anyhow::{Context, Result, anyhow};
-use tokio::{
-    net::TcpListener,
-    signal::unix::{SignalKind, signal},
-};
+use tokio::net::TcpListener;
 
+use super::signals::stop_signal;
 use crate::{
     authz::ServerPermit,
     cli::output::say,
@@ -19,24 +17,6 @@ use crate::{
     telemetry::start_logging,
 };
 
-/// Listens from the moment that it is called, so that a signal during the start is not fatal.
-/// With TLS, a hangup is how renewal hooks ask for a reload, which happens by itself.
-fn stop_signal(ignore_hangup: bool) -> Result<impl Future<Output = ()>> {
-    let [interrupt, terminate, hangup] =
-        [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(signal);
-    let mut interrupt = interrupt?;
-    let mut terminate = terminate?;
-    let mut hangup = hangup?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            _ = hangup.recv(), if !ignore_hangup => {}
-        }
-        tracing::info!("stopping");
-    })
-}
-
 pub async fn serve(mut config: Config) -> Result<()> {
     start_logging(config.settings.log_format, config.settings.log_level);
     config.settings.check_transport()?;
@@ -44,6 +24,7 @@ pub async fn serve(mut config: Config) -> Result<()> {
         tracing::warn!("public_url has a path, below which the console does not work; it needs the root of a host");
     }
     let tls = server::Tls::load(&config.settings)?;
+    // With TLS, a hangup is how renewal hooks ask for a reload, which happens by itself.
     let mut stop = Box::pin(stop_signal(tls.is_some())?);
     let listen = config.settings.listen;
     let listener = TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen} (--listen)"))?;

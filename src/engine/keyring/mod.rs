@@ -41,7 +41,8 @@ pub struct Keyring(Vec<Key>);
 impl Keyring {
     pub fn new(secrets: &SecretSettings, vault: &VaultSettings) -> anyhow::Result<Self> {
         let current = secrets.master_key.as_ref();
-        let current = current.context("STATEHOUSE_MASTER_KEY is not set; `statehouse keys generate` makes one")?;
+        let current = current
+            .context("STATEHOUSE_MASTER_KEY is not set; for a new database, `statehouse keys generate` makes one")?;
         let mut keys = vec![Key::parse(current.expose_secret(), vault)?];
         let others = secrets.other_master_keys.as_ref().map_or("", |keys| keys.expose_secret());
         for text in others.split(|c: char| c == ',' || c.is_whitespace()).filter(|text| !text.is_empty()) {

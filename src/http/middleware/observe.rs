@@ -55,7 +55,7 @@ pub async fn observe(
         app.metrics.error(error);
     }
     // No audit entry tells where these come from.
-    let is_turned_away = error.is_some_and(|error| matches!(error.code, Code::Unauthenticated | Code::TooManyRequests));
+    let is_turned_away = error.is_some_and(|error| error.code == Code::Unauthenticated);
     // The URL is never logged: a query string may hold anything.
     macro_rules! log {
         ($level:expr) => {

@@ -34,6 +34,10 @@ pub async fn authenticate(app: &App, credential: Option<Credential<'_>>, source:
         return Err(failure);
     }
     tokio::time::sleep(DELAY).await;
-    let detail = format!("{} Too many sign-ins from this address have failed (max_failed_sign_ins).", failure.detail);
-    Err(Error::new(Code::TooManyRequests, detail))
+    let detail = format!(
+        "{} This answer was delayed, because many sign-ins from this address have failed (max_failed_sign_ins).",
+        failure.detail
+    );
+    // Not 429: Terraform and OpenTofu would repeat the request, and then no longer say that the credential is wrong.
+    Err(Error { detail, ..failure })
 }

@@ -23,6 +23,10 @@ pub enum OlderSchema {
     Leave,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("no Statehouse server has used this database; check STATEHOUSE_DATABASE_URL or --data-dir")]
+pub struct NeverServed;
+
 /// Migrates the database, or gives an empty one its schema, and opens it for serving.
 pub async fn prepare(config: Config, database: DatabaseAddress) -> Result<Arc<App>> {
     let keyring = Keyring::new(&config.secrets, &config.settings.vault)?;
@@ -49,10 +53,7 @@ pub async fn open(config: Config, database: DatabaseAddress, older: OlderSchema)
 
 async fn served_schema(store: &Store) -> Result<Schema> {
     let schema = store.schema().await?;
-    ensure!(
-        schema.schema > 0 && store.has_been_served().await?,
-        "no Statehouse server has used this database; check STATEHOUSE_DATABASE_URL or --data-dir"
-    );
+    ensure!(schema.schema > 0 && store.has_been_served().await?, NeverServed);
     Ok(schema)
 }
 

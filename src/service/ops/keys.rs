@@ -32,8 +32,8 @@ pub async fn open(store: &Store, keyring: &Keyring) -> Result<PlainKey> {
         known.iter().filter(|key| key.data_keys > 0 && !keyring.has(&key.id)).map(|key| key.id.as_str()).collect();
     if !missing.is_empty() {
         return Err(Error::invalid(format!(
-            "wrong master key, or one is missing: this database needs {}, and STATEHOUSE_MASTER_KEY and \
-             STATEHOUSE_OTHER_MASTER_KEYS give {}",
+            "wrong master key, or one is missing: this database needs {}, and STATEHOUSE_MASTER_KEY (or embedded \
+             mode's file master-key) and STATEHOUSE_OTHER_MASTER_KEYS give {}",
             missing.join(" and "),
             keyring.ids().collect::<Vec<_>>().join(", "),
         )));

@@ -82,3 +82,13 @@ async fn servers_leave_an_old_primary_that_is_back_as_a_standby() {
         }
     }
 }
+
+#[tokio::test]
+async fn of_two_hosts_that_take_writes_the_one_promoted_last_is_used() {
+    let postgres = Pair::start().await;
+    postgres.split().await;
+    let server = Launch::on(&postgres.both_hosts()).start().await;
+    server.admin().call("POST", "/api/v1/projects", json!({ "name": "acme" })).await.expect(201);
+    assert_eq!(postgres.database().count("pg_tables WHERE schemaname = 'public'").await, 0);
+    assert!(server.logs().contains("an old primary still takes writes"), "{}", server.logs());
+}

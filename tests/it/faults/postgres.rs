@@ -147,6 +147,16 @@ impl Pair {
         self.until_in_step().await;
     }
 
+    /// Promotes the standby and leaves the primary running. Neither waits for a standby any more.
+    pub async fn split(&self) {
+        self.standby.run("pg_ctl", &["promote"]).await;
+        for cluster in [&self.primary, &self.standby] {
+            let database = database_at(cluster.0.path());
+            database.execute("ALTER SYSTEM SET synchronous_standby_names = ''").await;
+            database.execute("SELECT pg_reload_conf()").await;
+        }
+    }
+
     /// Loses the primary for good, promotes the standby, which must be running, and gives it a standby of its own.
     pub async fn fail_over(&mut self) {
         self.primary.crash().await;
