@@ -5,7 +5,11 @@ use sqlx::postgres::PgConnectOptions;
 use url::form_urlencoded;
 
 const FORM: &str = "STATEHOUSE_DATABASE_URL must look like postgres://USER:PASSWORD@HOST/DATABASE, \
-                    with commas between several hosts";
+                    with commas between several hosts, and with a password's / ? # and % percent-encoded";
+
+/// The parameters that sqlx reads, beside those that name hosts.
+const KNOWN: &str = "sslmode ssl-mode sslrootcert ssl-root-cert ssl-ca sslcert ssl-cert sslkey ssl-key \
+                     dbname user password application_name options statement-cache-capacity";
 
 #[derive(Clone)]
 pub struct DatabaseAddress {
@@ -29,11 +33,18 @@ impl DatabaseAddress {
 
         // Each host gets a URL of its own, with its item of every list.
         let mut parameters = Vec::new();
-        for (key, value) in form_urlencoded::parse(query.as_bytes()) {
+        for (position, (key, value)) in (1..).zip(form_urlencoded::parse(query.as_bytes())) {
             match &*key {
                 "target_session_attrs" => check_wanted_session(&value)?,
                 "host" | "hostaddr" | "port" => parameters.push((key, value.split(',').map(str::to_owned).collect())),
-                _ => parameters.push((key, vec![value.into_owned()])),
+                name if KNOWN.split(' ').any(|known| known == name) || name.starts_with("options[") => {
+                    parameters.push((key, vec![value.into_owned()]));
+                }
+                // Even its name may be a piece of a password.
+                _ => tracing::warn!(
+                    position,
+                    "a parameter after the ? of STATEHOUSE_DATABASE_URL is unknown, and is ignored"
+                ),
             }
         }
         let hosts: Vec<_> = hosts.split(',').collect();

@@ -32,6 +32,7 @@ mod queue;
 mod refused;
 mod schema;
 mod sign_ins;
+mod standby;
 mod tokens;
 mod trail;
 mod trail_retention;

@@ -55,7 +55,7 @@ impl Patience {
             Ok(Ok(value)) => return Ok(Some(value)),
             Ok(Err(error)) if error.code != Code::DatabaseUnavailable => return Err(error),
             Ok(Err(error)) => error,
-            Err(_) => unavailable("no answer within database_wait"),
+            Err(_) => unavailable("no answer within database_wait; if PostgreSQL is up, check its synchronous standby"),
         };
         self.trouble.note();
         drop(running);

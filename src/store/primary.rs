@@ -27,7 +27,9 @@ async fn connect(host: &PgConnectOptions) -> Result<PgConnection> {
         check_new(&mut connection).await?;
         Ok(connection)
     };
-    let silence = |_| unavailable(format!("no answer within {} s", CONNECT_WAIT.as_secs()));
+    let silence = |_| {
+        unavailable(format!("no answer within {} s; behind a pooler, the pool may be used up", CONNECT_WAIT.as_secs()))
+    };
     timeout(CONNECT_WAIT, connecting).await.map_err(silence)?
 }
 

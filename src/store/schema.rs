@@ -76,12 +76,17 @@ impl Store {
         Ok(ledger.schema)
     }
 
-    /// Shuts older releases out for good. The database must have been migrated.
+    /// Migrates, and shuts older releases out for good. If one is still running, it changes nothing.
     pub async fn finish_upgrade(&self) -> Result<Schema> {
         let mut connection = self.connect_alone().await?;
+        let Ledger { schema, .. } = Ledger::read(&mut connection).await?;
+        if schema.oldest_release == own_schema() {
+            return Ok(schema);
+        }
         if let Some(place) = older_server(&mut connection).await? {
             bail!("an older server is still connected, from {place}; stop or upgrade it, and run this again");
         }
+        change(&mut connection, Change::Migrate).await.context("cannot migrate the database")?;
         change(&mut connection, Change::Finish).await.context("cannot finish the upgrade")?;
         let ledger = Ledger::read(&mut connection).await?;
         connection.close().await?;
@@ -164,22 +169,24 @@ async fn oldest_table_user(db: &mut PgConnection) -> Result<Option<String>> {
 }
 
 /// Where an older server connects from. Each asks for webhook deliveries twice a second. Behind a pooler, a session
-/// bears the name of its latest client, so this looks several times and only at sessions that were just used.
+/// bears the name of its latest client, so this looks many times, and only at sessions that are used meanwhile.
 async fn older_server(db: &mut PgConnection) -> Result<Option<String>> {
-    for _ in 0..20 {
+    let began = sqlx::query_scalar!(r#"SELECT now() AS "it!""#).fetch_one(&mut *db).await?;
+    for _ in 0..100 {
         let query = sqlx::query_scalar!(
             r#"SELECT coalesce(host(client_addr), 'the database''s own host') AS "it!" FROM pg_stat_activity
                WHERE datname = current_database()
-                 AND (state <> 'idle' OR state_change > now() - interval '2 s') IS NOT FALSE
+                 AND (state <> 'idle' OR state_change > $2) IS NOT FALSE
                  AND (application_name = 'statehouse'
                       OR substring(application_name FROM '^statehouse schema (\d{1,9})$')::bigint < $1)
                LIMIT 1"#,
             own_schema(),
+            began,
         );
         if let Some(place) = query.fetch_optional(&mut *db).await? {
             return Ok(Some(place));
         }
-        sleep(Duration::from_millis(50)).await;
+        sleep(Duration::from_millis(20)).await;
     }
     Ok(None)
 }

@@ -6,13 +6,18 @@ use std::io::IsTerminal;
 
 pub use metrics::{JobMetrics, Metrics};
 use tracing::Level;
-use tracing_subscriber::{filter::Targets, prelude::*};
+use tracing_subscriber::{
+    filter::{LevelFilter, Targets},
+    prelude::*,
+};
 
 use crate::config::LogFormat;
 
 pub fn start_logging(format: LogFormat, level: Level) {
     // Libraries stay at `warn`: their debug lines may show headers and bodies.
     let filter = Targets::new().with_default(level.min(Level::WARN)).with_target("statehouse", level);
+    // Its warnings quote a URL's unknown parameters and a password file's lines.
+    let filter = filter.with_target("sqlx_postgres::options", LevelFilter::OFF);
     let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
     let lines = match format {
         LogFormat::Text => lines.with_ansi(std::io::stderr().is_terminal()).boxed(),

@@ -127,3 +127,11 @@ async fn a_full_disk_is_named_and_counted() {
     server.database.execute("DROP FUNCTION no_space CASCADE").await;
     server.admin.write("w", state(2, "x")).await.expect(200);
 }
+
+#[tokio::test]
+async fn no_part_of_the_database_url_reaches_the_log() {
+    let database = Database::create().await;
+    let url = format!("{}&sslpassword=hidden&hidden=1", database.url);
+    let logs = Launch::on(&Database { url }).flags(&["--log-level=debug"]).start().await.logs();
+    assert!(logs.contains("is ignored position=3") && !logs.contains("hidden"), "{logs}");
+}

@@ -78,10 +78,6 @@ async fn an_older_release_may_serve_until_the_upgrade_is_finished() {
     prune_audit(&server.app).await.unwrap();
     assert_eq!(database.count("audit_horizon").await, 0);
 
-    let mut older = PgConnection::connect_with(&database.options().application_name("statehouse")).await.unwrap();
-    sqlx::raw_sql("BEGIN").execute(&mut older).await.unwrap();
-    cli.run(&["migrate", "--finish"]).await.failure("an older server is still connected");
-    older.close().await.unwrap();
     for _ in 0..2 {
         assert_eq!(cli.run(&["migrate", "--finish", "--json"]).await.json()["oldest_release"], own_schema());
     }
@@ -90,6 +86,21 @@ async fn an_older_release_may_serve_until_the_upgrade_is_finished() {
     server.admin.write("w", state(1, "x")).await.expect(200);
     prune_audit(&server.app).await.unwrap();
     assert_eq!(database.count("audit WHERE at < '2002-01-01'").await, 0);
+}
+
+#[tokio::test]
+async fn a_refused_finish_does_not_migrate_and_an_accepted_one_does() {
+    let database = Database::of_first_release().await;
+    let (cli, before) = (Cli::offline(&database), shape(&database).await);
+    let mut older = PgConnection::connect_with(&database.options().application_name("statehouse")).await.unwrap();
+    sqlx::raw_sql("BEGIN").execute(&mut older).await.unwrap();
+    cli.run(&["migrate", "--finish"]).await.failure("an older server is still connected");
+    assert_eq!(shape(&database).await, before);
+
+    // Left idle, as a pooler leaves the session of a server that has just stopped.
+    sqlx::raw_sql("COMMIT").execute(&mut older).await.unwrap();
+    let finished = cli.run(&["migrate", "--finish", "--json"]).await.json();
+    assert_eq!(finished, json!({ "schema": own_schema(), "oldest_release": own_schema() }));
 }
 
 #[tokio::test]

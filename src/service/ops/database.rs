@@ -31,7 +31,7 @@ pub struct NeverServed;
 pub async fn prepare(config: Config, database: DatabaseAddress) -> Result<Arc<App>> {
     let keyring = Keyring::new(&config.secrets, &config.settings.vault)?;
     let store = Store::new(database, &config.settings.limits);
-    store.migrate().await?;
+    migrate_aloud(&store).await?;
     unlock(config, store, keyring).await
 }
 
@@ -41,7 +41,7 @@ pub async fn open(config: Config, database: DatabaseAddress, older: OlderSchema)
     let store = Store::new(database, &config.settings.limits);
     let Schema { schema, .. } = served_schema(&store).await?;
     if older == OlderSchema::Migrate {
-        store.migrate().await?;
+        migrate_aloud(&store).await?;
     } else {
         ensure!(
             schema >= FIRST_RELEASED_SCHEMA,
@@ -60,7 +60,7 @@ async fn served_schema(store: &Store) -> Result<Schema> {
 /// Proves that the keyring holds every master key that the data is sealed under.
 async fn unlock(config: Config, store: Store, keyring: Keyring) -> Result<Arc<App>> {
     let Config { settings, secrets, issuers } = config;
-    let server_key = store.patiently_aloud(|| keys::open(&store, &keyring)).await;
+    let server_key = store.explaining_standby_waits(store.patiently_aloud(|| keys::open(&store, &keyring))).await;
     let server_key = server_key.map_err(|error| anyhow!(error.report()))?;
     let authenticator = Authenticator::new(store.clone(), secrets.admin_token.as_ref(), issuers)?;
     Ok(Arc::new(App::new(settings, store, authenticator, keyring, &server_key)))
@@ -69,8 +69,11 @@ async fn unlock(config: Config, store: Store, keyring: Keyring) -> Result<Arc<Ap
 /// With `finish`, it also shuts out the releases before this one.
 pub async fn migrate(database: DatabaseAddress, limits: &Limits, finish: bool) -> Result<Schema> {
     let store = Store::new(database, limits);
-    let schema = store.migrate().await?;
-    if finish && schema.oldest_release < own_schema() { store.finish_upgrade().await } else { Ok(schema) }
+    if finish { store.explaining_standby_waits(store.finish_upgrade()).await } else { migrate_aloud(&store).await }
+}
+
+async fn migrate_aloud(store: &Store) -> Result<Schema> {
+    store.explaining_standby_waits(store.migrate()).await
 }
 
 pub async fn schema(app: &App) -> Result<Schema> {

@@ -92,3 +92,16 @@ async fn of_two_hosts_that_take_writes_the_one_promoted_last_is_used() {
     assert_eq!(postgres.database().count("pg_tables WHERE schemaname = 'public'").await, 0);
     assert!(server.logs().contains("an old primary still takes writes"), "{}", server.logs());
 }
+
+#[tokio::test]
+async fn a_start_says_that_it_waits_for_the_standby() {
+    let postgres = Pair::start().await;
+    // The first start waits in its migration, and the second as it checks its key.
+    for _ in 0..2 {
+        postgres.standby.crash().await;
+        let mut server = Launch::on(&postgres.database()).flags(&["--database-wait=5m"]).spawn();
+        eventually("it says why", async || server.logs().contains("synchronous standby")).await;
+        postgres.standby.start().await;
+        assert!(server.comes_up().await, "{}", server.logs());
+    }
+}
