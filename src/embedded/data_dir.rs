@@ -118,8 +118,8 @@ impl DataDir {
         let (Some(trace), false) = (trace, self.has_cluster()?) else { return Ok(()) };
         let flags = self.flags();
         bail!(
-            "the database in {} is missing or incomplete, though {trace} shows that this folder has been used. With an empty \
-             database, the next plan would create everything again.\n\
+            "the database in {} is missing or incomplete, though {trace} shows that this folder has been used. \
+             With an empty database, the next plan would create everything again.\n\
              If the database is on a disk that is not mounted, mount it. Otherwise do one of these:\n  \
              restore a backup:            statehouse restore-backup FILE {flags}\n  \
              start with no state at all:  statehouse migrate --start-afresh {flags}",

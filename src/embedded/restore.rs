@@ -43,7 +43,8 @@ pub async fn restore<T>(
         let mut pg_restore = cluster.folder.client_command(&programs.join("pg_restore"));
         pg_restore.args(["--no-owner", "--no-privileges", "--single-transaction"]).stdin(backup);
         programs::run(&mut pg_restore).await.context(
-            "a restore needs a whole file from `statehouse backup`, room on the disk, and a PostgreSQL no older than the backup's",
+            "a restore needs a whole file from `statehouse backup`, room on the disk, \
+             and a PostgreSQL no older than the backup's",
         )?;
         check(config, cluster.address()).await
     };
