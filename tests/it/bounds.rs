@@ -179,10 +179,11 @@ async fn two_keyframes() -> Server {
     setup.admin.write("w", of_size(1, 1)).await.expect(200);
     setup.admin.write("w", state(2, "x")).await.expect(200);
     let server = setup.replica().await;
-    eventually("its first jobs are done", async || {
-        metric(&server.admin, r#"job_rounds_total{name="expiry",outcome="ok"}"#).await == 1
-    })
-    .await;
+    // A late first round would meet what the test changes, and wait for its locks.
+    for job in ["expiry", "purge", "index", "retention"] {
+        let rounds = format!(r#"job_rounds_total{{name="{job}",outcome="ok"}}"#);
+        eventually("its first jobs are done", async || metric(&server.admin, &rounds).await == 1).await;
+    }
     server
 }
 
