@@ -1,9 +1,31 @@
 openapi: 3.1.0
 info:
   title: Statehouse
-  description: Remote state for the Terraform and OpenTofu `http` backend. Below `/api/v1`, a query parameter that an operation does not know is ignored, and named in the header `Statehouse-Ignored-Parameters` and in the answer's field `ignored_parameters`.
+  description: 'Remote state for Terraform and OpenTofu: the `http` backend below `/state`, and `cloud` and `remote` blocks below `/api/v2`. Below `/api/v1`, a query parameter that an operation does not know is ignored, and named in the header `Statehouse-Ignored-Parameters` and in the answer''s field `ignored_parameters`.'
   version: 0.1.0
 paths:
+  /.well-known/terraform.json:
+    get:
+      tags:
+      - server
+      summary: Find the services that clients use
+      operationId: server.discovery
+      parameters: []
+      responses:
+        '200':
+          description: Done
+          content:
+            application/json:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+      security:
+      - {}
   /api/v1/audit:
     get:
       tags:
@@ -222,6 +244,11 @@ paths:
         required: false
         schema:
           type: boolean
+      - name: tag
+        in: query
+        required: false
+        schema:
+          type: string
       - name: limit
         in: query
         description: 'Items on a page: 100 unless given, and never more than 1000.'
@@ -243,6 +270,58 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Page_LockInfo'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/logins:
+    get:
+      tags:
+      - login
+      summary: List the caller's own logins
+      operationId: login.list
+      parameters:
+      - name: limit
+        in: query
+        description: 'Items on a page: 100 unless given, and never more than 1000.'
+        required: false
+        schema:
+          type: integer
+          format: int32
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_LoginInfo'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/logins/{id}:
+    delete:
+      tags:
+      - login
+      summary: Revoke a login of the caller's own
+      operationId: login.revoke
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          format: uuid
+      responses:
+        '200':
+          description: It no longer works
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Done'
         default:
           $ref: '#/components/responses/Problem'
   /api/v1/projects:
@@ -808,6 +887,11 @@ paths:
         required: false
         schema:
           type: boolean
+      - name: tag
+        in: query
+        required: false
+        schema:
+          type: string
       - name: limit
         in: query
         description: 'Items on a page: 100 unless given, and never more than 1000.'
@@ -850,6 +934,40 @@ paths:
         required: true
         schema:
           type: string
+      responses:
+        '200':
+          description: The workspace
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WorkspaceInfo'
+        default:
+          $ref: '#/components/responses/Problem'
+    put:
+      tags:
+      - workspace
+      summary: Create a workspace that holds no state yet
+      description: Needs `writer`. A `cloud` block whose workspace is named by `TF_WORKSPACE` needs this first.
+      operationId: workspace.create
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewWorkspace'
+        required: true
       responses:
         '200':
           description: The workspace
@@ -1589,6 +1707,41 @@ paths:
                 $ref: '#/components/schemas/Repaired'
         default:
           $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/tags:
+    patch:
+      tags:
+      - workspace
+      summary: Add and remove tags
+      description: Needs `writer`. Tags never give access.
+      operationId: workspace.tag
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/TagChange'
+        required: true
+      responses:
+        '200':
+          description: The workspace
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WorkspaceInfo'
+        default:
+          $ref: '#/components/responses/Problem'
   /api/v1/projects/{project}/workspaces/{workspace}/versions:
     get:
       tags:
@@ -2136,6 +2289,12 @@ paths:
         required: false
         schema:
           type: boolean
+      - name: tag
+        in: query
+        description: Only workspaces with all of these tags, like `app,env=prod`. A key alone matches any value.
+        required: false
+        schema:
+          type: string
       - name: limit
         in: query
         description: 'Items on a page: 100 unless given, and never more than 1000.'
@@ -2159,6 +2318,797 @@ paths:
                 $ref: '#/components/schemas/Page_WorkspaceInfo'
         default:
           $ref: '#/components/responses/Problem'
+  /api/v2/account/details:
+    get:
+      tags:
+      - cloud
+      summary: Show the caller
+      operationId: cloud.identity.read
+      parameters: []
+      responses:
+        '200':
+          description: Done
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+  /api/v2/organizations/{organization}/entitlement-set:
+    get:
+      tags:
+      - cloud
+      summary: Check that the caller has a role in a project
+      operationId: cloud.project.read
+      parameters:
+      - name: organization
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Done
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+  /api/v2/organizations/{organization}/projects:
+    get:
+      tags:
+      - cloud
+      summary: Get the ID for a block's `project`, given as `filter[names]`
+      operationId: cloud.project.label
+      parameters:
+      - name: organization
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Done
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+  /api/v2/organizations/{organization}/workspaces:
+    get:
+      tags:
+      - cloud
+      summary: List workspaces
+      operationId: cloud.workspace.list
+      parameters:
+      - name: organization
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Done
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+    post:
+      tags:
+      - cloud
+      summary: Create a workspace without a state
+      operationId: cloud.workspace.create
+      parameters:
+      - name: organization
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/vnd.api+json:
+            schema:
+              type: object
+      responses:
+        '201':
+          description: Done
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+  /api/v2/organizations/{organization}/workspaces/{name}:
+    get:
+      tags:
+      - cloud
+      summary: Read a workspace, and with `include=outputs` its outputs
+      operationId: cloud.workspace.read
+      parameters:
+      - name: organization
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Done
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+    delete:
+      tags:
+      - cloud
+      summary: Delete a workspace, keeping its history
+      operationId: cloud.workspace.delete
+      parameters:
+      - name: organization
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/vnd.api+json:
+            schema:
+              type: object
+      responses:
+        '204':
+          description: Done
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+    patch:
+      tags:
+      - cloud
+      summary: Add tags, or set the project. Other settings are not kept
+      operationId: cloud.workspace.update
+      parameters:
+      - name: organization
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/vnd.api+json:
+            schema:
+              type: object
+      responses:
+        '200':
+          description: Done
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+  /api/v2/organizations/{organization}/workspaces/{name}/actions/safe-delete:
+    post:
+      tags:
+      - cloud
+      summary: Delete a workspace whose state is provably empty
+      operationId: cloud.workspace.safe_delete
+      parameters:
+      - name: organization
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/vnd.api+json:
+            schema:
+              type: object
+      responses:
+        '204':
+          description: Done
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+  /api/v2/ping:
+    get:
+      tags:
+      - cloud
+      summary: Learn the API's version
+      operationId: cloud.server.ping
+      parameters: []
+      responses:
+        '204':
+          description: Done
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+      security:
+      - {}
+  /api/v2/state-version-outputs/{output}:
+    get:
+      tags:
+      - cloud
+      summary: Read an output, even a sensitive one
+      operationId: cloud.outputs.read_one
+      parameters:
+      - name: output
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Done
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+  /api/v2/state-versions:
+    get:
+      tags:
+      - cloud
+      summary: List the versions of `filter[workspace][name]` in `filter[organization][name]`
+      operationId: cloud.version.list
+      parameters: []
+      responses:
+        '200':
+          description: Done
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+  /api/v2/state-versions/{version}:
+    get:
+      tags:
+      - cloud
+      summary: Describe a version
+      operationId: cloud.version.read
+      parameters:
+      - name: version
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Done
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+  /api/v2/state-versions/{version}/download:
+    get:
+      tags:
+      - cloud
+      summary: Read a version's exact bytes
+      operationId: cloud.state.read
+      parameters:
+      - name: version
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Done
+          content:
+            application/octet-stream:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+  /api/v2/state-versions/{version}/outputs:
+    get:
+      tags:
+      - cloud
+      summary: List the outputs of a version that is the current one
+      operationId: cloud.outputs.read_by_id
+      parameters:
+      - name: version
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Done
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+  /api/v2/workspaces/{id}:
+    get:
+      tags:
+      - cloud
+      summary: Read a workspace by its ID
+      operationId: cloud.workspace.read_by_id
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Done
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+    delete:
+      tags:
+      - cloud
+      summary: Delete a workspace by its ID
+      operationId: cloud.workspace.delete_by_id
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/vnd.api+json:
+            schema:
+              type: object
+      responses:
+        '204':
+          description: Done
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+    patch:
+      tags:
+      - cloud
+      summary: Update a workspace by its ID
+      operationId: cloud.workspace.update_by_id
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/vnd.api+json:
+            schema:
+              type: object
+      responses:
+        '200':
+          description: Done
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+  /api/v2/workspaces/{id}/actions/force-unlock:
+    post:
+      tags:
+      - cloud
+      summary: Force the lock open
+      operationId: cloud.lock.force_release
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/vnd.api+json:
+            schema:
+              type: object
+      responses:
+        '200':
+          description: Done
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+  /api/v2/workspaces/{id}/actions/lock:
+    post:
+      tags:
+      - cloud
+      summary: Take the lock
+      operationId: cloud.lock.acquire
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/vnd.api+json:
+            schema:
+              type: object
+      responses:
+        '200':
+          description: Done
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+  /api/v2/workspaces/{id}/actions/safe-delete:
+    post:
+      tags:
+      - cloud
+      summary: Delete an empty workspace by its ID
+      operationId: cloud.workspace.safe_delete_by_id
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/vnd.api+json:
+            schema:
+              type: object
+      responses:
+        '204':
+          description: Done
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+  /api/v2/workspaces/{id}/actions/unlock:
+    post:
+      tags:
+      - cloud
+      summary: Release the caller's own lock
+      operationId: cloud.lock.release
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/vnd.api+json:
+            schema:
+              type: object
+      responses:
+        '200':
+          description: Done
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+  /api/v2/workspaces/{id}/current-state-version:
+    get:
+      tags:
+      - cloud
+      summary: Describe the current version. 404 means that there is no state
+      operationId: cloud.version.read_current
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Done
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+  /api/v2/workspaces/{id}/current-state-version-outputs:
+    get:
+      tags:
+      - cloud
+      summary: List the outputs
+      operationId: cloud.outputs.read
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Done
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+  /api/v2/workspaces/{id}/relationships/tags:
+    get:
+      tags:
+      - cloud
+      summary: List the keys of its tags
+      operationId: cloud.tag.list
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Done
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+    post:
+      tags:
+      - cloud
+      summary: Add plain tags
+      operationId: cloud.tag.add
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/vnd.api+json:
+            schema:
+              type: object
+      responses:
+        '204':
+          description: Done
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+    delete:
+      tags:
+      - cloud
+      summary: Remove tags
+      operationId: cloud.tag.remove
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/vnd.api+json:
+            schema:
+              type: object
+      responses:
+        '204':
+          description: Done
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+  /api/v2/workspaces/{id}/state-versions:
+    post:
+      tags:
+      - cloud
+      summary: Write the state, given in base64
+      operationId: cloud.state.write
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/vnd.api+json:
+            schema:
+              type: object
+      responses:
+        '201':
+          description: Done
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+  /api/v2/workspaces/{id}/tag-bindings:
+    get:
+      tags:
+      - cloud
+      summary: List its tags, with their values
+      operationId: cloud.tag.list_values
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Done
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+    patch:
+      tags:
+      - cloud
+      summary: Add tags with values
+      operationId: cloud.tag.add_values
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/vnd.api+json:
+            schema:
+              type: object
+      responses:
+        '200':
+          description: Done
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
+        default:
+          description: A JSON:API error, with a stable `code`
+          content:
+            application/vnd.api+json:
+              schema:
+                type: object
   /healthz:
     get:
       tags:
@@ -2193,6 +3143,36 @@ paths:
           $ref: '#/components/responses/Problem'
       security:
       - {}
+  /oauth/device:
+    post:
+      tags:
+      - oauth
+      summary: Begin a login on a machine without a browser
+      description: RFC 8628. Someone enters the code in the console, and `/oauth/token` then gives the token.
+      operationId: oauth.device
+      requestBody:
+        content:
+          application/x-www-form-urlencoded:
+            schema:
+              $ref: '#/components/schemas/DeviceRequest'
+        required: true
+      responses:
+        '200':
+          description: The codes
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DeviceLogin'
+        '400':
+          description: Refused
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/OauthProblem'
+        default:
+          $ref: '#/components/responses/Problem'
+      security:
+      - {}
   /oauth/issuers:
     get:
       tags:
@@ -2214,7 +3194,7 @@ paths:
     post:
       tags:
       - oauth
-      summary: Revoke an exchanged token
+      summary: Revoke an exchanged token, or a login
       description: RFC 7009. Holding the token is enough.
       operationId: oauth.revoke
       requestBody:
@@ -2240,8 +3220,8 @@ paths:
     post:
       tags:
       - oauth
-      summary: Exchange a JWT for a token that outlasts an apply
-      description: RFC 8693. The token cannot be renewed, cannot create tokens, grants or webhooks, and is judged by today's grants.
+      summary: Exchange a JWT for a token that outlasts an apply, or finish a login
+      description: RFC 8693, RFC 7636 or RFC 8628. The token cannot be renewed, cannot create tokens, grants or webhooks, and is judged by today's grants.
       operationId: oauth.exchange
       requestBody:
         content:
@@ -2792,6 +3772,40 @@ components:
           description: The outputs that it last read. A state does not say which of them are used.
         producer:
           type: string
+    DeviceLogin:
+      type: object
+      description: RFC 8628.
+      required:
+      - device_code
+      - user_code
+      - verification_uri
+      - expires_in
+      - interval
+      properties:
+        device_code:
+          type: string
+        expires_in:
+          type: integer
+          format: int64
+          minimum: 0
+        interval:
+          type: integer
+          format: int64
+          description: Seconds between two requests for the token.
+          minimum: 0
+        user_code:
+          type: string
+          description: What the person types at `verification_uri`.
+        verification_uri:
+          type: string
+    DeviceRequest:
+      type: object
+      required:
+      - client_id
+      properties:
+        client_id:
+          type: string
+          description: '`statehouse`'
     Diff:
       type: object
       required:
@@ -2911,10 +3925,28 @@ components:
       - unchecked
     ExchangeRequest:
       type: object
-      description: RFC 8693.
+      description: An exchange (RFC 8693), or the last step of a login (RFC 7636 or RFC 8628).
       required:
       - grant_type
       properties:
+        client_id:
+          type:
+          - string
+          - 'null'
+          description: 'For a login: `terraform-cli` or `statehouse`.'
+        code:
+          type:
+          - string
+          - 'null'
+          description: For `authorization_code`, like the next two.
+        code_verifier:
+          type:
+          - string
+          - 'null'
+        device_code:
+          type:
+          - string
+          - 'null'
         expires_in:
           type:
           - integer
@@ -2924,7 +3956,13 @@ components:
           minimum: 0
         grant_type:
           type: string
-          description: '`urn:ietf:params:oauth:grant-type:token-exchange`'
+          description: |-
+            `urn:ietf:params:oauth:grant-type:token-exchange`, `authorization_code` or
+            `urn:ietf:params:oauth:grant-type:device_code`.
+        redirect_uri:
+          type:
+          - string
+          - 'null'
         subject_token:
           type: string
           description: A JWT of a configured issuer.
@@ -3294,6 +4332,42 @@ components:
           description: As the client named itself. `principal` is what the server verified.
         workspace:
           type: string
+    LoginInfo:
+      type: object
+      description: A token that `terraform login`, `tofu login` or `statehouse login` got.
+      required:
+      - id
+      - client
+      - created_at
+      - expires_at
+      - is_current
+      properties:
+        client:
+          type: string
+          description: '`terraform-cli` or `statehouse`.'
+        created_at:
+          type: string
+          format: date-time
+        expires_at:
+          type: string
+          format: date-time
+        id:
+          type: string
+          format: uuid
+        is_current:
+          type: boolean
+          description: Whether this request came with it.
+        last_used_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          description: To the minute.
+        revoked_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
     LoginIssuer:
       type: object
       description: An issuer that people can sign in with.
@@ -3305,6 +4379,9 @@ components:
       properties:
         client_id:
           type: string
+        has_secret:
+          type: boolean
+          description: Whether the server signs in there with a secret, which a command does not have.
         issuer:
           type: string
         name:
@@ -3439,6 +4516,13 @@ components:
           - string
           - 'null'
           description: 'A glob: `prod/*` for one segment, `prod/**` for any depth. The whole project unless given.'
+      additionalProperties: false
+    NewWorkspace:
+      type: object
+      properties:
+        tags:
+          $ref: '#/components/schemas/Tags'
+          default: {}
       additionalProperties: false
     OauthProblem:
       allOf:
@@ -4072,6 +5156,59 @@ components:
           items:
             type: string
           description: What the list leaves out, or why a filter can match nothing.
+    Page_LoginInfo:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            description: A token that `terraform login`, `tofu login` or `statehouse login` got.
+            required:
+            - id
+            - client
+            - created_at
+            - expires_at
+            - is_current
+            properties:
+              client:
+                type: string
+                description: '`terraform-cli` or `statehouse`.'
+              created_at:
+                type: string
+                format: date-time
+              expires_at:
+                type: string
+                format: date-time
+              id:
+                type: string
+                format: uuid
+              is_current:
+                type: boolean
+                description: Whether this request came with it.
+              last_used_at:
+                type:
+                - string
+                - 'null'
+                format: date-time
+                description: To the minute.
+              revoked_at:
+                type:
+                - string
+                - 'null'
+                format: date-time
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
     Page_LoginIssuer:
       type: object
       required:
@@ -4090,6 +5227,9 @@ components:
             properties:
               client_id:
                 type: string
+              has_secret:
+                type: boolean
+                description: Whether the server signs in there with a secret, which a command does not have.
               issuer:
                 type: string
               name:
@@ -4586,6 +5726,9 @@ components:
             - refused_writes
             - drift
             properties:
+              declared:
+                type: boolean
+                description: It was created by name, and so exists even while it holds no state.
               deleted_at:
                 type:
                 - string
@@ -4633,6 +5776,8 @@ components:
                 - integer
                 - 'null'
                 format: int64
+              tags:
+                $ref: '#/components/schemas/Tags'
               updated_at:
                 type:
                 - string
@@ -5162,6 +6307,27 @@ components:
             $ref: '#/components/schemas/Owner'
         type:
           type: string
+    TagChange:
+      type: object
+      properties:
+        add:
+          $ref: '#/components/schemas/Tags'
+          description: A tag with an empty value leaves the value of an existing one alone.
+          default: {}
+        remove:
+          type: array
+          items:
+            type: string
+          description: Keys, which are removed before any tag is added.
+          default: []
+      additionalProperties: false
+    Tags:
+      type: object
+      description: Values by key. A plain tag has an empty value. As text, they are written `app,env=prod`.
+      additionalProperties:
+        type: string
+      propertyNames:
+        type: string
     Token:
       type: object
       required:
@@ -5499,6 +6665,9 @@ components:
       - refused_writes
       - drift
       properties:
+        declared:
+          type: boolean
+          description: It was created by name, and so exists even while it holds no state.
         deleted_at:
           type:
           - string
@@ -5546,6 +6715,8 @@ components:
           - integer
           - 'null'
           format: int64
+        tags:
+          $ref: '#/components/schemas/Tags'
         updated_at:
           type:
           - string

@@ -148,3 +148,8 @@ stop_throwaway_postgres() {
   as_database_owner "$postgres_bin/pg_ctl" -D "$cluster/data" -s -m immediate stop 2>/dev/null || true
   rm -rf "$cluster"
 }
+
+# With the linter and the type checker for the script that uses it.
+need_pytfe() {
+  pip_install pytfe pytfe==1.5.0 ruff mypy
+}

@@ -1,6 +1,18 @@
-//! The backend block that points a client at a workspace.
+//! The blocks that point a client at a workspace.
 
-use crate::domain::{backend::state_address, names::Target};
+use super::cloud::{API_SERVICES, services};
+use crate::domain::{
+    backend::state_address,
+    cloud::{cloud_name, hostname, is_discoverable},
+    names::Target,
+};
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum BlockType {
+    Http,
+    Cloud,
+    Remote,
+}
 
 pub type BackendSettings = [(&'static str, String); 5];
 
@@ -24,4 +36,61 @@ pub fn block(settings: &BackendSettings) -> String {
         "# Keep credentials out of this file: set TF_HTTP_USERNAME to anything, and TF_HTTP_PASSWORD to a token.\n\
          terraform {{\n  backend \"http\" {{\n{lines}  }}\n}}"
     )
+}
+
+/// What an empty `cloud {}` block reads.
+pub fn cloud_variables(hostname: &str, target: &Target) -> [(&'static str, String); 3] {
+    [
+        ("TF_CLOUD_HOSTNAME", hostname.to_owned()),
+        ("TF_CLOUD_ORGANIZATION", target.project.to_string()),
+        ("TF_WORKSPACE", cloud_name(&target.workspace)),
+    ]
+}
+
+/// A `cloud` block, or else a `remote` one, for the server at `url`.
+pub fn native_block(kind: BlockType, url: &str, hostname: &str, target: &Target) -> String {
+    let opening = if kind == BlockType::Cloud { "cloud" } else { "backend \"remote\"" };
+    let first = if is_discoverable(url) {
+        ""
+    } else {
+        "# Clients find this server through a host block: see `statehouse cli-config`.\n"
+    };
+    let (organization, name) = (&target.project, cloud_name(&target.workspace));
+    format!(
+        r#"{first}# Keep credentials out of this file: run `tofu login {hostname}`, or the same with terraform.
+terraform {{
+  {opening} {{
+    hostname     = "{hostname}"
+    organization = "{organization}"
+    workspaces {{
+      name = "{name}"
+    }}
+  }}
+}}"#
+    )
+}
+
+/// For the clients' own configuration. It stands in for discovery, which needs HTTPS.
+pub fn host_block(url: &str, hostname: &str) -> String {
+    let services = services(url);
+    let api: String =
+        API_SERVICES.iter().map(|name| format!("    {:<10} = {}\n", format!("{name:?}"), services[name])).collect();
+    let login = services["login.v1"].as_object().into_iter().flatten();
+    let login: String = login.map(|(key, value)| format!("      {key:<11} = {value}\n")).collect();
+    format!(
+        "# Save this as ~/.terraform.d/statehouse.tfrc, which both Terraform and OpenTofu read.\n\
+         host \"{hostname}\" {{\n  services = {{\n{api}    \"login.v1\" = {{\n{login}    }}\n  }}\n}}"
+    )
+}
+
+/// Each way to point a client at `target`, with its title.
+pub fn choices(url: &str, target: &Target) -> Vec<(&'static str, String)> {
+    let hostname = hostname(url);
+    let mut all = vec![
+        ("backend \"http\"", block(&settings(url, target, &[]))),
+        ("cloud", native_block(BlockType::Cloud, url, &hostname, target)),
+        ("backend \"remote\"", native_block(BlockType::Remote, url, &hostname, target)),
+    ];
+    all.extend((!is_discoverable(url)).then(|| ("The host block that those two need", host_block(url, &hostname))));
+    all
 }

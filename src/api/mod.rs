@@ -2,6 +2,7 @@
 
 pub mod audit;
 pub mod backend_block;
+pub mod cloud;
 pub mod drift;
 pub mod estate;
 pub mod grant;
@@ -14,6 +15,7 @@ pub mod problem;
 pub mod project;
 pub mod repair;
 pub mod retention;
+pub mod state_upload;
 pub mod time;
 pub mod token;
 pub mod version;

@@ -40,14 +40,15 @@ pub fn status_of(code: Code) -> StatusCode {
     use Code::*;
     match code {
         InvalidRequest | InvalidName | InvalidState | InvalidLock | ChecksumMismatch | MisaddressedUnlock
-        | UnknownAddress | UnknownProject | UnsupportedGrantType => StatusCode::BAD_REQUEST,
+        | UnknownAddress | UnknownProject | UnsupportedGrantType | InvalidGrant | AuthorizationPending
+        | AccessDenied => StatusCode::BAD_REQUEST,
         Unauthenticated | CredentialExpired | CredentialRevoked => StatusCode::UNAUTHORIZED,
         Forbidden | NotLockHolder => StatusCode::FORBIDDEN,
         NoState | NotFound | VersionPurged => StatusCode::NOT_FOUND,
         MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
         RequestTimeout => StatusCode::REQUEST_TIMEOUT,
-        AlreadyExists | ProjectNotEmpty | NameConflict | SerialConflict | LineageConflict | StaleWriter | HeadMoved
-        | Renamed | AmbiguousSerial | NotDeleted | VersionInUse | OpaqueState | LockGone | LockRequired
+        AlreadyExists | ProjectNotEmpty | NotEmpty | NameConflict | SerialConflict | LineageConflict | StaleWriter
+        | HeadMoved | Renamed | AmbiguousSerial | NotDeleted | VersionInUse | OpaqueState | LockGone | LockRequired
         | LockMismatch | StaleState | WrongWorkspace => StatusCode::CONFLICT,
         TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         TooManyRequests => StatusCode::TOO_MANY_REQUESTS,

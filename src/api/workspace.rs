@@ -9,8 +9,10 @@ use utoipa::{IntoParams, ToSchema};
 use super::drift::{Drift, DriftStatus};
 use crate::domain::{
     actor::{Ci, with_name},
+    error::Result,
     freeze::Freeze,
     lock::{Liveness, Lock},
+    tags::Tags,
 };
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -32,6 +34,11 @@ pub struct WorkspaceInfo {
     pub drift: Drift,
     pub deleted_at: Option<DateTime<Utc>>,
     pub purge_at: Option<DateTime<Utc>>,
+    #[serde(default)]
+    pub tags: Tags,
+    /// It was created by name, and so exists even while it holds no state.
+    #[serde(default)]
+    pub declared: bool,
 }
 
 impl WorkspaceInfo {
@@ -45,7 +52,7 @@ impl WorkspaceInfo {
             }),
             self.freeze.as_ref().map(|_| "frozen".to_owned()),
             (self.refused_writes > 0).then(|| format!("{} refused", self.refused_writes)),
-            self.deleted_at.map(|_| "deleted".to_owned()),
+            self.deleted_at.map(|_| if self.declared { "earlier state deleted" } else { "deleted" }.to_owned()),
         ];
         notes.into_iter().flatten().collect()
     }
@@ -65,12 +72,18 @@ pub struct WorkspaceFilter {
     pub search: Option<String>,
     /// Only workspaces with a stale or silent lock, a refused write, a freeze, or drift at their last check.
     pub attention: Option<bool>,
+    /// Only workspaces with all of these tags, like `app,env=prod`. A key alone matches any value.
+    pub tag: Option<String>,
 }
 
 impl WorkspaceFilter {
     /// Whether it asks for more than a project and a prefix.
     pub fn is_narrowed(&self) -> bool {
-        self.locked == Some(true) || self.attention == Some(true) || self.search.is_some()
+        self.locked == Some(true) || self.attention == Some(true) || self.search.is_some() || self.tag.is_some()
+    }
+
+    pub fn tags(&self) -> Result<Tags> {
+        self.tag.as_deref().unwrap_or_default().parse()
     }
 }
 
@@ -154,4 +167,19 @@ pub struct Rename {
     /// Check, and change nothing.
     #[serde(default)]
     pub dry_run: bool,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct NewWorkspace {
+    pub tags: Tags,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct TagChange {
+    /// A tag with an empty value leaves the value of an existing one alone.
+    pub add: Tags,
+    /// Keys, which are removed before any tag is added.
+    pub remove: Vec<String>,
 }

@@ -6,9 +6,8 @@ use secrecy::SecretString;
 use crate::{
     codec::random,
     domain::{
-        Sha256,
-        backend::ExecMark,
         error::{Code, Error, Result},
+        exec_mark::ExecMark,
         own_secrets::{EXCHANGED_PREFIX, TOKEN_PREFIX},
     },
 };
@@ -18,14 +17,6 @@ pub enum Credential<'a> {
     Secret(SecretString),
     /// In DER, as the TLS handshake verified it.
     Certificate(&'a [u8]),
-}
-
-/// A token that is this server's own, by its hash.
-#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
-pub enum OwnToken {
-    Admin(Sha256),
-    Project(Sha256),
-    Exchanged(Sha256),
 }
 
 pub fn new_exchanged_token() -> String {
@@ -45,9 +36,18 @@ fn basic_pair_in(header: &[u8]) -> Option<(String, String)> {
     basic_pair(str::from_utf8(header).ok()?.split_once(' ')?.1)
 }
 
-/// The Basic user name, which proves nothing.
-pub fn user_name(header: &[u8]) -> Option<String> {
-    basic_pair_in(header).map(|(user, _)| user)
+/// A Bearer value that begins with `exec`'s mark, as the mark and the token.
+fn marked_token(value: &str) -> Option<(ExecMark, &str)> {
+    let (mark, token) = value.trim().split_once(':')?;
+    Some((ExecMark::of(mark)?, token))
+}
+
+/// What `exec` says in an `Authorization` header. It proves nothing, and only narrows what the credential may do.
+pub fn exec_mark(header: &[u8]) -> Option<ExecMark> {
+    match basic_pair_in(header) {
+        Some((user, _)) => ExecMark::of(&user),
+        None => Some(marked_token(str::from_utf8(header).ok()?.split_once(' ')?.1)?.0),
+    }
 }
 
 /// Whether the header carries `exec`'s mark and no password, as it does beside a client certificate.
@@ -60,7 +60,7 @@ pub fn from_authorization(header: &[u8]) -> Result<SecretString> {
     let malformed = || unauthenticated("The Authorization header is neither Basic nor Bearer.");
     let (scheme, value) = str::from_utf8(header).ok().and_then(|text| text.split_once(' ')).ok_or_else(malformed)?;
     let secret = if scheme.eq_ignore_ascii_case("bearer") {
-        value.to_owned()
+        marked_token(value).map_or(value, |(_, token)| token).to_owned()
     } else if scheme.eq_ignore_ascii_case("basic") {
         basic_pair(value).ok_or_else(malformed)?.1
     } else {

@@ -9,9 +9,7 @@ use std::sync::Arc;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use chrono::{DateTime, Utc};
-pub use credential::{
-    Credential, OwnToken, from_authorization, is_mark_alone, new_exchanged_token, new_token, user_name,
-};
+pub use credential::{Credential, exec_mark, from_authorization, is_mark_alone, new_exchanged_token, new_token};
 use secrecy::{ExposeSecret, SecretString};
 
 use self::{
@@ -28,6 +26,7 @@ use crate::{
         actor::{Actor, Source},
         claims::{Claims, principal_prefix},
         error::{Code, Error, Result},
+        login::OwnToken,
         own_secrets::{EXCHANGED_PREFIX, TOKEN_PREFIX},
         right::Right,
         text::moment,
@@ -131,17 +130,28 @@ impl Authenticator {
     async fn by_exchanged_token(&self, credential: Sha256, source: Source) -> Result<Principal> {
         let token =
             self.store.patiently(|| self.store.present_exchanged(&credential)).await?.ok_or_else(unknown_token)?;
-        let claims =
-            Claims { issuer: token.issuer, values: serde_json::from_str(&token.claims).map_err(Error::internal)? };
-        let issuer =
-            self.issuer(&claims.issuer).ok_or_else(|| unauthenticated("The token's issuer is no longer trusted."))?;
-        issuer.check_is_meant_for_us(&claims)?;
-        let verified = Verified { claims, expires_at: token.expires_at, expired: token.expired };
-        let mut principal = self.by_claims(verified, credential, source).await?;
+        let mut principal = match token.parent {
+            Some(parent) => Box::pin(self.by_own_token(parent.0, source)).await?,
+            None => {
+                let values = serde_json::from_str(&token.claims).map_err(Error::internal)?;
+                let claims = Claims { issuer: token.issuer, values };
+                let issuer = self
+                    .issuer(&claims.issuer)
+                    .ok_or_else(|| unauthenticated("The token's issuer is no longer trusted."))?;
+                issuer.check_is_meant_for_us(&claims)?;
+                let verified = Verified { claims, expires_at: token.expires_at, expired: token.expired };
+                self.by_claims(verified, credential, source).await?
+            }
+        };
         principal.rights.retain(|right| !token.revoked_in.contains(&right.project));
+        // A revocation comes first, since lock grace excuses an expiry.
+        let lapses = [lapse(token.expired, token.expires_at, token.revoked_at), principal.lapse.take()];
         Ok(Principal {
+            actor: Arc::new(Actor { credential, ..Actor::clone(&principal.actor) }),
             is_exchanged: true,
-            lapse: lapse(token.expired, token.expires_at, token.revoked_at),
+            is_login: token.is_login,
+            expires_at: Some(token.expires_at),
+            lapse: lapses.into_iter().flatten().min_by_key(|lapse| lapse.code == Code::CredentialExpired),
             ..principal
         })
     }
@@ -158,6 +168,7 @@ impl Authenticator {
             rights: grants.into_iter().filter(|grant| grant.claims.admit(&claims)).map(Right::from).collect(),
             claims: Some(Arc::new(claims)),
             is_exchanged: false,
+            is_login: false,
             expires_at: Some(expires_at),
             lapse: lapse(expired, expires_at, None),
         })

@@ -22,6 +22,10 @@ macro_rules! action {
 }
 
 action!(
+    /// Know that a workspace exists, with its ID and tags.
+    Locate needs Outputs
+);
+action!(
     /// See names, history and addresses, but no value.
     Browse needs Viewer
 );

@@ -8,6 +8,8 @@ mod actions;
 mod permit;
 mod principal;
 
-pub use actions::{Ability, Administer, Browse, Delegate, MayLock, MayRead, MayWrite, Plan, Read, SeeOutputs, Write};
+pub use actions::{
+    Ability, Administer, Browse, Delegate, Locate, MayLock, MayRead, MayWrite, Plan, Read, SeeOutputs, Write,
+};
 pub use permit::{AuditPermit, OutputsPermit, Permit, ProjectPermit, ServerPermit, Visibility};
 pub use principal::Principal;

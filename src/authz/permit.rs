@@ -78,6 +78,11 @@ impl<A> Permit<A> {
         }
     }
 
+    /// The same permit, without an admin's powers.
+    pub fn capped_at_writer(self) -> Self {
+        Self { role: self.role.min(Role::Writer), ..self }
+    }
+
     /// This one workspace.
     pub fn visibility(&self) -> Visibility {
         let project = self.target.project.to_string();
@@ -101,12 +106,12 @@ impl<A> Permit<A> {
 
     /// Only a server admin holds a permit for a project that does not exist, so this tells no one else.
     pub fn unknown_project(&self) -> Error {
-        let project = &self.target.project;
-        Error::new(
-            Code::UnknownProject,
-            format!("There is no project {project}. Run: statehouse project create {project}"),
-        )
+        unknown_project(&self.target.project)
     }
+}
+
+fn unknown_project(project: &ProjectName) -> Error {
+    Error::new(Code::UnknownProject, format!("There is no project {project}. Run: statehouse project create {project}"))
 }
 
 impl OutputsPermit {
@@ -126,6 +131,11 @@ impl<A> ProjectPermit<A> {
 
     pub fn project(&self) -> &ProjectName {
         &self.project
+    }
+
+    /// For a client, which would misread a 404.
+    pub fn unknown_project(&self) -> Error {
+        unknown_project(&self.project)
     }
 
     pub fn not_found(&self) -> Error {

@@ -5,7 +5,8 @@ use std::{marker::PhantomData, sync::Arc};
 use chrono::{DateTime, Utc};
 
 use super::{
-    Ability, Administer, AuditPermit, Browse, Delegate, OutputsPermit, Permit, ProjectPermit, ServerPermit, Visibility,
+    Ability, Administer, AuditPermit, Browse, Delegate, Locate, OutputsPermit, Permit, ProjectPermit, ServerPermit,
+    Visibility,
 };
 use crate::domain::{
     actor::Actor,
@@ -25,6 +26,8 @@ pub struct Principal {
     /// None for the server's own tokens, unless exchanged.
     pub claims: Option<Arc<Claims>>,
     pub is_exchanged: bool,
+    /// An exchanged token that a `login` command got.
+    pub is_login: bool,
     pub expires_at: Option<DateTime<Utc>>,
     /// Set when the credential is genuine but expired or revoked. It is kept for the audit trail, and for lock grace.
     pub lapse: Option<Error>,
@@ -39,6 +42,7 @@ impl Principal {
             rights: Vec::new(),
             claims: None,
             is_exchanged: false,
+            is_login: false,
             expires_at: None,
             lapse: None,
         }
@@ -90,7 +94,25 @@ impl Principal {
     pub fn permit_under_grace<A: Ability>(&self, target: &Target, lock: &Lock) -> Result<Permit<A>> {
         let lapse = self.lapse.clone().filter(|lapse| lapse.code != Code::CredentialExpired);
         let permit = Self { lapse, ..self.clone() }.permit(target)?;
-        Ok(Permit { role: permit.role.min(Role::Writer), grace_lock: Some(lock.key), ..permit })
+        Ok(Permit { grace_lock: Some(lock.key), ..permit.capped_at_writer() })
+    }
+
+    /// Whether it has any role there, or had one until its credential lapsed.
+    pub fn has_role_on(&self, target: &Target) -> bool {
+        self.best_role(|right| right.covers(target)).is_some()
+    }
+
+    /// Any role on any part of a project tells that the project exists.
+    pub fn locate_project(&self, project: &ProjectName) -> Result<ProjectPermit<Locate>> {
+        self.check_current()?;
+        if self.best_role(|right| right.project == **project).is_none() {
+            let detail = format!(
+                "{} has no role in project {project}. `statehouse whoami` lists your roles.",
+                self.actor.principal
+            );
+            return Err(Error::new(Code::Forbidden, detail));
+        }
+        Ok(ProjectPermit { actor: self.actor.clone(), project: project.clone(), action: PhantomData })
     }
 
     /// A role on any part of a project shows the project.
@@ -109,6 +131,11 @@ impl Principal {
 
     pub fn delegate(&self, project: &ProjectName) -> Result<ProjectPermit<Delegate>> {
         let ProjectPermit { actor, project, .. } = self.administer_project(project)?;
+        if self.is_login {
+            let detail = "A login cannot create tokens, grants or webhooks, which would outlast it. Use the console, \
+                          an admin's token, or `statehouse login --direct`.";
+            return Err(Error::new(Code::Forbidden, detail));
+        }
         if self.is_exchanged {
             let detail = "An exchanged token cannot create tokens, grants or webhooks, which would outlast it. Use the JWT itself.";
             return Err(Error::new(Code::Forbidden, detail));

@@ -5,10 +5,10 @@ use clap::Command;
 pub const MAX_WIDTH: usize = 110;
 
 const GROUPS: [(&str, &str); 8] = [
-    ("Running Terraform or OpenTofu", "exec backend-config login logout whoami"),
+    ("Running Terraform or OpenTofu", "exec backend-config cli-config login logout logins whoami"),
     ("Looking at states", "ls show outputs pull history diff blame locks"),
     ("Repairing", "rollback push refused unlock freeze unfreeze"),
-    ("Managing workspaces", "rename delete restore purge retention import export"),
+    ("Managing workspaces", "create tag rename delete restore purge retention import export"),
     ("Asking across workspaces", "search inventory shared-objects dependencies drift reindex"),
     ("Managing projects and access", "project token grant webhook audit"),
     ("Running the server", "serve migrate health doctor verify keys backup restore-backup"),

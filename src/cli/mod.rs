@@ -21,9 +21,9 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::{
     context::Context,
-    estate::{drift, projects, search},
+    estate::{cards, drift, projects, search},
     history::{browse, outputs, prune, versions},
-    identity::{audit, grants, login, tokens, whoami},
+    identity::{audit, grants, login, logins, tokens, whoami},
     ops::{backup, doctor, health, keys, migrate, offline, serve, verify},
     output::say,
     protocol::{backend_config, exec},
@@ -79,6 +79,8 @@ enum Command {
     #[command(flatten)]
     Lifecycle(lifecycle::Command),
     #[command(flatten)]
+    Cards(cards::Command),
+    #[command(flatten)]
     Prune(prune::Command),
     /// Show a workspace's outputs
     Outputs(outputs::Args),
@@ -118,16 +120,23 @@ enum Command {
     Export(Box<export::Args>),
     /// Read the audit trail
     Audit(audit::Args),
-    /// Sign in through the server's OpenID issuer, and save the login
+    /// Sign in with a browser, and save the login
     Login(login::Args),
-    /// Remove the saved login
+    /// End the saved login
     Logout,
+    /// List and revoke your logins, those of Terraform and OpenTofu too
+    Logins {
+        #[command(subcommand)]
+        command: Option<logins::Command>,
+    },
     /// Run Terraform, OpenTofu or Terragrunt with the backend's settings and a credential that lasts
     Exec(exec::Args),
     /// Show who you are, your roles, and why your latest requests were refused
     Whoami,
-    /// Print a workspace's backend block, or its TF_HTTP_* variables
+    /// Print a workspace's backend block, or its variables
     BackendConfig(backend_config::Args),
+    /// Print the host block with which a cloud or remote block finds a server that has no certificate
+    CliConfig(backend_config::Label),
     /// Exit with 0 if the server is ready. It needs no credential
     Health,
     /// Print a completion script for a shell
@@ -194,6 +203,9 @@ async fn run() -> Result<ExitCode> {
         Command::Audit(args) => audit::run(&context, args).await?,
         Command::Login(args) => login::login(&context, args).await?,
         Command::Logout => login::logout(&context).await?,
+        Command::Logins { command } => logins::run(&context, command).await?,
+        Command::Cards(command) => cards::run(&context, command).await?,
+        Command::CliConfig(label) => backend_config::cli_config(&context, label).await?,
         Command::Exec(args) => return exec::run(&context, args).await,
         Command::Drift(command) => return drift::run(&context, command).await,
         Command::Outputs(args) => outputs::run(&context, args).await?,

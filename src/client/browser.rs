@@ -8,12 +8,12 @@ use tokio::{net::TcpListener, sync::mpsc};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use crate::outbound::oidc::{Callback, Provider, SignInAttempt, Tokens};
+use crate::outbound::oidc::{Callback, SignInAttempt};
 
 const PATIENCE: Duration = Duration::from_secs(600);
 
-/// `show` is given the address at which the person signs in.
-pub async fn sign_in(provider: &Provider, show: impl FnOnce(&Url)) -> Result<Tokens> {
+/// `send_away` gives the person the address at which they sign in.
+pub async fn sign_in(send_away: impl FnOnce(&SignInAttempt)) -> Result<(SignInAttempt, Callback)> {
     let listener = TcpListener::bind("127.0.0.1:0").await.context("cannot listen on loopback; try --device")?;
     let attempt = SignInAttempt::new(format!("http://{}/callback", listener.local_addr()?));
     let (state, (sender, mut callbacks)) = (attempt.state.clone(), mpsc::channel(1));
@@ -29,12 +29,12 @@ pub async fn sign_in(provider: &Provider, show: impl FnOnce(&Url)) -> Result<Tok
     let server = axum::serve(listener, Router::new().route("/callback", get(receive)));
     let serving = tokio::spawn(server.with_graceful_shutdown(stop.clone().cancelled_owned()).into_future());
 
-    show(&provider.authorization_url(&attempt));
+    send_away(&attempt);
     let callback = tokio::time::timeout(PATIENCE, callbacks.recv()).await.ok().flatten();
     stop.cancel();
     // Lets the page out, without waiting for the idle connections that browsers open.
     let _ = tokio::time::timeout(Duration::from_secs(1), serving).await;
-    provider.redeem(&attempt, callback.context("the browser did not return within 10 minutes; try --device")?).await
+    Ok((attempt, callback.context("the browser did not return within 10 minutes; try --device")?))
 }
 
 /// Failure is no error: the address has been printed too.

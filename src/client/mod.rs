@@ -13,7 +13,7 @@ use anyhow::{Context, Result, bail};
 pub use credential::Credential;
 pub use origin::CredentialOrigin;
 use reqwest::{Method, RequestBuilder, Response};
-pub use saved::{Login, LoginFile};
+pub use saved::{DirectLogin, Login, LoginFile};
 use secrecy::ExposeSecret;
 use serde::{Serialize, de::DeserializeOwned};
 pub use tls::TlsFiles;

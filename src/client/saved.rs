@@ -23,9 +23,20 @@ use crate::{
     outbound::oidc::{Provider, Tokens},
 };
 
-/// The issuer's tokens, and not an exchanged one, which could neither be renewed nor create tokens and grants.
 #[derive(Serialize, Deserialize)]
-pub struct Login {
+#[serde(untagged)]
+pub enum Login {
+    Direct(DirectLogin),
+    /// The server's own, which someone agreed to in the console.
+    Issued {
+        server: String,
+        token: String,
+    },
+}
+
+/// The issuer's tokens, which can be renewed, and can create tokens and grants.
+#[derive(Serialize, Deserialize)]
+pub struct DirectLogin {
     pub server: String,
     pub issuer: LoginIssuer,
     #[serde(flatten)]
@@ -38,6 +49,15 @@ pub struct LoginFile {
 }
 
 impl Login {
+    pub fn token(&self) -> SecretString {
+        match self {
+            Self::Direct(login) => login.tokens.id_token.as_str().into(),
+            Self::Issued { token, .. } => token.as_str().into(),
+        }
+    }
+}
+
+impl DirectLogin {
     pub async fn provider(&self, tls: &TlsFiles) -> Result<Provider> {
         Provider::discover(tls.issuer_client()?, self.issuer.clone(), None).await
     }
@@ -68,11 +88,13 @@ impl LoginFile {
         }
     }
 
-    pub async fn save(&self, login: &Login) -> Result<()> {
+    /// Returns the login that it replaces.
+    pub async fn save(&self, login: &Login) -> Result<Option<Login>> {
         let created = DirBuilder::new().recursive(true).mode(0o700).create(&self.folder);
         created.with_context(|| format!("cannot create {}", self.folder.display()))?;
         let _turn = self.take_turn().await?;
-        self.write(login)
+        let replaced = self.read().ok().flatten();
+        self.write(login).map(|()| replaced)
     }
 
     /// Returns what the file held, unless it was damaged.
@@ -83,28 +105,30 @@ impl LoginFile {
         Ok(login)
     }
 
-    /// The ID token, refreshed first if it is about to expire.
+    /// An ID token is refreshed first if it is about to expire.
     pub(super) async fn current_token(&self, tls: &TlsFiles) -> Result<Option<SecretString>> {
         match self.read()? {
-            Some(login) if expires_soon(&login.tokens.id_token) => self.refresh(tls).await,
-            login => Ok(login.map(|login| login.tokens.id_token.into())),
+            Some(Login::Direct(login)) if expires_soon(&login.tokens.id_token) => self.refresh(tls).await,
+            login => Ok(login.map(|login| login.token())),
         }
     }
 
     async fn refresh(&self, tls: &TlsFiles) -> Result<Option<SecretString>> {
         let _turn = self.take_turn().await?;
-        let Some(mut login) = self.read()? else { return Ok(None) };
-        if expires_soon(&login.tokens.id_token) {
+        let Some(mut saved) = self.read()? else { return Ok(None) };
+        if let Login::Direct(login) = &mut saved
+            && expires_soon(&login.tokens.id_token)
+        {
             match login.refreshed(tls).await {
                 Ok(tokens) => {
                     login.tokens = tokens;
-                    self.write(&login)?;
+                    self.write(&saved)?;
                 }
                 Err(_) if !expires_within(&login.tokens.id_token, 0.0) => {}
                 Err(error) => return Err(error.context("the saved login has expired; run `statehouse login`")),
             }
         }
-        Ok(Some(login.tokens.id_token.into()))
+        Ok(Some(saved.token()))
     }
 
     fn write(&self, login: &Login) -> Result<()> {

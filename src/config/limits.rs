@@ -62,6 +62,10 @@ pub struct Limits {
     /// How long a sign-in to the console lasts
     #[arg(long, env = "STATEHOUSE_SIGN_IN_LIFETIME", default_value = "8h", value_parser = span, value_name = "SPAN")]
     pub sign_in_lifetime: Duration,
+    /// How long the token from `terraform login`, `tofu login` or `statehouse login` lasts
+    #[arg(long, env = "STATEHOUSE_LOGIN_LIFETIME", default_value = "7d", value_parser = span, value_name = "SPAN")]
+    pub login_lifetime: Duration,
+
     /// Refused writes kept for each workspace
     #[arg(long, env = "STATEHOUSE_MAX_REFUSED_WRITES", default_value = "50", value_parser = value_parser!(u32).range(1..), value_name = "N")]
     pub max_refused_writes: u32,

@@ -20,7 +20,7 @@ word_enum! {
         MisaddressedUnlock,
         UnknownAddress,
         UnknownProject,
-        UnsupportedGrantType,
+        UnsupportedGrantType, InvalidGrant, AuthorizationPending, AccessDenied,
         Unauthenticated,
         CredentialExpired,
         CredentialRevoked,
@@ -32,7 +32,7 @@ word_enum! {
         MethodNotAllowed,
         RequestTimeout,
         AlreadyExists,
-        ProjectNotEmpty,
+        ProjectNotEmpty, NotEmpty,
         NameConflict,
         SerialConflict,
         LineageConflict,
@@ -74,6 +74,8 @@ pub struct Error {
     pub holder: Option<Box<LockBody>>,
     /// The versions to choose from.
     pub versions: Vec<i64>,
+    /// The refused write under which the request's state is kept.
+    pub kept_as: Option<uuid::Uuid>,
     /// For the log alone.
     #[source]
     pub cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
@@ -88,7 +90,15 @@ pub struct DiskFull(pub Cause);
 
 impl Error {
     pub fn new(code: Code, detail: impl Into<String>) -> Self {
-        Self { code, detail: detail.into(), holder: None, versions: Vec::new(), cause: None, audited: false }
+        Self {
+            code,
+            detail: detail.into(),
+            holder: None,
+            versions: Vec::new(),
+            kept_as: None,
+            cause: None,
+            audited: false,
+        }
     }
 
     pub fn invalid(detail: impl Into<String>) -> Self {

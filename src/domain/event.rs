@@ -13,6 +13,7 @@ use super::{
     facts::{Appended, LockFacts, Record, RefusalFacts},
     lock::{Ending, Liveness},
     lock_body::LockBody,
+    tags::Tags,
     topic::Topic,
     word_enum,
 };
@@ -134,6 +135,19 @@ events! {
         "lock.displace" => LockDisplace { #[serde(flatten)] lock: LockFacts },
         /// webhooks are told that a lock is older than `stale_lock_age`
         "lock.stale" => LockStale { #[serde(flatten)] lock: LockFacts, acquired_at: String, liveness: Liveness },
+        /// a workspace is created without a state
+        "workspace.create" => WorkspaceCreate { tags: Tags },
+        /// a workspace's tags, or its `cloud` block's project, change
+        "workspace.tag" => WorkspaceTag {
+            tags: Tags,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            cloud_project: Option<String>,
+        },
+        /// a workspace that holds no state is deleted
+        "workspace.delete" => WorkspaceDelete {
+            #[serde(skip_serializing_if = "Option::is_none")]
+            reason: Option<String>,
+        },
         /// an admin rolls back
         "workspace.rollback" => WorkspaceRollback {
             #[serde(flatten)]
@@ -212,6 +226,10 @@ events! {
         "oauth.exchange" => OauthExchange { id: Uuid, expires_in: u64 },
         /// an exchanged token's holder revokes it
         "oauth.revoke" => OauthRevoke { id: Uuid },
+        /// a program gets the login that someone agreed to
+        "login.create" => LoginCreate { id: Uuid, client: &'static str, expires_in: u64 },
+        /// someone revokes a login of their own
+        "login.revoke" => LoginRevoke { id: Uuid },
         /// someone signs in to the console
         "console.sign_in" => ConsoleSignIn {},
         /// someone signs out of the console

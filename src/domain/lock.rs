@@ -22,6 +22,9 @@ pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(5);
 /// Longer than a restart of the server or a failover, during which no heartbeat arrives.
 pub const SILENT_AFTER: Duration = Duration::from_secs(45);
 
+/// A `cloud` or `remote` block repeats a request whose answer is lost for over six minutes.
+const REPEATS_END_AFTER: Duration = Duration::from_mins(10);
+
 word_enum! {
     /// How a lock came to an end. A plan's lock that holds up no one is `waived` from the start.
     pub enum Ending { Released, Forced, Expired, Displaced, Waived }
@@ -71,6 +74,9 @@ pub struct Lock {
     pub heartbeat_at: Option<DateTime<Utc>>,
     /// The version that was current when it was taken; 0 for none.
     pub base_version: Option<i64>,
+    /// It was taken away, and its holder has since begun another command.
+    #[serde(default)]
+    pub holder_moved_on: bool,
     /// When this was read, by the database's clock, which all replicas share.
     pub seen_at: DateTime<Utc>,
 }
@@ -137,6 +143,17 @@ impl Lock {
 
     pub fn has_expired(&self) -> bool {
         self.expires_at.is_some_and(|expiry| expiry <= self.seen_at)
+    }
+
+    /// Whether a write by its holder that names no lock comes from the run that took it. A run goes on writing when
+    /// its lock is taken away.
+    pub fn may_still_be_written_under(&self) -> bool {
+        self.ending != Some(Ending::Released) && !self.holder_moved_on
+    }
+
+    /// Whether an unlock by its holder that names no lock means this one, perhaps as a repeat.
+    pub fn may_still_be_released(&self) -> bool {
+        self.may_still_be_written_under() || self.ended_at.is_some_and(|end| self.seen_at < end + REPEATS_END_AFTER)
     }
 
     pub fn ci_run(&self) -> Option<&str> {

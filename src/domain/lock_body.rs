@@ -2,8 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+use uuid::Uuid;
 
 const PLAN: &str = "OperationTypePlan";
+/// The path of a `cloud` or `remote` block's lock.
+pub const CLOUD_PATH: &str = "/api/v2";
+/// The operation of a `cloud` or `remote` block's lock. The client does not say what it is for.
+pub const CLOUD_RUN: &str = "cloud run";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "PascalCase", default)]
@@ -20,6 +25,17 @@ pub struct LockBody {
 }
 
 impl LockBody {
+    /// A `cloud` or `remote` block sends no body, so the server makes one.
+    pub fn of_cloud(id: Uuid, is_plan: bool, who: String, info: String) -> Self {
+        let operation = if is_plan { PLAN } else { CLOUD_RUN }.to_owned();
+        Self { id: id.to_string(), operation, who, info, path: CLOUD_PATH.to_owned(), ..Self::default() }
+    }
+
+    /// What stays the same when its client asks again. Each request of a `cloud` or `remote` block may get a new ID.
+    pub fn asker(&self) -> &str {
+        if self.path == CLOUD_PATH { &self.who } else { &self.id }
+    }
+
     pub fn is_plan(&self) -> bool {
         self.operation == PLAN
     }

@@ -18,6 +18,8 @@ pub struct Attempt<'a> {
     pub serial: i64,
     pub lineage: &'a str,
     pub sha256: Sha256,
+    /// The request itself says that it puts another state in the head's place.
+    pub is_forced: bool,
 }
 
 /// What the writing principal last saw of the workspace.
@@ -63,7 +65,7 @@ fn check_may_follow(attempt: &Attempt, situation: &Situation) -> Result<(), Erro
     admit(Intent::Write { lock_id: attempt.lock_id }, attempt.applicant, situation.guards)?;
     check_has_read_since_refusal(attempt, situation)?;
 
-    let replacing = situation.guards.lock.is_some_and(|lock| lock.body.replaces_state());
+    let replacing = attempt.is_forced || situation.guards.lock.is_some_and(|lock| lock.body.replaces_state());
     check_succession(attempt.serial, attempt.lineage, situation.head, replacing)
 }
 

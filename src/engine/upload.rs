@@ -84,6 +84,11 @@ impl Arrival<'_> {
         Ok(())
     }
 
+    /// For a checksum that arrives in the body, beside the state.
+    pub fn expect_md5(&mut self, md5: Option<Md5Sum>) {
+        self.envelope.md5 = md5;
+    }
+
     pub async fn finish(self) -> Result<Held<Upload>> {
         let Self { limits, envelope, bytes, mut room } = self;
         let limits = limits.clone();
@@ -156,7 +161,10 @@ pub fn check_md5(bytes: &[u8], expected: Option<Md5Sum>) -> Result<()> {
     if expected.is_none_or(|expected| Md5::digest(bytes)[..] == expected) {
         return Ok(());
     }
-    Err(Error::new(Code::ChecksumMismatch, "The body does not match its Content-MD5: it was damaged on the way."))
+    Err(Error::new(
+        Code::ChecksumMismatch,
+        "The body does not match its Content-MD5 or md5: it was damaged on the way.",
+    ))
 }
 
 /// Returns the inflated size. Stops one byte past the limit, whatever the stream would inflate to.

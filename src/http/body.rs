@@ -22,7 +22,7 @@ use crate::{
     },
 };
 
-fn declared_length(headers: &HeaderMap) -> Option<usize> {
+pub fn declared_length(headers: &HeaderMap) -> Option<usize> {
     headers.get(header::CONTENT_LENGTH)?.to_str().ok()?.parse().ok()
 }
 
@@ -32,7 +32,7 @@ fn content_md5(headers: &HeaderMap) -> Result<Option<Md5Sum>> {
     headers.get("content-md5").map(|value| decode(value).ok_or_else(malformed)).transpose()
 }
 
-async fn next_chunk(chunks: &mut BodyDataStream) -> Result<Option<Bytes>> {
+pub async fn next_chunk(chunks: &mut BodyDataStream) -> Result<Option<Bytes>> {
     chunks.next().await.transpose().map_err(|error| pacing_error(&error))
 }
 

@@ -10,22 +10,27 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{extract::form, shared::Shared};
+use super::{extract::form, shared::Shared, site::SiteUrl};
 use crate::{
     api::{
-        oauth::{ExchangeRequest, Exchanged, LoginIssuer},
+        oauth::{DeviceLogin, DeviceRequest, ExchangeRequest, Exchanged, LoginIssuer},
         page::Page,
         problem::Problem,
     },
     domain::{
         actor::Source,
         error::{Code, Error},
+        login::LoginClient,
     },
-    service::identity::oauth,
+    service::identity::{logins, oauth},
 };
 
 pub fn routes() -> OpenApiRouter<Shared> {
-    OpenApiRouter::new().routes(routes!(issuers)).routes(routes!(exchange)).routes(routes!(revoke))
+    OpenApiRouter::new()
+        .routes(routes!(issuers))
+        .routes(routes!(exchange))
+        .routes(routes!(device))
+        .routes(routes!(revoke))
 }
 
 /// A problem that is also an RFC 6749 error.
@@ -43,7 +48,13 @@ fn oauth_error(error: Error) -> Response {
     if !matches!(problem.status, 400 | 401) {
         return error.into_response();
     }
-    let name = if error.code == Code::UnsupportedGrantType { "unsupported_grant_type" } else { "invalid_request" };
+    let name = match error.code {
+        Code::UnsupportedGrantType => "unsupported_grant_type",
+        Code::InvalidGrant => "invalid_grant",
+        Code::AuthorizationPending => "authorization_pending",
+        Code::AccessDenied => "access_denied",
+        _ => "invalid_request",
+    };
     let problem = Problem { status: 400, title: "Bad Request".into(), ..problem };
     let body = OauthProblem { error: name, error_description: error.detail.clone(), problem };
     (StatusCode::BAD_REQUEST, Extension(error), Json(body)).into_response()
@@ -56,15 +67,34 @@ async fn issuers(State(app): State<Shared>) -> Json<Page<LoginIssuer>> {
     Json(Page::of(oauth::login_issuers(&app)))
 }
 
-/// Exchange a JWT for a token that outlasts an apply
+/// Exchange a JWT for a token that outlasts an apply, or finish a login
 ///
-/// RFC 8693. The token cannot be renewed, cannot create tokens, grants or webhooks, and is judged by today's grants.
+/// RFC 8693, RFC 7636 or RFC 8628. The token cannot be renewed, cannot create tokens, grants or webhooks, and is judged by today's grants.
 #[utoipa::path(post, path = "/oauth/token", operation_id = "oauth.exchange", security(()),
     request_body(content = ExchangeRequest, content_type = "application/x-www-form-urlencoded"),
     responses((status = 200, description = "The token", body = Exchanged), (status = 400, description = "Refused", body = OauthProblem)))]
 async fn exchange(State(app): State<Shared>, Extension(source): Extension<Source>, request: Request) -> Response {
-    let exchanged = async { oauth::exchange(&app, form(request, &app).await?, source).await };
+    let exchanged = async { oauth::token(&app, form(request, &app).await?, source).await };
     exchanged.await.map_or_else(oauth_error, |token| Json(token).into_response())
+}
+
+/// Begin a login on a machine without a browser
+///
+/// RFC 8628. Someone enters the code in the console, and `/oauth/token` then gives the token.
+#[utoipa::path(post, path = "/oauth/device", operation_id = "oauth.device", security(()),
+    request_body(content = DeviceRequest, content_type = "application/x-www-form-urlencoded"),
+    responses((status = 200, description = "The codes", body = DeviceLogin), (status = 400, description = "Refused", body = OauthProblem)))]
+async fn device(
+    State(app): State<Shared>,
+    Extension(source): Extension<Source>,
+    SiteUrl(url): SiteUrl,
+    request: Request,
+) -> Response {
+    let begun = async {
+        let client = LoginClient::of(&form::<DeviceRequest>(request, &app).await?.client_id)?;
+        logins::begin_device(&app, client, format!("{url}/ui/device"), source).await
+    };
+    begun.await.map_or_else(oauth_error, |login| Json(login).into_response())
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -72,7 +102,7 @@ struct RevokeRequest {
     token: String,
 }
 
-/// Revoke an exchanged token
+/// Revoke an exchanged token, or a login
 ///
 /// RFC 7009. Holding the token is enough.
 #[utoipa::path(post, path = "/oauth/revoke", operation_id = "oauth.revoke", security(()),

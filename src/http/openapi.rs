@@ -12,12 +12,12 @@ use utoipa::{
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{api, backend, middleware::operation::operations, oauth, shared::Shared, status};
+use super::{api, backend, cloud, middleware::operation::operations, oauth, shared::Shared, status};
 use crate::api::problem::Problem;
 
 #[derive(utoipa::OpenApi)]
 #[openapi(
-    info(title = "Statehouse", description = "Remote state for the Terraform and OpenTofu `http` backend. \
+    info(title = "Statehouse", description = "Remote state for Terraform and OpenTofu: the `http` backend below `/state`, and `cloud` and `remote` blocks below `/api/v2`. \
         Below `/api/v1`, a query parameter that an operation does not know is ignored, and named in the header \
         `Statehouse-Ignored-Parameters` and in the answer's field `ignored_parameters`."),
     components(schemas(Problem)),
@@ -28,6 +28,7 @@ struct Frame;
 pub fn document() -> OpenApi {
     let parts = [
         backend::description(),
+        cloud::description(),
         api::routes().into_openapi(),
         oauth::routes().into_openapi(),
         status::routes().into_openapi(),
@@ -45,7 +46,7 @@ pub fn document() -> OpenApi {
     components.responses.insert("Problem".into(), problem.into());
 
     for (_, _, operation) in operations(&mut document) {
-        operation.responses.responses.insert("default".into(), Ref::from_response_name("Problem").into());
+        operation.responses.responses.entry("default".into()).or_insert(Ref::from_response_name("Problem").into());
         operation.tags = operation.operation_id.as_ref().and_then(|id| Some(vec![id.split_once('.')?.0.to_owned()]));
     }
     document

@@ -46,7 +46,7 @@ pub struct Callback {
     pub state: Option<String>,
     code: Option<String>,
     iss: Option<String>,
-    error: Option<String>,
+    pub error: Option<String>,
     error_description: Option<String>,
 }
 
@@ -87,6 +87,28 @@ impl SignInAttempt {
         };
         Self { state: random(), nonce: random(), verifier: random(), redirect_uri }
     }
+
+    /// `endpoint`, with what any authorization server is asked.
+    pub fn address(&self, mut endpoint: Url, client_id: &str) -> Url {
+        endpoint.query_pairs_mut().extend_pairs([
+            ("response_type", "code"),
+            ("client_id", client_id),
+            ("redirect_uri", &self.redirect_uri),
+            ("state", &self.state),
+            ("code_challenge", &BASE64.encode(sha256(self.verifier.as_bytes()))),
+            ("code_challenge_method", "S256"),
+        ]);
+        endpoint
+    }
+
+    /// The fields with which the browser's answer is traded for a token.
+    pub fn proof<'a>(&'a self, callback: &'a Callback) -> Result<[(&'static str, &'a str); 3]> {
+        if let Some(error) = callback.error.clone() {
+            return Err(Denial { error, error_description: callback.error_description.clone() }.into());
+        }
+        let code = callback.code.as_ref().context("the browser's answer holds no code")?;
+        Ok([("code", code), ("redirect_uri", &self.redirect_uri), ("code_verifier", &self.verifier)])
+    }
 }
 
 impl Provider {
@@ -116,18 +138,9 @@ impl Provider {
     pub fn authorization_url(&self, attempt: &SignInAttempt) -> Url {
         // The standard grants offline_access only with this prompt. Entra ID needs none, and would ask an admin each time.
         let consent = self.issuer.scopes.iter().any(|scope| scope == "offline_access") && !self.is_entra();
-        let mut url = self.endpoints.authorization_endpoint.clone();
+        let mut url = attempt.address(self.endpoints.authorization_endpoint.clone(), &self.issuer.client_id);
         url.query_pairs_mut()
-            .extend_pairs([
-                ("response_type", "code"),
-                ("client_id", &self.issuer.client_id),
-                ("redirect_uri", &attempt.redirect_uri),
-                ("scope", &self.issuer.scopes.join(" ")),
-                ("state", &attempt.state),
-                ("nonce", &attempt.nonce),
-                ("code_challenge", &BASE64.encode(sha256(attempt.verifier.as_bytes()))),
-                ("code_challenge_method", "S256"),
-            ])
+            .extend_pairs([("scope", &self.issuer.scopes.join(" ")), ("nonce", &attempt.nonce)])
             .extend_pairs(consent.then_some(("prompt", "consent")));
         url
     }
@@ -135,15 +148,10 @@ impl Provider {
     pub async fn redeem(&self, attempt: &SignInAttempt, callback: Callback) -> Result<Tokens> {
         ensure!(callback.state.as_ref() == Some(&attempt.state), "the browser's answer belongs to another sign-in");
         ensure!(
-            callback.iss.is_none_or(|iss| iss == self.issuer.issuer),
+            callback.iss.as_ref().is_none_or(|iss| *iss == self.issuer.issuer),
             "the browser's answer came from another issuer"
         );
-        if let Some(error) = callback.error {
-            return Err(Denial { error, error_description: callback.error_description }.into());
-        }
-        let code = callback.code.context("the browser's answer holds no code")?;
-        let form = [("code", &*code), ("redirect_uri", &attempt.redirect_uri), ("code_verifier", &attempt.verifier)];
-        let tokens = self.grant("authorization_code", &form).await?;
+        let tokens = self.grant("authorization_code", &attempt.proof(&callback)?).await?;
         let is_ours = unverified_claims(&tokens.id_token).is_some_and(|claims| claims["nonce"] == attempt.nonce);
         ensure!(is_ours, "the ID token does not carry this sign-in's nonce");
         Ok(tokens)

@@ -34,6 +34,7 @@ pub struct App {
     /// By principal, and kind of row.
     pub(super) allowances: Windows<(String, String)>,
     pub(super) failed_sign_ins: Windows<IpNet>,
+    pub(super) device_requests: Windows<IpNet>,
     pub(super) lock_census: LockCensus,
 }
 
@@ -57,6 +58,7 @@ impl App {
             waiters: Waiters::default(),
             allowances: Windows::new(Duration::from_hours(1)),
             failed_sign_ins: Windows::new(Duration::from_mins(1)),
+            device_requests: Windows::new(Duration::from_mins(1)),
             lock_census: LockCensus::default(),
             settings,
         }

@@ -49,7 +49,8 @@ impl<'p, A: 'p, M, W: AsRef<Workspace<'p, A, M>>> Known<'p, A, M> for Result<W> 
         };
         let workspace = opened.as_ref();
         let status = &workspace.status;
-        if status.last_version > 0 || status.key.is_some() || status.lock.is_some() || status.freeze.is_some() {
+        let was_written = status.last_version > 0 || status.key.is_some();
+        if was_written || status.labels.declared || status.lock.is_some() || status.freeze.is_some() {
             Ok(opened)
         } else if status.renamed_to.is_some() {
             Err(renamed(workspace))

@@ -6,7 +6,7 @@ use sqlx::types::Json;
 
 use super::{Edit, Workspace};
 use crate::{
-    domain::{error::Result, lock::Lock, version::Stored},
+    domain::{error::Result, lock::Lock, lock_body::CLOUD_RUN, version::Stored},
     tfstate::{
         address::{Spelling, respelled},
         ancestry::Circumstances,
@@ -61,13 +61,14 @@ impl<A> Workspace<'_, A, Edit> {
     }
 
     /// The applies that stored nothing, did not release their lock, or went on for seconds after their last write. A
-    /// client unlocks at once after a write that succeeds, and repeats one that fails for three seconds.
+    /// client unlocks at once after a write that succeeds, and repeats one that fails for three seconds. With a
+    /// `cloud` or `remote` block, it does not unlock after one that fails.
     async fn unsaved_runs(&mut self) -> Result<Vec<UnsavedRun>> {
         let query = sqlx::query_as!(
             UnsavedRun,
             r#"WITH applies AS (
                    SELECT * FROM locks WHERE workspace_id = $1 AND ended_at IS NOT NULL AND base_version IS NOT NULL
-                     AND body->>'Operation' = 'OperationTypeApply'
+                     AND (body->>'Operation' = 'OperationTypeApply' OR body->>'Operation' = $2 AND ending <> 'released')
                ), runs AS (
                    SELECT run, lock_id, max(version) AS last_version, max(created_at) AS last_written_at FROM versions
                    WHERE workspace_id = $1 AND version > (SELECT min(base_version) FROM applies) GROUP BY run, lock_id
@@ -76,6 +77,7 @@ impl<A> Workspace<'_, A, Edit> {
                FROM applies LEFT JOIN runs ON runs.lock_id = applies.lock_id AND run = base_version + 1
                WHERE ending <> 'released' OR last_version IS NULL OR ended_at > last_written_at + interval '2.5 seconds'"#,
             self.status.id,
+            CLOUD_RUN,
         );
         Ok(query.fetch_all(self.db().await?).await?)
     }
@@ -84,7 +86,7 @@ impl<A> Workspace<'_, A, Edit> {
     pub async fn ancestors(&mut self, lineage: &str, most: i64) -> Result<Vec<Ancestor>> {
         let query = sqlx::query!(
             r#"SELECT v.version, v.size, v.sha256, coalesce(v.lock_id <> next.lock_id, true) AS "ends_run!", EXISTS (
-                   SELECT FROM versions WHERE workspace_id = $1 AND version > v.version AND lock_operation = 'OperationTypeApply'
+                   SELECT FROM versions WHERE workspace_id = $1 AND version > v.version AND lock_operation IN ('OperationTypeApply', $4)
                ) AS "was_applied_over!"
                FROM versions v JOIN versions next ON next.workspace_id = $1 AND next.version = v.version + 1
                WHERE v.workspace_id = $1 AND v.lineage = $2 AND v.resources IS NOT NULL AND v.purged_at IS NULL
@@ -93,6 +95,7 @@ impl<A> Workspace<'_, A, Edit> {
             self.status.id,
             lineage,
             most,
+            CLOUD_RUN,
         );
         let rows = query.fetch_all(self.db().await?).await?;
         let unsaved = self.unsaved_runs().await?;

@@ -15,6 +15,7 @@ use crate::{
         freeze::Freeze,
         lock::{Lock, SILENT_AFTER},
         names::fold_case,
+        tags::Tags,
     },
 };
 
@@ -30,8 +31,10 @@ impl Store {
         let (after_project, after_name) = after.split_once('/').unwrap_or_default();
         let projects = visibility.projects();
         let patterns = visibility.patterns();
+        let tags = filter.tags()?;
+        let keys: Vec<_> = tags.keys().cloned().collect();
         let query = sqlx::query!(
-            r#"SELECT w.project, w.name, w.head, w.deleted_at, w.purge_at, w.frozen AS "frozen: Json<Freeze>",
+            r#"SELECT w.project, w.name, w.head, w.deleted_at, w.purge_at, w.declared, w.tags AS "tags: Json<Tags>", w.frozen AS "frozen: Json<Freeze>",
                       v.serial AS "serial?", v.lineage AS "lineage?", v.size AS "size?", v.resources,
                       v.created_at AS "updated_at?", v.principal AS "updated_by?",
                       to_jsonb(l) || jsonb_build_object('seen_at', clock_timestamp()) AS "lock: Json<Lock>",
@@ -51,7 +54,8 @@ impl Store {
                       OR l.acquired_at <= now() - make_interval(secs => $12) OR l.heartbeat_at < now() - make_interval(secs => $13)
                       OR EXISTS (SELECT FROM refused_writes WHERE workspace_id = w.id AND promoted_version IS NULL))
                  AND ($3::text IS NULL OR w.project = $3) AND ($4::text IS NULL OR starts_with(w.name, $4))
-                 AND (w.live OR l.id IS NOT NULL OR w.frozen IS NOT NULL OR ($5 AND w.last_version > 0) OR EXISTS (
+                 AND w.tags ?& $14 AND w.tags @> $15
+                 AND (w.live OR w.declared OR l.id IS NOT NULL OR w.frozen IS NOT NULL OR ($5 AND w.last_version > 0) OR EXISTS (
                      SELECT FROM refused_writes WHERE workspace_id = w.id AND ($5 OR coalesce(last_sent_at > w.deleted_at, true))
                  ))
                  AND (NOT $6 OR l.id IS NOT NULL) AND (w.project, w.name) > ($7, $8)
@@ -69,6 +73,8 @@ impl Store {
             filter.attention.unwrap_or(false),
             self.stale_lock_age.as_secs_f64(),
             SILENT_AFTER.as_secs_f64(),
+            &keys,
+            serde_json::json!(tags.with_values()),
         );
         let rows = query.fetch_all(&mut *self.begin_search().await?).await?.into_iter().map(|row| WorkspaceInfo {
             lock: row.lock.map(|lock| LockInfo::of(&lock, &row.project, &row.name, self.stale_lock_age, row.waiting)),
@@ -86,6 +92,8 @@ impl Store {
             refused_writes: row.refused,
             deleted_at: row.deleted_at,
             purge_at: row.purge_at,
+            tags: row.tags.0,
+            declared: row.declared,
         });
         Ok(paging.page(rows.collect(), |it| format!("{}/{}", it.project, it.name)))
     }

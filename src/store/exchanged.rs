@@ -1,6 +1,7 @@
 //! Exchanged tokens. Each keeps its JWT's claims, so that today's grants judge it.
 
 use chrono::{DateTime, Utc};
+use sqlx::types::Json;
 use uuid::Uuid;
 
 use super::{Store, audit};
@@ -16,6 +17,7 @@ use crate::{
         claims::Claims,
         error::{Error, Result},
         event::Event,
+        login::OwnToken,
         scope::Scope,
     },
 };
@@ -27,6 +29,9 @@ pub struct PresentedExchanged {
     pub expired: bool,
     pub revoked_at: Option<DateTime<Utc>>,
     pub revoked_in: Vec<String>,
+    pub is_login: bool,
+    /// The token that it acts as, in place of claims.
+    pub parent: Option<Json<OwnToken>>,
 }
 
 impl Store {
@@ -38,7 +43,8 @@ impl Store {
                    WHERE sha256 = $1 AND revoked_at IS NULL
                      AND (last_used_at IS NULL OR last_used_at < now() - interval '1 minute')
                )
-               SELECT issuer, claims, expires_at, expires_at <= now() AS "expired!", revoked_at, revoked_in
+               SELECT issuer, claims, expires_at, expires_at <= now() AS "expired!", revoked_at, revoked_in,
+                      login_client IS NOT NULL AS "is_login!", parent AS "parent: Json<OwnToken>"
                FROM exchanged_tokens WHERE sha256 = $1"#,
             sha256,
         );

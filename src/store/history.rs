@@ -6,6 +6,7 @@ use sqlx::types::Json;
 use super::{Mode, Workspace, errors::purged};
 use crate::{
     api::{
+        cloud::{Counted, Stretch},
         page::{Page, Paging},
         version::{Blame, LastTouch, Measure, RunTotal, VersionFilter, VersionInfo},
     },
@@ -43,6 +44,20 @@ impl<A, M: Mode> Workspace<'_, A, M> {
     pub async fn versions(&mut self, filter: &VersionFilter, paging: &Paging) -> Result<Page<VersionInfo>> {
         let newest = paging.after::<i64>()?.map_or(i64::MAX, |last| last.saturating_sub(1));
         Ok(paging.page(self.versions_from(newest, filter, paging.rows()?).await?, |it| it.version))
+    }
+
+    /// Newest first.
+    pub async fn numbered_versions(&mut self, stretch: Stretch) -> Result<Counted<VersionInfo>> {
+        let query = sqlx::query!(
+            r#"WITH kept AS (SELECT version FROM versions WHERE workspace_id = $1 AND purged_at IS NULL)
+               SELECT (SELECT count(*) FROM kept) AS "total!",
+                      (SELECT version FROM kept ORDER BY version DESC OFFSET $2 LIMIT 1) AS newest"#,
+            self.status.id,
+            stretch.skip,
+        );
+        let row = query.fetch_one(self.db().await?).await?;
+        let items = self.versions_from(row.newest.unwrap_or(0), &VersionFilter::default(), stretch.take).await?;
+        Ok(Counted { items, total: row.total })
     }
 
     /// The newest version that is no newer than `newest`.

@@ -3,7 +3,7 @@
 use super::Store;
 use crate::{
     authz::ServerPermit,
-    domain::{error::Result, names::Target},
+    domain::{error::Result, lock_body::CLOUD_RUN, names::Target},
 };
 
 impl Store {
@@ -12,14 +12,18 @@ impl Store {
         let delete = sqlx::query!(
             "WITH refused AS (DELETE FROM refused_writes WHERE expires_at < now()),
                   ended AS (
-                      DELETE FROM locks WHERE ended_at < now() - CASE body->>'Operation'
-                          WHEN 'OperationTypeApply' THEN interval '90 days' ELSE interval '2 days' END
+                      DELETE FROM locks WHERE ended_at < now() - CASE
+                         WHEN body->>'Operation' = 'OperationTypeApply' OR body->>'Operation' = $1 AND ending <> 'released'
+                         THEN interval '90 days' ELSE interval '2 days'
+                     END
                   ),
                   exchanged AS (DELETE FROM exchanged_tokens WHERE expires_at < now() - interval '2 days'),
+                  asked AS (DELETE FROM login_requests WHERE expires_at < now()),
                   signed_in AS (DELETE FROM sign_ins WHERE expires_at < now()),
                   waiters AS (DELETE FROM lock_waiters WHERE holds_until < now() - interval '1 minute'),
                   delivered AS (DELETE FROM deliveries WHERE created_at < now() - interval '30 days')
-             DELETE FROM visits WHERE visited_at < now() - interval '30 days'"
+             DELETE FROM visits WHERE visited_at < now() - interval '30 days'",
+            CLOUD_RUN,
         );
         delete.execute(&self.pool).await?;
         Ok(())

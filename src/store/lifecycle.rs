@@ -13,7 +13,7 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
     pub async fn soft_delete(&mut self, schedule_purge: bool) -> Result<()> {
         let update = sqlx::query!(
             "UPDATE workspaces w
-             SET head = NULL, deleted_head = coalesce(head, deleted_head), deleted_at = coalesce(deleted_at, now()),
+             SET head = NULL, declared = false, deleted_head = coalesce(head, deleted_head), deleted_at = coalesce(deleted_at, now()),
                  purge_at = coalesce(purge_at, CASE WHEN $2 THEN now() + make_interval(days => p.purge_after_days) END)
              FROM projects p WHERE w.id = $1 AND p.name = w.project",
             self.status.id,
@@ -114,7 +114,8 @@ impl<'p> Workspace<'p, Administer, Edit> {
         Ok(query.fetch_optional(self.db().await?).await?.is_some())
     }
 
-    /// Removes the workspace, its history and its key, for good.
+    /// Removes the workspace, its history and its key, for good. One that was created again since its deletion stays,
+    /// with nothing in it.
     pub async fn purge(&mut self) -> Result<()> {
         let delete = sqlx::query!(
             "WITH key AS (DELETE FROM data_keys WHERE id = $1), indexed AS (DELETE FROM instances WHERE workspace_id = $1)
@@ -122,6 +123,19 @@ impl<'p> Workspace<'p, Administer, Edit> {
             self.status.id,
         );
         delete.execute(self.db().await?).await?;
-        Ok(())
+        let labels = self.status.labels.clone();
+        if !labels.declared {
+            return Ok(());
+        }
+        let target = self.permit.target();
+        let insert = sqlx::query!(
+            "INSERT INTO workspaces (id, project, name, folded_name) VALUES ($1, $2, $3, $4)",
+            self.status.id,
+            target.project.as_str(),
+            target.workspace.as_str(),
+            target.workspace.folded(),
+        );
+        insert.execute(self.db().await?).await?;
+        self.set_labels(labels).await
     }
 }

@@ -51,7 +51,7 @@ impl Store {
 impl<A: MayLock> Workspace<'_, A, Edit> {
     fn claim(&self, body: &LockBody) -> Sha256 {
         let actor = self.permit.actor();
-        sha256(json!([body.id, actor.principal, actor.ci_run()]).to_string().as_bytes())
+        sha256(json!([body.asker(), actor.principal, actor.ci_run()]).to_string().as_bytes())
     }
 
     /// The first of those ahead of the caller. One that is away, or is a plan about to pass, holds up only a caller who `can_wait`.

@@ -1,5 +1,6 @@
 //! A handle on a workspace, opened with a permit. In the mode [`View`] it only reads; see `edit.rs` for changes.
 
+use chrono::{DateTime, Utc};
 use sqlx::{PgConnection, PgPool, Postgres, pool::PoolConnection, types::Json};
 use uuid::Uuid;
 
@@ -17,6 +18,7 @@ use crate::{
         event::Event,
         freeze::Freeze,
         lock::Lock,
+        tags::Tags,
         version::{Head, Origin, Stored},
         write_rule::Visit,
     },
@@ -49,9 +51,21 @@ pub struct Status {
     pub plans_block: bool,
     /// The version that the search index describes.
     pub indexed_version: Option<i64>,
+    pub labels: Labels,
     /// These two spare most requests a query.
     pub(super) has_waiters: bool,
     pub(super) has_webhooks: bool,
+}
+
+/// What is said of a workspace apart from its state. An older schema, which `verify` reads as it is, has none of it.
+#[derive(Clone, Debug, Default, PartialEq, serde::Deserialize)]
+#[serde(default)]
+pub struct Labels {
+    /// It was created by name, and so exists even while it holds no state.
+    pub declared: bool,
+    pub tags: Tags,
+    pub cloud_project: Option<String>,
+    pub created_at: DateTime<Utc>,
 }
 
 impl Status {
@@ -109,7 +123,7 @@ pub(super) async fn status<A>(db: &mut PgConnection, permit: &Permit<A>) -> Resu
         r#"SELECT pg_is_in_recovery() AS "is_standby!", p.require_lock, p.plans_block, w.indexed_version,
                   EXISTS (SELECT FROM lock_waiters WHERE workspace_id = w.id) AS "has_waiters!",
                   EXISTS (SELECT FROM webhooks WHERE project = $1) AS "has_webhooks!", w.id AS "id?", w.head, w.deleted_head,
-                  w.renamed_to, w.frozen AS "frozen: Json<Freeze>", v.created_at AS "created_at?",
+                  w.renamed_to, w.frozen AS "frozen: Json<Freeze>", v.created_at AS "created_at?", to_jsonb(w) AS "labels: Json<Labels>",
                   w.last_version AS "last_version?", w.highest_serial AS "highest_serial?",
                   v.run AS "run?", v.serial AS "serial?", v.lineage AS "lineage?", v.size AS "size?",
                   v.sha256 AS "sha256?", v.is_empty AS "is_empty?", v.resources, v.origin AS "origin?: Origin",
@@ -171,6 +185,7 @@ pub(super) async fn status<A>(db: &mut PgConnection, permit: &Permit<A>) -> Resu
         require_lock: row.require_lock,
         plans_block: row.plans_block,
         indexed_version: row.indexed_version,
+        labels: row.labels.map(|labels| labels.0).unwrap_or_default(),
         has_waiters: row.has_waiters,
         has_webhooks: row.has_webhooks,
     })

@@ -8,7 +8,7 @@ use super::{
     json::Fields,
     secrets::unwrapped,
 };
-use crate::domain::{backend::target_of, error::Result, text::printable};
+use crate::domain::{backend::target_of, cloud, error::Result, names::Target, text::printable};
 
 /// Their resources are nothing outside the state, or have IDs that repeat by design.
 const UTILITIES: [&str; 9] =
@@ -75,11 +75,24 @@ fn object(kind: &str, attributes: &Fields, fingerprint: &impl Fingerprint) -> Op
     Some(fingerprint(&[&canonical_type(kind), &id, &uid().unwrap_or_default()]))
 }
 
+/// `selected` completes a prefix. The host is compared only with HCP Terraform's, since one server has many names.
+fn remote_producer(config: &Fields, selected: Option<String>) -> Option<Target> {
+    let text = |fields: &Fields, key: &str| fields.get(key)?.string();
+    text(config, "hostname").filter(|hostname| !hostname.ends_with(".terraform.io"))?;
+    let workspaces = config.get("workspaces")?.fields()?;
+    let name = text(&workspaces, "name").or_else(|| Some(text(&workspaces, "prefix")? + &selected?))?;
+    cloud::target_of(&text(config, "organization")?, &name).ok()
+}
+
 /// What a `terraform_remote_state` reads, and the names of the outputs that it got.
 fn upstream(attributes: &Fields) -> Option<(String, Vec<String>)> {
     let open = |key: &str| unwrapped(*attributes.get(key)?).fields();
-    attributes.get("backend")?.string().filter(|backend| backend == "http")?;
-    let producer = target_of(&open("config")?.get("address")?.string()?)?;
+    let config = open("config")?;
+    let producer = match &*attributes.get("backend")?.string()? {
+        "http" => target_of(&config.get("address")?.string()?)?,
+        "remote" => remote_producer(&config, attributes.get("workspace").and_then(|it| it.string()))?,
+        _ => return None,
+    };
     Some((producer.to_string(), open("outputs").unwrap_or_default().keys().map(|name| printable(name)).collect()))
 }
 

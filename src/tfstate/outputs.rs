@@ -58,6 +58,45 @@ pub fn alone(document: &Document, with_sensitive: bool) -> Result<String> {
     } + "\n")
 }
 
+/// An output with its type. Unlike in [`OutputInfo`], the value is not withheld.
+pub struct TypedOutput {
+    pub name: String,
+    pub is_sensitive: bool,
+    pub value: Shown,
+    /// As format 4 writes it. Null in format 3.
+    pub detailed_type: Shown,
+    pub has_long_number: bool,
+}
+
+impl TypedOutput {
+    pub fn withhold_value(&mut self) {
+        self.value = Shown::default();
+    }
+}
+
+/// Whether it holds a number with more digits than a 64-bit float is sure to keep.
+fn has_long_number(value: Json) -> bool {
+    let is_long = |scalar: Json| scalar.0.bytes().filter(u8::is_ascii_digit).count() > f64::DIGITS as usize;
+    value.scalars().any(|scalar| !scalar.opens_with('"') && is_long(scalar))
+}
+
+/// `is_wanted` is given each output's name, and whether it is sensitive.
+pub fn typed(document: &Document, is_wanted: impl Fn(&str, bool) -> bool) -> Result<Vec<TypedOutput>> {
+    let describe = |(name, output): (String, Json)| {
+        let detailed_type = output.fields().and_then(|fields| fields.get("type").copied());
+        TypedOutput {
+            name,
+            is_sensitive: is_sensitive_output(output),
+            has_long_number: output_value(output).is_some_and(has_long_number),
+            value: Shown::of(output_value(output)),
+            detailed_type: Shown::of(detailed_type.filter(|_| document.format == Format::V4)),
+        }
+    };
+    let wanted =
+        root_outputs(document)?.into_iter().filter(|(name, output)| is_wanted(name, is_sensitive_output(*output)));
+    Ok(wanted.map(describe).collect())
+}
+
 pub fn list(document: &Document, with_values: bool) -> Result<Vec<OutputInfo>> {
     let outputs = root_outputs(document)?;
     let secrets = with_values.then(|| Secrets::for_outputs(document)).transpose()?;

@@ -1,4 +1,4 @@
-//! `login` and `logout` against a real provider, and where commands find their credential.
+//! `login --direct` and `logout` against a real provider, and where commands find their credential.
 
 use std::{
     collections::HashMap,
@@ -34,20 +34,20 @@ use crate::support::{
 };
 
 /// A `statehouse login` that waits for its user.
-struct Waiting {
+pub struct Waiting {
     child: Child,
     stderr: Lines<BufReader<ChildStderr>>,
 }
 
 impl Waiting {
-    fn start(cli: &Cli, flags: &[&str]) -> Self {
+    pub fn start(cli: &Cli, flags: &[&str]) -> Self {
         let mut command = cli.command(&[&["login"], flags].concat());
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         Self { stderr: BufReader::new(child.stderr.take().unwrap()).lines(), child }
     }
 
     /// The rest of the next line that starts with `words`.
-    async fn after(&mut self, words: &str) -> String {
+    pub async fn after(&mut self, words: &str) -> String {
         let mut skipped = String::new();
         while let Some(line) = self.stderr.next_line().await.unwrap() {
             match line.strip_prefix(words) {
@@ -58,7 +58,7 @@ impl Waiting {
         panic!("login ended without {words:?}: {skipped}");
     }
 
-    async fn finish(mut self) -> Output {
+    pub async fn finish(mut self) -> Output {
         let mut stderr = String::new();
         while let Some(line) = self.stderr.next_line().await.unwrap() {
             stderr += &line;
@@ -72,7 +72,7 @@ fn anonymous(server: &Server) -> Cli {
 }
 
 async fn sign_in(cli: &Cli, provider: &Provider, flags: &[&str]) -> Output {
-    let mut login = Waiting::start(cli, &[&["--no-browser"], flags].concat());
+    let mut login = Waiting::start(cli, &[&["--no-browser", "--direct"], flags].concat());
     let back = provider.authorize(&login.after("Open ").await, "dev").await;
     Caller::new(back.as_str(), "").get("").await.expect(200);
     login.finish().await
@@ -113,7 +113,7 @@ async fn a_browser_login_is_saved_privately_for_one_server_until_logout() {
     let script = r#"printf '#!/bin/sh\necho "$1" > url; mv url opened\n' > browser; chmod +x browser"#;
     assert!(std::process::Command::new("sh").args(["-ec", script]).current_dir(cli.home()).status().unwrap().success());
 
-    let login = Waiting::start(&cli.env("BROWSER", browser), &[]);
+    let login = Waiting::start(&cli.env("BROWSER", browser), &["--direct"]);
     eventually("the browser is opened", async || opened.exists()).await;
     let back = provider.authorize(fs::read_to_string(opened).unwrap().trim(), "dev").await;
     Caller::new(&back.origin().ascii_serialization(), "").get("/callback?code=x&state=stray").await.expect(400);
@@ -140,7 +140,7 @@ async fn the_device_flow_signs_in() {
     let Some(provider) = Provider::start().await else { return };
     let server = provider.server("reader").await;
     let cli = anonymous(&server);
-    let mut login = Waiting::start(&cli, &["--device"]);
+    let mut login = Waiting::start(&cli, &["--device", "--direct"]);
     provider.enter_device_code(&login.after("Open ").await, &login.after("and enter the code ").await, "dev").await;
     login.finish().await.saying("Signed in");
     assert_eq!(principal(&cli).await, "oidc:corp:dev");
@@ -178,11 +178,11 @@ async fn a_login_that_cannot_be_used_says_to_sign_in_again() {
 #[tokio::test]
 async fn the_issuer_must_be_clear_and_its_token_accepted() {
     let Some(provider) = Provider::start().await else { return };
-    anonymous(&Server::start().await).run(&["login", "--no-browser"]).await.failure("no issuer with a client_id");
+    anonymous(&Server::start().await).run(&["login", "--direct"]).await.failure("no issuer with a client_id");
     let toml = provider.toml(CLI_CLIENT).replace("'cli', ", "") + &Issuer::start().await.toml("client_id = 'other'");
     let server = Server::start_from(Server::config_with_file(&[], &toml)).await;
     let cli = anonymous(&server);
-    cli.run(&["login", "--no-browser"]).await.failure("--issuer with one of: corp, ci");
+    cli.run(&["login", "--direct"]).await.failure("--issuer with one of: corp, ci");
     cli.run(&["login", "--no-browser", "--issuer", "typo"]).await.failure("one of: corp, ci");
     sign_in(&cli, &provider, &["--issuer", "corp"]).await.failure("ID token was refused").failure("audience");
     cli.run(&["whoami"]).await.failure("there is no credential");

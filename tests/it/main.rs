@@ -11,6 +11,7 @@ mod bounds;
 mod cli;
 mod cli_history;
 mod clients;
+mod cloud;
 mod concurrency;
 mod console;
 mod costly;

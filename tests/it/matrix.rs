@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use statehouse::api::oauth::{EXCHANGE_GRANT, JWT_TYPE};
 
-use crate::support::{Caller, Reply, Server, issuer::Issuer, states::*};
+use crate::support::{Caller, Reply, Server, issuer::Issuer, native::upload, states::*, visitor::Visitor};
 
 const ROLES: [&str; 6] = ["outputs", "viewer", "reader", "planner", "writer", "admin"];
 
@@ -16,6 +16,10 @@ enum Needs {
     Credential,
     /// This role or a later one, on the workspace.
     Workspace(&'static str),
+    /// Any role on the workspace, even `outputs`.
+    AnyRole,
+    /// Any role on any part of the project.
+    AnyRoleInProject,
     /// `viewer` or more on any part of the project.
     PartOfProject,
     ProjectAdmin,
@@ -70,8 +74,51 @@ fn rule(operation: &str) -> Option<(Needs, &'static str, Value)> {
         "webhook.create" => sending(ProjectAdmin, json!({ "url": "http://127.0.0.1", "events": ["webhook.test"] })),
         "webhook.list" | "webhook.delete" | "webhook.test" | "webhook.deliveries" => plain(ProjectAdmin),
         "retention.run" => plain(ProjectAdmin),
+        "workspace.create" => sending(Workspace("writer"), json!({})),
+        "workspace.tag" => sending(Workspace("writer"), json!({ "add": { "a": "" } })),
+        "server.discovery" | "oauth.device" => plain(Nothing),
+        "login.list" | "login.revoke" => plain(Credential),
+        _ => return cloud_rule(operation.strip_prefix("cloud.")?.trim_end_matches("_by_id")),
+    })
+}
+
+fn cloud_rule(operation: &str) -> Option<(Needs, &'static str, Value)> {
+    use Needs::*;
+    let plain = |needs| (needs, "", Value::Null);
+    let writing = |body| (Workspace("writer"), "", body);
+    Some(match operation {
+        "server.ping" => plain(Nothing),
+        "identity.read" => plain(Credential),
+        "project.read" | "workspace.list" => plain(AnyRoleInProject),
+        "project.label" => (AnyRoleInProject, "?filter[names]=P", Value::Null),
+        "workspace.read" | "tag.list" | "tag.list_values" => plain(AnyRole),
+        "workspace.create" => writing(json!({ "data": { "attributes": { "name": "prod~created" } } })),
+        "workspace.update" => writing(json!({ "data": {} })),
+        "tag.add" | "tag.remove" | "tag.add_values" => writing(json!({ "data": [{ "attributes": { "key": "a" } }] })),
+        "workspace.delete" | "workspace.safe_delete" | "lock.acquire" => plain(Workspace("writer")),
+        "lock.release" | "lock.force_release" => plain(Workspace("planner")),
+        "state.write" => writing(upload(&empty_state(9))),
+        "state.read" | "version.read_current" => plain(Workspace("reader")),
+        "version.read" => plain(Workspace("viewer")),
+        "version.list" => {
+            (Workspace("viewer"), "?filter[organization][name]=acme&filter[workspace][name]=prod~guarded", Value::Null)
+        }
+        "outputs.read" | "outputs.read_one" => plain(Workspace("outputs")),
         _ => return None,
     })
+}
+
+/// The path of a `cloud` operation on `workspace`.
+async fn cloud_path(server: &Server, template: &str, workspace: &str) -> String {
+    let name = workspace.replace("%2F", "~");
+    let path = template.replace("{organization}", "acme").replace("{name}", &name);
+    if !path.contains('{') {
+        return path;
+    }
+    let id = server.admin.cloud_path(&name).await.replace("workspaces/ws-", "");
+    path.replace("{id}", &format!("ws-{id}"))
+        .replace("{version}", &format!("sv-{id}-1"))
+        .replace("{output}", &format!("wsout-{id}-{}", hex::encode("vpc")))
 }
 
 struct Operation {
@@ -89,12 +136,13 @@ fn operations() -> Vec<Operation> {
     for (path, item) in document["paths"].as_object().unwrap() {
         let usual = item.as_object().unwrap().iter().filter_map(|(method, it)| Some((method, it.get("operationId")?)));
         for (method, id) in usual.chain(item["x-other-methods"].as_object().into_iter().flatten()) {
-            let creates = !item[method]["responses"]["201"].is_null();
+            let success =
+                [201, 204].into_iter().find(|status| !item[method]["responses"][status.to_string()].is_null());
             all.push(Operation {
                 id: id.as_str().unwrap().to_owned(),
                 method: method.to_uppercase(),
                 template: path.clone(),
-                success: if creates { 201 } else { 200 },
+                success: success.unwrap_or(200),
             });
         }
     }
@@ -120,12 +168,12 @@ async fn parties(server: &Server, project: &str) -> Vec<Party> {
         party(
             "an admin outside the glob",
             admin_of(project, Some("dev/**")).await,
-            Box::new(|needs| needs == PartOfProject),
+            Box::new(|needs| matches!(needs, PartOfProject | AnyRoleInProject)),
         ),
         party(
             "an admin inside the glob",
             admin_of(project, Some("prod/*")).await,
-            Box::new(|needs| matches!(needs, PartOfProject | Workspace(_))),
+            Box::new(|needs| matches!(needs, PartOfProject | AnyRoleInProject | AnyRole | Workspace(_))),
         ),
         party("a server admin", server.admin.clone(), Box::new(|_| true)),
     ];
@@ -136,6 +184,7 @@ async fn parties(server: &Server, project: &str) -> Vec<Party> {
             Workspace(needed) => rank(role) >= rank(needed),
             PartOfProject => role != "outputs",
             ProjectAdmin => role == "admin",
+            AnyRole | AnyRoleInProject => true,
             _ => false,
         };
         all.push(party(role, server.caller_with(project, json!({ "name": role, "role": role })).await, Box::new(may)));
@@ -164,6 +213,10 @@ async fn arrange(server: &Server, issuer: &Issuer, operation: &str, workspace: &
             admin.rest("PUT", &format!("{workspace}/freeze"), json!({ "reason": "x" })).await.expect(200);
         }
         "version.purge" => _ = admin.write(workspace, empty_state(2)).await.expect(200),
+        "login.revoke" if caller.token.is_empty() => id = json!(uuid::Uuid::max()),
+        "login.revoke" => {
+            id = Visitor::sign_in(caller).await.login().await.get("/api/v1/logins").await.each("id")[0].take()
+        }
         "token.revoke" => id = create("token").await,
         "grant.delete" => id = create("grant").await,
         "webhook.delete" | "webhook.test" | "webhook.deliveries" => id = create("webhook").await,
@@ -185,6 +238,7 @@ async fn form_for(server: &Server, issuer: &Issuer, operation: &str) -> Option<V
             ("subject_token_type", JWT_TYPE.to_owned()),
             ("subject_token", jwt),
         ]),
+        "oauth.device" => Some(vec![("client_id", "statehouse".to_owned())]),
         "oauth.revoke" => Some(vec![("token", server.admin.with_token(&jwt).exchanged().await.token)]),
         _ => None,
     }
@@ -206,8 +260,13 @@ async fn every_operation_answers_exactly_those_who_may_use_it() {
         for (number, mut party) in parties_of_acme.iter().enumerate() {
             // A workspace each, so that one caller's success cannot refuse the next. Likewise an empty project.
             let workspace = format!("prod%2Fguarded-{}", uuid::Uuid::new_v4().simple());
-            if matches!(needs, Needs::Workspace(_)) {
-                server.admin.write(&workspace, empty_state(1)).await.expect(200);
+            if matches!(needs, Needs::Workspace(_) | Needs::AnyRole) && id != "workspace.create" {
+                let first = if id.starts_with("cloud.outputs") {
+                    with_outputs(1, json!({ "vpc": "x" }), Vec::new())
+                } else {
+                    empty_state(1)
+                };
+                server.admin.write(&workspace, first).await.expect(200);
             }
             let mut project = "acme".to_owned();
             let parties_of_project;
@@ -219,7 +278,12 @@ async fn every_operation_answers_exactly_those_who_may_use_it() {
             }
             let Party { name, caller, may } = party;
 
-            let path = template.replace("{project}", &project).replace("{workspace}", &workspace);
+            let path = if id.starts_with("cloud.") {
+                cloud_path(&server, &template, &workspace).await
+            } else {
+                template.clone()
+            };
+            let path = path.replace("{project}", &project).replace("{workspace}", &workspace);
             let path = path
                 .replace("{version}", "1")
                 .replace("{id}", &arrange(&server, &issuer, &id, &workspace, caller).await);
@@ -241,6 +305,7 @@ async fn every_operation_answers_exactly_those_who_may_use_it() {
             assert_eq!(reply.status, expected, "{context}");
             // A caller's own refusals repeat the names that it asked for.
             let is_blind = needs == Needs::Credential && !may(Needs::Workspace("viewer")) && id != "identity.read";
+            let is_blind = is_blind || needs == Needs::AnyRoleInProject && !may(Needs::AnyRole);
             assert!(!is_blind || !reply.text().contains("guarded"), "{context}");
         }
     }

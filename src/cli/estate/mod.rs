@@ -1,5 +1,6 @@
 //! Projects, and questions across their workspaces.
 
+pub mod cards;
 pub mod drift;
 pub mod projects;
 pub mod search;

@@ -37,6 +37,9 @@ pub enum Command {
         /// Include deleted ones
         #[arg(long)]
         deleted: bool,
+        /// Only those with this tag. May be given several times
+        #[arg(long = "tag", value_name = "KEY[=VALUE]")]
+        tags: Vec<String>,
     },
     /// Show a workspace, and a version's instances
     Show {
@@ -120,6 +123,7 @@ fn instance_table(instances: &[InstanceInfo], with_ids: bool) -> String {
 }
 
 fn workspace_row(it: &WorkspaceInfo) -> [String; 7] {
+    let tags = (!it.tags.is_empty()).then(|| format!("tags: {}", it.tags));
     let size = or_dash(it.size.map(|size| rough_size(size as usize)));
     [
         format!("{}/{}", it.project, it.name),
@@ -128,7 +132,7 @@ fn workspace_row(it: &WorkspaceInfo) -> [String; 7] {
         or_dash(it.resources),
         size,
         time_or_dash(it.updated_at),
-        it.notes().join(", "),
+        it.notes().into_iter().chain(tags).collect::<Vec<_>>().join(", "),
     ]
 }
 
@@ -136,6 +140,7 @@ async fn show(context: &Context, client: &Client, at: At, values: bool) -> Resul
     let path = workspace_path(&at.target);
     let workspace: WorkspaceInfo = client.get(&path).await?;
     let mut rows = vec![("workspace", at.target.to_string())];
+    rows.extend((!workspace.tags.is_empty()).then(|| ("tags", workspace.tags.to_string())));
     rows.extend(workspace.lock.as_ref().map(|lock| ("lock", lock_facts(lock))));
     rows.extend(
         workspace.freeze.as_ref().map(|it| ("frozen", format!("{} by {}: {}", moment(it.at), it.by, it.reason))),
@@ -188,7 +193,7 @@ pub async fn download(client: &Client, path: &str, output: Option<PathBuf>) -> R
 pub async fn run(context: &Context, command: Command) -> Result<()> {
     let client = context.client()?;
     match command {
-        Command::Ls { place, deleted } => {
+        Command::Ls { place, deleted, tags } => {
             let (project, prefix) = place.as_deref().map(|place| place.split_once('/').unwrap_or((place, ""))).unzip();
             let path = project
                 .map(str::parse::<ProjectName>)
@@ -197,6 +202,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             let filter = WorkspaceFilter {
                 prefix: prefix.map(String::from),
                 deleted: Some(deleted),
+                tag: (!tags.is_empty()).then(|| tags.join(",")),
                 ..WorkspaceFilter::default()
             };
             context.print_page(&client.list(&path, &filter, None).await?, |page| {

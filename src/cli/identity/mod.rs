@@ -3,5 +3,6 @@
 pub mod audit;
 pub mod grants;
 pub mod login;
+pub mod logins;
 pub mod tokens;
 pub mod whoami;

@@ -119,7 +119,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
                     .await
             };
             rename(true).await?;
-            context.confirm(&format!("Runs that use {target} will get 409 until their address is {to}. Access follows the globs that match the new name.{}", cut_off(&client, &target).await?))?;
+            context.confirm(&format!("Runs that use {target} will be refused until their backend names {to}. Access follows the globs that match the new name.{}", cut_off(&client, &target).await?))?;
             context.print(&rename(false).await?, |_| {
                 format!("Renamed to {to}. Change the backend's address, and run `init -reconfigure`.")
             })
@@ -128,6 +128,10 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             let target = &why.on.target;
             let path = workspace_path(target);
             let workspace: WorkspaceInfo = client.get(&path).await?;
+            if workspace.declared && workspace.version.is_none() {
+                context.confirm(&format!("{target} holds no state. This removes its name and its tags."))?;
+                return context.print(&remove(&path, &why).await?, |_| format!("Deleted {target}."));
+            }
             let orphans = match (workspace.version, workspace.resources) {
                 (None, _) | (_, Some(0)) => String::new(),
                 (_, Some(count)) => format!(" Instances that will be orphaned, not destroyed: {count}."),

@@ -9,7 +9,7 @@ use super::common::{Done, Why};
 use crate::{
     api::{
         page::{Page, Paging},
-        workspace::{Heartbeat, LockInfo, NewFreeze, Rename, WorkspaceFilter, WorkspaceInfo},
+        workspace::{Heartbeat, LockInfo, NewFreeze, NewWorkspace, Rename, TagChange, WorkspaceFilter, WorkspaceInfo},
     },
     authz::{Administer, Browse, Permit, Plan, Principal, ProjectPermit, Write},
     domain::{
@@ -24,7 +24,7 @@ use crate::{
         shared::Shared,
     },
     service::{
-        estate::{self, describe, projects},
+        estate::{self, cards, describe, projects},
         history::{self, Sight},
         protocol::locks,
         repair::{delete, lifecycle},
@@ -36,7 +36,8 @@ pub fn routes() -> OpenApiRouter<Shared> {
     OpenApiRouter::new()
         .routes(routes!(list_all))
         .routes(routes!(list))
-        .routes(routes!(read, delete))
+        .routes(routes!(read, create, delete))
+        .routes(routes!(tag))
         .routes(routes!(restore))
         .routes(routes!(rename))
         .routes(routes!(freeze, unfreeze))
@@ -61,7 +62,8 @@ async fn list_all(
 /// List a project's workspaces
 #[utoipa::path(get, path = "/projects/{project}/workspaces", operation_id = "workspace.list",
     params(ProjectPath, ("prefix" = Option<String>, Query), ("deleted" = Option<bool>, Query), ("locked" = Option<bool>, Query),
-        ("search" = Option<String>, Query), ("attention" = Option<bool>, Query), Paging),
+        ("search" = Option<String>, Query), ("attention" = Option<bool>, Query),
+        ("tag" = Option<String>, Query), Paging),
     responses((status = 200, description = "By name", body = Page<WorkspaceInfo>)))]
 async fn list(
     State(app): State<Shared>,
@@ -78,6 +80,34 @@ async fn list(
 #[utoipa::path(get, path = "/projects/{project}/workspaces/{workspace}", operation_id = "workspace.read", params(WorkspacePath),
     responses((status = 200, description = "The workspace", body = WorkspaceInfo)))]
 async fn read(State(app): State<Shared>, permit: Permit<Browse>) -> Result<Json<WorkspaceInfo>> {
+    describe(&app, &permit).await.map(Json)
+}
+
+/// Create a workspace that holds no state yet
+///
+/// Needs `writer`. A `cloud` block whose workspace is named by `TF_WORKSPACE` needs this first.
+#[utoipa::path(put, path = "/projects/{project}/workspaces/{workspace}", operation_id = "workspace.create",
+    params(WorkspacePath), request_body = NewWorkspace, responses((status = 200, description = "The workspace", body = WorkspaceInfo)))]
+async fn create(
+    State(app): State<Shared>,
+    permit: Permit<Write>,
+    Payload(new): Payload<NewWorkspace>,
+) -> Result<Json<WorkspaceInfo>> {
+    cards::create(&app, &permit, &new.tags, None).await?;
+    describe(&app, &permit).await.map(Json)
+}
+
+/// Add and remove tags
+///
+/// Needs `writer`. Tags never give access.
+#[utoipa::path(patch, path = "/projects/{project}/workspaces/{workspace}/tags", operation_id = "workspace.tag",
+    params(WorkspacePath), request_body = TagChange, responses((status = 200, description = "The workspace", body = WorkspaceInfo)))]
+async fn tag(
+    State(app): State<Shared>,
+    permit: Permit<Write>,
+    Payload(change): Payload<TagChange>,
+) -> Result<Json<WorkspaceInfo>> {
+    cards::tag(&app, &permit, &change, None).await?;
     describe(&app, &permit).await.map(Json)
 }
 
@@ -166,7 +196,8 @@ async fn unfreeze(State(app): State<Shared>, permit: Permit<Administer>, Query(w
 /// List the locks that the caller may see
 #[utoipa::path(get, path = "/locks", operation_id = "lock.list",
     params(("project" = Option<String>, Query), ("prefix" = Option<String>, Query), ("search" = Option<String>, Query),
-        ("attention" = Option<bool>, Query), Paging),
+        ("attention" = Option<bool>, Query),
+        ("tag" = Option<String>, Query), Paging),
     responses((status = 200, description = "By project and workspace", body = Page<LockInfo>)))]
 async fn list_locks(
     app: State<Shared>,

@@ -5,13 +5,13 @@ use std::time::Duration;
 use axum::{
     Router,
     extract::{Request, State},
-    http::{HeaderMap, StatusCode, header},
+    http::{StatusCode, header},
     response::{IntoResponse, Response},
     routing::any,
 };
 use serde::Deserialize;
 use serde_json::json;
-use tracing::Instrument;
+
 use utoipa::{IntoParams, OpenApi, openapi::extensions::ExtensionsBuilder};
 use uuid::Uuid;
 
@@ -20,18 +20,16 @@ use super::{
     body,
     extract::Query,
     middleware::standing::Standing,
+    run::{self, accepts_gzip, exec_mark, wrong_workspace},
     shared::Shared,
 };
 use crate::{
     api::problem::status_of,
-    authn::user_name,
     authz::{OutputsPermit, Permit, Plan, Principal, Read, Write},
     domain::{
-        backend::ExecMark,
         error::{Code, Error, Result},
         lock::{LockRequest, MAX_WAIT_SECONDS, check_lock_id},
         lock_body::LockBody,
-        names::Target,
         text::moment,
         version::Stored,
     },
@@ -39,7 +37,7 @@ use crate::{
         protocol::{
             grace, locks, outputs,
             read::{self, Served},
-            write::{self, WriteRequest},
+            write::{Purpose, WriteRequest},
         },
         repair::delete,
     },
@@ -108,27 +106,6 @@ struct WaitQuery {
     session: Option<Uuid>,
 }
 
-fn exec_mark(request: &Request) -> Option<ExecMark> {
-    ExecMark::of(&user_name(request.headers().get(header::AUTHORIZATION)?.as_bytes())?)
-}
-
-/// Reads are not asked this: `terraform_remote_state` reads other workspaces under the same user name.
-fn wrong_workspace(request: &Request, target: &Target) -> Option<Error> {
-    exec_mark(request)?.check_covers(target).err()
-}
-
-fn accepts_gzip(headers: &HeaderMap) -> bool {
-    let offers = headers
-        .get_all(header::ACCEPT_ENCODING)
-        .iter()
-        .filter_map(|value| value.to_str().ok())
-        .flat_map(|value| value.split(','));
-    offers.map(|offer| offer.split_once(';').unwrap_or((offer, ""))).any(|(name, quality)| {
-        let is_refused = quality.trim().strip_prefix("q=").is_some_and(|weight| weight.parse() == Ok(0.0));
-        name.trim().eq_ignore_ascii_case("gzip") && !is_refused
-    })
-}
-
 fn state_headers(stored: Stored) -> impl IntoResponse + axum::response::IntoResponseParts {
     [
         (header::CONTENT_TYPE, "application/json".to_owned()),
@@ -171,13 +148,10 @@ async fn outputs(app: &Shared, permit: OutputsPermit) -> Result<Response> {
     request_body = Object, responses((status = 200, description = "Durably stored")))]
 async fn write(app: Shared, permit: Permit<Write>, request: Request) -> Result<()> {
     let lock_id = lock_id(&request)?;
-    let objection = wrong_workspace(&request, permit.target());
+    let objection = wrong_workspace(request.headers(), permit.target());
     let upload = body::read_state(&app, &permit, request).await?;
-    let request = upload.map(|upload| WriteRequest { upload, lock_id, objection });
-    // A task of its own: a state that arrived whole is stored even if its sender dies waiting for the answer.
-    let writes = app.writes.clone();
-    let storing = writes.spawn(async move { write::write(&app, &permit, request).await }.in_current_span());
-    storing.await.map_err(Error::internal)?
+    let request = upload.map(|upload| WriteRequest { upload, lock_id, objection, purpose: Purpose::AsLocked });
+    run::store(app, permit, request).await.map(drop)
 }
 
 /// Delete the state, keeping its history
@@ -205,8 +179,8 @@ async fn lock(app: &Shared, permit: Permit<Plan>, request: Request) -> Result<()
             "wait must be {MAX_WAIT_SECONDS} seconds at most. Add -lock-timeout to wait longer."
         )));
     }
-    let session = session.or_else(|| Some(exec_mark(&request)?.session));
-    let objection = wrong_workspace(&request, permit.target());
+    let session = session.or_else(|| Some(exec_mark(request.headers())?.session));
+    let objection = wrong_workspace(request.headers(), permit.target());
     let standing = request.extensions().get::<Standing>().cloned();
     let body = LockBody::parse(&body::read_small(request, app).await?)?;
     if let Some(error) = objection.filter(|_| !body.is_migration_source()) {
@@ -239,7 +213,7 @@ fn as_holder(error: Error, id: String) -> Error {
     params(StatePath, LockQuery), request_body = Option<LockBody>, responses((status = 200, description = "Not held")))]
 async fn unlock(app: &Shared, permit: Permit<Plan>, request: Request) -> Result<()> {
     let named = lock_id(&request)?.map(|id| LockBody { id, ..LockBody::default() });
-    let objection = wrong_workspace(&request, permit.target());
+    let objection = wrong_workspace(request.headers(), permit.target());
     let bytes = body::read_small(request, app).await?;
     let body = if bytes.is_empty() { named } else { Some(LockBody::parse(&bytes)?) };
     if let Some(error) = objection.filter(|_| !body.as_ref().is_some_and(LockBody::is_migration_source)) {

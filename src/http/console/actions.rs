@@ -295,6 +295,11 @@ async fn unfreeze(State(app): State<Shared>, permit: Admin, Input(asked): Input<
 
 async fn preview_delete(State(app): State<Shared>, frame: Frame, permit: Admin) -> PageResult {
     let header = Header::load(&app, &frame, &permit).await?;
+    if header.info.declared && header.info.version.is_none() {
+        let pinned = vec![("expect_version", history::last_number(&app, &permit).await?.to_string())];
+        let preview = Preview::new("Delete", &["It holds no state. This removes its name and its tags."]);
+        return Preview { pinned, ..preview }.show(&frame, &header);
+    }
     let version = header.info.version.ok_or_else(|| Error::new(Code::NoState, "It holds no state to delete."))?;
     let days = projects::read(&app, &frame.principal.browse_project(&permit.target().project)?).await?.purge_after_days;
     let kept = format!("It can be restored for {days} days. Then its history is purged for good.");

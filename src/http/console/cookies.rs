@@ -7,9 +7,8 @@ use axum::{
 use cookie::{Cookie, SameSite};
 
 use crate::{
-    config::base_url,
     domain::error::{Error, Result},
-    http::shared::Shared,
+    http::{shared::Shared, site::SiteUrl},
 };
 
 pub const SIGN_IN: &str = "statehouse";
@@ -24,16 +23,7 @@ impl FromRequestParts<Shared> for Site {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Result<Self> {
-        let text = |name: &str| parts.headers.get(name).and_then(|value| value.to_str().ok());
-        let is_tls = app.settings.tls_cert.is_some() || text("x-forwarded-proto") == Some("https");
-        let host = parts.uri.authority().map(|it| it.as_str()).or(text("host")).unwrap_or_default();
-        let seen = || base_url(&format!("{}://{host}", if is_tls { "https" } else { "http" })).ok();
-        let url = app
-            .settings
-            .public_url
-            .clone()
-            .or_else(seen)
-            .ok_or_else(|| Error::invalid("The Host header is not valid."))?;
+        let SiteUrl(url) = SiteUrl::from_request_parts(parts, app).await?;
         // Lossy, so that another application's cookie in another encoding does not hide ours.
         let lines = parts.headers.get_all(header::COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
         let cookies = lines.flat_map(Cookie::split_parse).flatten().map(Cookie::into_owned).collect();

@@ -102,6 +102,8 @@ impl Frame {
             "unfreeze" => "No longer frozen.",
             "delete" => "Deleted.",
             "restore" => "Restored.",
+            "create" => "Created. It holds no state yet.",
+            "revoke" => "Revoked.",
             "save" => "Saved.",
             "remove" => "Removed.",
             _ => return None,

@@ -5,7 +5,9 @@
 mod access;
 mod actions;
 mod audit;
+mod cards;
 mod chart;
+mod consent;
 mod contents;
 mod cookies;
 mod diff;
@@ -17,6 +19,7 @@ mod graph;
 mod input;
 mod login;
 mod overview;
+mod policy;
 mod reference;
 mod reveal;
 mod settings;
@@ -38,15 +41,13 @@ use tower_http::{csrf::CsrfLayer, set_header::SetResponseHeaderLayer};
 use super::{problem::unknown_address, shared::Shared};
 use crate::domain::error::Error;
 
-const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; form-action 'self'; \
-                      base-uri 'none'; frame-ancestors 'none'";
-
 pub fn routes(app: &Shared) -> Router<Shared> {
     let of_workspace = workspace::routes().merge(contents::routes()).merge(diff::routes()).merge(actions::routes());
     let of_project = access::routes().merge(webhooks::routes()).merge(settings::routes());
     let signed_in = overview::routes()
         .merge(estate::routes())
         .merge(login::sign_out_route())
+        .merge(consent::routes())
         .nest("/ui/projects/{project}", of_project)
         .nest("/ui/projects/{project}/workspaces/{workspace}", of_workspace)
         .route("/ui/audit", get(audit::page))
@@ -56,7 +57,7 @@ pub fn routes(app: &Shared) -> Router<Shared> {
         .route_layer(from_fn_with_state(app.clone(), gate::gate));
     let asset =
         |kind: &'static str, text: &'static str| get(move || async move { ([(header::CONTENT_TYPE, kind)], text) });
-    let always = |name, value| SetResponseHeaderLayer::overriding(name, HeaderValue::from_static(value));
+    let policy = HeaderValue::try_from(policy::policy(None)).expect("it is plain text");
     signed_in
         .merge(login::routes())
         .route("/ui/", get(async || Redirect::to("/ui")))
@@ -67,8 +68,11 @@ pub fn routes(app: &Shared) -> Router<Shared> {
         )
         .route("/ui/assets/icon.svg", asset("image/svg+xml", include_str!("../../../assets/icon.svg")))
         .route_layer(CsrfLayer::new())
-        .route_layer(always(header::CONTENT_SECURITY_POLICY, POLICY))
-        .route_layer(always(header::REFERRER_POLICY, "same-origin"))
+        .route_layer(SetResponseHeaderLayer::if_not_present(header::CONTENT_SECURITY_POLICY, policy))
+        .route_layer(SetResponseHeaderLayer::overriding(
+            header::REFERRER_POLICY,
+            HeaderValue::from_static("same-origin"),
+        ))
         .route("/", any(front_door))
 }
 

@@ -9,6 +9,7 @@ use axum::{
 };
 
 use super::{
+    cards,
     estate::SharedObjects,
     frame::{Frame, NavLink, PageResult},
     input::Input,
@@ -22,7 +23,7 @@ use crate::{
         project::{NewProject, Project},
         workspace::{WorkspaceFilter, WorkspaceInfo},
     },
-    authz::{Browse, ProjectPermit, ServerPermit},
+    authz::{Browse, ProjectPermit, ServerPermit, Write},
     domain::{
         error::Result,
         names::{ProjectName, Target},
@@ -39,6 +40,7 @@ pub fn routes() -> Router<Shared> {
         .route("/ui", get(overview))
         .route("/ui/projects", post(create))
         .route("/ui/projects/{project}", get(project))
+        .route("/ui/projects/{project}/workspaces", post(cards::create))
 }
 
 #[derive(Template)]
@@ -103,15 +105,21 @@ impl ProjectHeader {
 
 #[derive(Template)]
 #[template(path = "project.html")]
-struct ProjectPage {
+struct ProjectPage<'a> {
+    frame: &'a Frame,
     header: ProjectHeader,
     tree: Tree,
-    backend: String,
+    blocks: Vec<(&'static str, String)>,
+    may_create: bool,
 }
 
 async fn project(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<Browse>) -> PageResult {
     let name = projects::read(&app, &permit).await?.name;
-    let backend = backend_block::block(&backend_block::settings(&frame.site_url, &Target::new(&name, "demo")?, &[]));
+    let blocks = backend_block::choices(&frame.site_url, &Target::new(&name, "demo")?);
+    let may_create = frame.principal.visibility::<Write>()?.projects().is_none_or(|projects| projects.contains(&name));
     let tree = Tree::load(&app, &frame, Some(&name)).await?;
-    frame.page(&name, ProjectPage { header: ProjectHeader::new(&frame, permit.project()), tree, backend })
+    frame.page(
+        &name,
+        ProjectPage { frame: &frame, header: ProjectHeader::new(&frame, permit.project()), tree, blocks, may_create },
+    )
 }

@@ -4,7 +4,7 @@ use askama::Template;
 
 use super::{
     frame::{Frame, Pager},
-    show::{Badges, Time, workspace_page},
+    show::{Badges, Text, Time, workspace_page},
 };
 use crate::{
     api::workspace::{WorkspaceFilter, WorkspaceInfo},
@@ -25,6 +25,7 @@ enum Step {
 pub struct Tree {
     steps: Vec<Step>,
     search: String,
+    tag: String,
     with_deleted: bool,
     pager: Pager,
 }
@@ -32,10 +33,12 @@ pub struct Tree {
 impl Tree {
     pub async fn load(app: &App, frame: &Frame, project: Option<&str>) -> Result<Self> {
         let search = frame.fields.get("search").to_owned();
+        let tag = frame.fields.get("tag").to_owned();
         let with_deleted = frame.fields.get("deleted") == "true";
         let filter = WorkspaceFilter {
             project: project.map(str::to_owned),
             search: Some(search.clone()),
+            tag: Some(tag.clone()),
             deleted: Some(with_deleted),
             ..WorkspaceFilter::default()
         };
@@ -56,11 +59,15 @@ impl Tree {
             open = folders;
         }
         steps.extend(open.iter().map(|_| Step::Leave));
-        Ok(Self { steps, search, with_deleted, pager })
+        Ok(Self { steps, search, tag, with_deleted, pager })
+    }
+
+    fn is_filtered(&self) -> bool {
+        !self.search.is_empty() || !self.tag.is_empty()
     }
 
     /// Whether there is nothing to find, as opposed to nothing found.
     pub fn is_bare(&self) -> bool {
-        self.steps.is_empty() && self.search.is_empty()
+        self.steps.is_empty() && !self.is_filtered()
     }
 }

@@ -1,9 +1,14 @@
 //! A workspace's main page, and the header of all its pages.
 
 use askama::Template;
-use axum::{Router, extract::State, routing::get};
+use axum::{
+    Router,
+    extract::State,
+    routing::{get, post},
+};
 
 use super::{
+    cards,
     chart::Chart,
     frame::{Frame, NavLink, PageResult, Pager},
     show::{Badges, Number, Text, Time, workspace_page},
@@ -29,7 +34,7 @@ use crate::{
 const CHART_POINTS: i64 = 240;
 
 pub fn routes() -> Router<Shared> {
-    Router::new().route("/", get(page))
+    Router::new().route("/", get(page)).route("/tags", post(cards::tag))
 }
 
 #[derive(Template)]
@@ -79,13 +84,15 @@ struct Run<'a> {
 #[derive(Template)]
 #[template(path = "workspace.html")]
 struct WorkspacePage<'a> {
+    frame: &'a Frame,
     header: &'a Header,
     charts: Vec<Chart>,
     runs: Vec<Run<'a>>,
     pager: Pager,
     consumers: Vec<Dependency>,
     producers: Vec<Dependency>,
-    backend: String,
+    blocks: Vec<(&'static str, String)>,
+    may_tag: bool,
 }
 
 async fn charts(app: &App, permit: &Permit<Browse>, now: &WorkspaceInfo) -> Result<Vec<Chart>> {
@@ -110,13 +117,15 @@ async fn page(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -
     let visibility = frame.principal.visibility::<Browse>()?;
     let read_by_it = DependencyFilter { consumer: Some(target.to_string()), ..DependencyFilter::default() };
     let page = WorkspacePage {
+        frame: &frame,
         header: &header,
         charts: charts(&app, &permit, &header.info).await?,
         runs: runs(&versions.items).filter_map(run).collect(),
         pager: frame.pager(&versions),
         consumers: estate::consumers(&app, &visibility, target).await?,
         producers: estate::dependencies(&app, &frame.principal, &read_by_it, &Paging::default()).await?.items,
-        backend: backend_block::block(&backend_block::settings(&frame.site_url, target, &[])),
+        blocks: backend_block::choices(&frame.site_url, target),
+        may_tag: permit.has(Role::Writer),
     };
     frame.page(&target.to_string(), page)
 }

@@ -16,6 +16,7 @@ use crate::{
     authz::Principal,
     domain::{
         actor::Source,
+        cloud,
         error::{Error, Result},
     },
     http::{address::BackendAddress, answer::count_until_sent, shared::Shared},
@@ -36,7 +37,9 @@ pub async fn guard(
     };
     let principal = presented.authenticate(&app).await?;
     // Here a lock that it holds may yet excuse an expired credential.
-    let may_be_excused = BackendAddress::of(request.uri().path()).is_some() || operation.action == "lock.heartbeat";
+    let path = request.uri().path();
+    let may_be_excused =
+        BackendAddress::of(path).is_some() || path.starts_with(cloud::API) || operation.action == "lock.heartbeat";
     request.extensions_mut().insert(Standing::new(presented, principal.clone()));
     request.extensions_mut().insert(principal.clone());
     let is_read = request.method().is_safe();
@@ -57,7 +60,7 @@ pub async fn conclude(
 ) -> Response {
     let concluded = async {
         if let Some(refusal) = unaudited_refusal(&answer) {
-            allowance::record_refusal(app, principal, &operation.action, &operation.scope, &refusal).await?;
+            allowance::record_refusal(app, principal, &operation.action, operation.scope_of(&answer), &refusal).await?;
         }
         count_until_sent(app, &principal.actor, is_read, answer).await
     };

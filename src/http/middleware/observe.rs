@@ -14,6 +14,7 @@ use uuid::Uuid;
 
 use super::{operation::Actions, paced::Paced, standing::Peer};
 use crate::{
+    api::problem::status_of,
     domain::{
         actor::{Actor, Source},
         error::{Code, Error},
@@ -56,6 +57,9 @@ pub async fn observe(
     }
     // No audit entry tells where these come from.
     let is_turned_away = error.is_some_and(|error| error.code == Code::Unauthenticated);
+    let scope = operation.scope_of(&response);
+    // A `cloud` or `remote` block is told of a lasting fault with a status that it does not retry.
+    let is_fault = error.map_or(status, |error| status_of(error.code)).is_server_error();
     // The URL is never logged: a query string may hold anything.
     macro_rules! log {
         ($level:expr) => {
@@ -68,15 +72,15 @@ pub async fn observe(
                 ms = took.as_millis() as u64,
                 principal = response.extensions().get::<Arc<Actor>>().map(|actor| actor.principal.as_str()),
                 address = source.address.filter(|_| is_turned_away).map(tracing::field::display),
-                project = operation.scope.project.as_deref(),
-                workspace = operation.scope.workspace.as_deref(),
+                project = scope.project.as_deref(),
+                workspace = scope.workspace.as_deref(),
                 code = error.map(|error| error.code.to_string()),
-                cause = error.filter(|_| status.is_server_error()).map(Error::report),
+                cause = error.filter(|_| is_fault).map(Error::report),
                 "request"
             )
         };
     }
-    if status.is_server_error() {
+    if is_fault {
         log!(Level::ERROR);
     } else if operation.action.starts_with("server.") {
         log!(Level::DEBUG);

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use axum::{
     extract::{MatchedPath, Request},
     http::Method,
+    response::Response,
 };
 use percent_encoding::percent_decode_str;
 use utoipa::openapi::OpenApi;
@@ -17,14 +18,26 @@ pub struct Operation {
     pub scope: Scope,
 }
 
+impl Operation {
+    /// A request that names its workspace by ID, or in its body, has its scope put on the answer.
+    pub fn scope_of<'a>(&'a self, answer: &'a Response) -> &'a Scope {
+        answer.extensions().get().unwrap_or(&self.scope)
+    }
+}
+
 /// A REST operation's action is its ID in the OpenAPI file.
 pub struct Actions(HashMap<(Method, String), String>);
+
+/// What a `cloud` or `remote` block does is named as it is for the other routes, however it names the workspace.
+fn action_of(operation_id: &str) -> String {
+    operation_id.trim_start_matches("cloud.").trim_end_matches("_by_id").to_owned()
+}
 
 impl Actions {
     pub fn new(document: &OpenApi) -> Self {
         let mut document = document.clone();
-        let named =
-            operations(&mut document).filter_map(|(method, path, it)| Some(((method, path), it.operation_id.clone()?)));
+        let named = operations(&mut document)
+            .filter_map(|(method, path, it)| Some(((method, path), action_of(it.operation_id.as_ref()?))));
         Self(named.collect())
     }
 

@@ -9,4 +9,7 @@ mod versions;
 pub use contents::{outputs, refused_state, resources, state};
 pub use diffs::{diff, refused_diff};
 pub use sight::Sight;
-pub use versions::{blame, last_touches, latest, measures, refused_writes, run_totals, version, versions};
+pub use versions::{
+    blame, last_number, last_touches, latest, measures, numbered_versions, refused_writes, run_totals, version,
+    versions,
+};

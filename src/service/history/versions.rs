@@ -4,6 +4,7 @@ use uuid::Uuid;
 
 use crate::{
     api::{
+        cloud::{Counted, Stretch},
         page::{Page, Paging},
         version::{Blame, LastTouch, Measure, RefusedWrite, RunTotal, VersionFilter, VersionInfo},
     },
@@ -34,6 +35,23 @@ pub async fn versions<A>(
     page.items.iter_mut().for_each(|it| hide_hash(app, permit, workspace.status.id, &mut it.sha256));
     page.notes.extend(coverage::of_time_range(filter.since, filter.until));
     Ok(page)
+}
+
+/// The highest number that a version has had, even if it is gone; 0 for none.
+pub async fn last_number<A>(app: &App, permit: &Permit<A>) -> Result<i64> {
+    Ok(app.store.view(permit).await?.status.last_version)
+}
+
+/// With the workspace's ID.
+pub async fn numbered_versions<A>(
+    app: &App,
+    permit: &Permit<A>,
+    stretch: Stretch,
+) -> Result<(Uuid, Counted<VersionInfo>)> {
+    let mut workspace = app.store.view(permit).await.known()?;
+    let mut page = workspace.numbered_versions(stretch).await?;
+    page.items.iter_mut().for_each(|it| hide_hash(app, permit, workspace.status.id, &mut it.sha256));
+    Ok((workspace.status.id, page))
 }
 
 pub async fn version<A>(app: &App, permit: &Permit<A>, version: i64) -> Result<VersionInfo> {

@@ -3,6 +3,7 @@
 pub mod allowance;
 pub mod audit;
 pub mod grants;
+pub mod logins;
 pub mod oauth;
 pub mod sign_in;
 pub mod throttle;

@@ -2,7 +2,7 @@
 
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{allowance, throttle};
+use super::{allowance, logins, throttle};
 use crate::{
     api::oauth::*,
     authn::{Credential, new_exchanged_token},
@@ -27,6 +27,7 @@ pub fn login_issuers(app: &App) -> Vec<LoginIssuer> {
             name: config.name.clone(),
             issuer: config.issuer.clone(),
             client_id: config.client_id.clone()?,
+            has_secret: config.client_secret.is_some(),
             scopes: config
                 .scopes
                 .clone()
@@ -36,10 +37,18 @@ pub fn login_issuers(app: &App) -> Vec<LoginIssuer> {
     configs.filter_map(describe).collect()
 }
 
-pub async fn exchange(app: &App, request: ExchangeRequest, source: Source) -> Result<Exchanged> {
-    if request.grant_type != EXCHANGE_GRANT {
-        return Err(Error::new(Code::UnsupportedGrantType, format!("grant_type must be {EXCHANGE_GRANT}.")));
+pub async fn token(app: &App, request: ExchangeRequest, source: Source) -> Result<Exchanged> {
+    match request.grant_type.as_str() {
+        EXCHANGE_GRANT => exchange(app, request, source).await,
+        CODE_GRANT | DEVICE_GRANT => logins::redeem(app, request, source).await,
+        _ => {
+            let detail = format!("grant_type must be {EXCHANGE_GRANT}, {CODE_GRANT} or {DEVICE_GRANT}.");
+            Err(Error::new(Code::UnsupportedGrantType, detail))
+        }
     }
+}
+
+async fn exchange(app: &App, request: ExchangeRequest, source: Source) -> Result<Exchanged> {
     if ![JWT_TYPE, ID_TOKEN_TYPE, ACCESS_TOKEN_TYPE].contains(&request.subject_token_type.as_str()) {
         return Err(Error::invalid(format!("subject_token_type must be {JWT_TYPE}.")));
     }
@@ -58,7 +67,7 @@ pub async fn exchange(app: &App, request: ExchangeRequest, source: Source) -> Re
         allowance::before_issuing(app, &principal, AuditAction::OauthExchange, claims.ok_or_else(not_a_jwt)).await?;
     let access_token = new_exchanged_token();
     app.store.insert_exchanged(&principal.actor, claims, &sha256(access_token.as_bytes()), expires_in).await?;
-    Ok(Exchanged { access_token, issued_token_type: ACCESS_TOKEN_TYPE.into(), token_type: "Bearer".into(), expires_in })
+    Ok(Exchanged::bearer(access_token, expires_in))
 }
 
 /// RFC 7009: holding the token is enough, and one that is not valid needs no revoking.

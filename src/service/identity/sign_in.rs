@@ -12,13 +12,14 @@ use super::{
     throttle,
 };
 use crate::{
-    authn::{Credential, OwnToken},
+    authn::Credential,
     authz::Principal,
     codec::{random, sha256},
     domain::{
         actor::Source,
         error::{Code, Error, Result},
         event::AuditAction,
+        login::{Consent, OwnToken},
     },
     outbound::oidc::{Callback, Provider, SignInAttempt},
     service::App,
@@ -131,11 +132,26 @@ pub async fn return_from_issuer(
     Ok((start(app, &principal, None, true).await?, pending.next))
 }
 
-/// None if the cookie signs no one in, or no longer does.
-pub async fn resume(app: &App, cookie: &str, source: Source) -> Result<Option<Principal>> {
+async fn basis_of(app: &App, cookie: &str) -> Result<Option<Basis>> {
     let hash = sha256(cookie.as_bytes());
     let sealed = app.store.patiently(|| app.store.present_sign_in(&hash)).await?;
-    let Some(basis) = sealed.and_then(|sealed| open::<Basis>(app, &hash, sealed)) else { return Ok(None) };
+    Ok(sealed.and_then(|sealed| open(app, &hash, sealed)))
+}
+
+/// What a login that this sign-in agrees to stands on.
+pub async fn consent(app: &App, principal: &Principal, cookie: &str) -> Result<Consent> {
+    if principal.is_login {
+        let detail = "You are signed in with a login's token, which cannot make another. Sign out, and sign in \
+                      with your issuer or another token.";
+        return Err(Error::new(Code::Forbidden, detail));
+    }
+    let basis = basis_of(app, cookie).await?.ok_or_else(|| refused("You are signed out. Sign in again."))?;
+    Ok(Consent { token: basis.token, is_from_issuer: basis.is_from_issuer })
+}
+
+/// None if the cookie signs no one in, or no longer does.
+pub async fn resume(app: &App, cookie: &str, source: Source) -> Result<Option<Principal>> {
+    let Some(basis) = basis_of(app, cookie).await? else { return Ok(None) };
     match app.authenticator.by_own_token(basis.token, source).await {
         Ok(principal) if principal.lapse.is_some() => Ok(None),
         Ok(principal) => {

@@ -18,7 +18,7 @@ use crate::{
 const DELAY: Duration = Duration::from_secs(1);
 
 /// One machine commonly has a whole /64.
-fn origin(address: IpAddr) -> IpNet {
+pub(super) fn origin(address: IpAddr) -> IpNet {
     let address = address.to_canonical();
     IpNet::new_assert(address, if address.is_ipv4() { 32 } else { 64 }).trunc()
 }

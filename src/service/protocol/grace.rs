@@ -6,10 +6,14 @@ use crate::{
         error::{Code, Result},
         grace::Grace,
         lock::Lock,
-        names::Target,
+        names::{ProjectName, Target},
     },
     service::App,
 };
+
+fn has_expired(principal: &Principal) -> bool {
+    principal.lapse.as_ref().is_some_and(|lapse| lapse.code == Code::CredentialExpired)
+}
 
 /// A permit, under grace if need be and if `applies` says so of the credential's latest lock on `target`.
 async fn permit<A: Ability>(
@@ -18,7 +22,7 @@ async fn permit<A: Ability>(
     target: &Target,
     applies: fn(&Lock) -> bool,
 ) -> Result<Permit<A>> {
-    if principal.lapse.as_ref().is_some_and(|lapse| lapse.code == Code::CredentialExpired) {
+    if has_expired(principal) {
         let lock = app.store.patiently(|| app.store.own_latest_lock(&principal.actor, target)).await?;
         if let Some(lock) = lock.filter(applies) {
             return principal.permit_under_grace(target, &lock);
@@ -43,4 +47,13 @@ pub async fn to_unlock<A: Ability>(app: &App, principal: &Principal, target: &Ta
         Grace::Over => false,
     })
     .await
+}
+
+/// Whether the credential has expired, and a lock in the project still excuses it.
+pub async fn is_active_in(app: &App, principal: &Principal, project: &ProjectName) -> Result<bool> {
+    if !has_expired(principal) {
+        return Ok(false);
+    }
+    let locks = app.store.patiently(|| app.store.own_locks_in(&principal.actor, project)).await?;
+    Ok(locks.iter().any(|lock| Grace::of(lock) == Grace::Active))
 }

@@ -1,5 +1,6 @@
 //! What Terraform and OpenTofu ask for, whichever front end they come through.
 
+pub mod cloud_locks;
 pub mod grace;
 pub mod locks;
 pub mod outputs;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use crate::{
+    api::version::VersionInfo,
     authz::{Permit, Read},
     domain::{
         error::{Code, Error, Result},
@@ -57,14 +58,63 @@ pub(in crate::service) async fn load_head<'a, A>(
     }
 }
 
-/// The bytes are compressed if `gzip`.
-pub async fn read(app: &App, permit: &Permit<Read>, gzip: bool) -> Result<Held<Served>> {
-    let (mut workspace, head) = load_head(app, permit).await?;
+async fn note_read(app: &App, workspace: &mut Reading<'_, Read>) -> Result<()> {
     let mut patience = app.store.patience();
     while patience.try_once(0, workspace.note_read()).await?.is_none() {
         workspace.rest();
     }
-    let (stored, content) = head.ok_or_else(|| no_state(permit))?;
-    let bytes = if gzip { workspace.gzipped(stored, &content).await? } else { content.bytes.clone() };
+    Ok(())
+}
+
+async fn serve(
+    mut workspace: Reading<'_, Read>,
+    stored: Stored,
+    content: &Arc<Content>,
+    gzip: bool,
+) -> Result<Held<Served>> {
+    let bytes = if gzip { workspace.gzipped(stored, content).await? } else { content.bytes.clone() };
     Ok(workspace.finish(Served { stored, bytes }))
+}
+
+/// The bytes are compressed if `gzip`.
+pub async fn read(app: &App, permit: &Permit<Read>, gzip: bool) -> Result<Held<Served>> {
+    let (mut workspace, head) = load_head(app, permit).await?;
+    note_read(app, &mut workspace).await?;
+    let (stored, content) = head.ok_or_else(|| no_state(permit))?;
+    serve(workspace, stored, &content, gzip).await
+}
+
+/// The first step of a read in two. A client that finds no state takes no second one, and so has read it here.
+pub async fn current_version(app: &App, permit: &Permit<Read>) -> Result<VersionInfo> {
+    let look = || async {
+        let mut workspace = app.store.view(permit).await?;
+        check_name_is_usable(&workspace)?;
+        match workspace.status.head_stored() {
+            Some(head) => workspace.version(head.version).await.map(Some),
+            None => workspace.note_read().await.map(|()| None),
+        }
+    };
+    match app.store.patiently(look).await {
+        // The head was replaced and pruned meanwhile. A client would take this 404 for "no state".
+        Err(error) if error.code == Code::VersionPurged => {
+            Err(Error::new(Code::Busy, "The state has just changed. Ask again."))
+        }
+        found => found?.ok_or_else(|| no_state(permit)),
+    }
+}
+
+/// The second step. None if `version` is not the current one.
+pub async fn read_if_current(
+    app: &App,
+    permit: &Permit<Read>,
+    version: i64,
+    gzip: bool,
+) -> Result<Option<Held<Served>>> {
+    if app.store.patiently(|| app.store.view(permit)).await?.status.head_version() != version {
+        return Ok(None);
+    }
+    let (mut workspace, head) = load_head(app, permit).await?;
+    let Some((stored, content)) = head.filter(|(stored, _)| stored.version == version) else { return Ok(None) };
+    note_read(app, &mut workspace).await?;
+    serve(workspace, stored, &content, gzip).await.map(Some)
 }

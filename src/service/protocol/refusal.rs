@@ -49,5 +49,5 @@ pub(in crate::service) async fn keep_refused<A: MayWrite>(
     };
     workspace.commit(Event::Refusal(facts)).await?;
     app.metrics.refused_write(refusal.code);
-    Ok(Error { audited: true, ..refusal })
+    Ok(Error { audited: true, kept_as: Some(id), ..refusal })
 }

@@ -69,7 +69,20 @@ pub async fn repeated_refusals<A>(
     Ok(repeated)
 }
 
-pub async fn judge<A>(app: &App, workspace: &mut Editing<'_, A>, file: &Arc<Content>) -> Result<Freshness> {
+/// What a file is compared with.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Against {
+    /// For a write that may be an apply's, which is free to undo any earlier change.
+    RefusedWrites,
+    RefusedWritesAndHistory,
+}
+
+pub async fn judge<A>(
+    app: &App,
+    workspace: &mut Editing<'_, A>,
+    file: &Arc<Content>,
+    against: Against,
+) -> Result<Freshness> {
     let repeated = repeated_refusals(app, workspace, file).await?;
     // Another lineage gets this far only over an empty state, of which there is nothing to lose.
     let lineage = &file.document()?.lineage;
@@ -94,7 +107,9 @@ pub async fn judge<A>(app: &App, workspace: &mut Editing<'_, A>, file: &Arc<Cont
     {
         return Ok(repeats(refused));
     }
-    if let Some((base, missed)) = missed_changes(app, workspace, &head, file).await? {
+    if against == Against::RefusedWritesAndHistory
+        && let Some((base, missed)) = missed_changes(app, workspace, &head, file).await?
+    {
         return Ok(Freshness::Stale {
             refusal: misses_changes(target, &head, base, &missed),
             base_version: Some(base),

@@ -2,7 +2,7 @@
 
 use super::{
     refusal::{Refused, keep_refused},
-    staleness::{self, Freshness},
+    staleness::{self, Against, Freshness},
 };
 use crate::{
     authz::{Permit, Write},
@@ -22,10 +22,20 @@ pub struct WriteRequest {
     pub lock_id: Option<String>,
     /// Why the front end will not have it stored. It is kept all the same.
     pub objection: Option<Error>,
+    pub purpose: Purpose,
 }
 
-/// Returns once the write is durable. Repeating it after a lost commit reply is a retry, which adds nothing.
-pub async fn write(app: &App, permit: &Permit<Write>, request: Held<WriteRequest>) -> Result<()> {
+/// How the server knows what a write is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// The `http` backend names the operation in its lock.
+    AsLocked,
+    /// A `cloud` or `remote` block sends a push as it sends an apply. It marks migrations, and some pushes, as forced.
+    Unknown { is_forced: bool },
+}
+
+/// Returns its version once the write is durable. Repeating it after a lost commit reply is a retry, which adds nothing.
+pub async fn write(app: &App, permit: &Permit<Write>, request: Held<WriteRequest>) -> Result<i64> {
     let Held { value: request, mut room } = request;
     match write_patiently(app, permit, &request, &mut room).await {
         // Another spelling of the name came alive in a race. The second look sees it, and keeps the state.
@@ -41,13 +51,13 @@ async fn write_patiently(
     permit: &Permit<Write>,
     request: &WriteRequest,
     room: &mut Reservation,
-) -> Result<()> {
+) -> Result<i64> {
     let mut patience = app.store.patience();
     loop {
         let workspace = app.engine.edit(permit, room).await?;
         let size = workspace.room.state_size();
         match patience.try_once(size, store_or_keep(app, workspace, request)).await {
-            Ok(Some(())) => return Ok(()),
+            Ok(Some(version)) => return Ok(version),
             Ok(None) => {}
             // A push is compared with earlier states, and one was larger. Growing may take long, so the wait for the
             // database starts anew.
@@ -57,27 +67,46 @@ async fn write_patiently(
     }
 }
 
-fn is_push(status: &Status) -> bool {
-    status.lock.as_ref().is_some_and(|lock| lock.body.replaces_state())
+/// None for a write that cannot be a push.
+fn check_for_staleness(status: &Status, purpose: Purpose) -> Option<Against> {
+    let lock = status.lock.as_ref();
+    if purpose == Purpose::AsLocked {
+        return lock.filter(|lock| lock.body.replaces_state()).map(|_| Against::RefusedWritesAndHistory);
+    }
+    // A push writes only once.
+    let follows_snapshot = lock.zip(status.head.as_ref()).is_some_and(|(lock, head)| head.was_written_under(lock));
+    (!follows_snapshot).then_some(Against::RefusedWrites)
 }
 
-async fn store_or_keep(app: &App, mut workspace: Editing<'_, Write>, request: &WriteRequest) -> Result<()> {
+/// An apply builds on what it read under its lock, so a conflict gives a push away.
+fn is_push_after_all(request: &WriteRequest, refusal: &Error) -> bool {
+    request.purpose != Purpose::AsLocked && matches!(refusal.code, Code::SerialConflict | Code::LineageConflict)
+}
+
+async fn store_or_keep(app: &App, mut workspace: Editing<'_, Write>, request: &WriteRequest) -> Result<i64> {
     let upload = &request.upload;
     let lock_id = request.lock_id.as_deref();
     let serial = upload.content.document()?.serial;
 
     let freshness = match verdict(&workspace, request)? {
-        Verdict::Retry => return workspace.confirm().await,
+        Verdict::Retry => {
+            let version = workspace.status.head_version();
+            workspace.confirm().await?;
+            return Ok(version);
+        }
         Verdict::Invalid(error) => return Err(error),
         Verdict::Refuse(refusal) => {
             let base_version = match lock_id {
+                Some(_) if is_push_after_all(request, &refusal) => None,
                 Some(id) => base_of_refused_run(&mut workspace, id).await?,
                 None => base_without_lock(&mut workspace, serial).await?,
             };
             Freshness::Stale { refusal, base_version }
         }
-        Verdict::Store if is_push(&workspace.status) => staleness::judge(app, &mut workspace, &upload.content).await?,
-        Verdict::Store => Freshness::Fresh { repeated: Vec::new() },
+        Verdict::Store => match check_for_staleness(&workspace.status, request.purpose) {
+            Some(against) => staleness::judge(app, &mut workspace, &upload.content, against).await?,
+            None => Freshness::Fresh { repeated: Vec::new() },
+        },
     };
     let repeated = match freshness {
         Freshness::Fresh { repeated } => repeated,
@@ -93,10 +122,11 @@ async fn store_or_keep(app: &App, mut workspace: Editing<'_, Write>, request: &W
         None => base_without_lock(&mut workspace, serial).await?,
     };
     let appended = workspace.append(upload, Provenance::write(lock.as_ref(), base_version)).await?;
-    workspace.mark_promoted(&repeated, appended.version).await?;
+    let version = appended.version;
+    workspace.mark_promoted(&repeated, version).await?;
     workspace.commit(Event::StateWrite { appended }).await?;
     app.metrics.versions.inc();
-    Ok(())
+    Ok(version)
 }
 
 fn verdict(workspace: &Workspace<'_, Write, Edit>, request: &WriteRequest) -> Result<Verdict> {
@@ -108,6 +138,7 @@ fn verdict(workspace: &Workspace<'_, Write, Edit>, request: &WriteRequest) -> Re
         serial: document.serial,
         lineage: &document.lineage,
         sha256: request.upload.sha256,
+        is_forced: request.purpose == Purpose::Unknown { is_forced: true },
     };
     let verdict = if let Err(refusal) = check_name_is_usable(workspace) {
         Verdict::Refuse(refusal)

@@ -15,7 +15,7 @@ use crate::{
         App,
         naming::{Known, check_name_is_usable},
     },
-    store::{Edit, Workspace},
+    store::{Edit, Labels, Workspace},
 };
 
 /// `expected` is the latest version that the caller has seen.
@@ -41,6 +41,7 @@ async fn try_delete(app: &App, permit: &Permit<Write>, reason: Option<&str>, aim
             return Err(Error::new(Code::Forbidden, detail));
         }
         Some(head) => head.stored.version,
+        None if status.labels.declared => return delete_stateless(workspace, reason).await,
         // An admin may still schedule the purge of what a writer deleted.
         None => match status.deleted_head.filter(|_| is_admin) {
             Some(version) => version,
@@ -49,6 +50,11 @@ async fn try_delete(app: &App, permit: &Permit<Write>, reason: Option<&str>, aim
     };
     workspace.soft_delete(is_admin).await?;
     workspace.commit(Event::StateDelete { version, purge_scheduled: is_admin, reason: reason.map(str::to_owned) }).await
+}
+
+async fn delete_stateless(mut workspace: Workspace<'_, Write, Edit>, reason: Option<&str>) -> Result<()> {
+    workspace.set_labels(Labels::default()).await?;
+    workspace.commit(Event::WorkspaceDelete { reason: reason.map(str::to_owned) }).await
 }
 
 pub async fn purge_if_due(app: &App, permit: &Permit<Administer>) -> Result<()> {

@@ -46,7 +46,7 @@ pub async fn unfreeze(app: &App, permit: &Permit<Administer>, seen: Option<&str>
 /// Needs both names: a rename changes whose globs cover the history.
 pub async fn rename(app: &App, from: &Permit<Administer>, to: &Permit<Administer>, dry_run: bool) -> Result<()> {
     let mut workspace = app.store.edit_together(from, &[to]).await.known()?;
-    if workspace.status.last_version == 0 {
+    if workspace.status.last_version == 0 && !workspace.status.labels.declared {
         return Err(Error::not_found(format!("{} has no history to rename.", from.target())));
     }
     workspace.admit(Intent::Rename)?;

@@ -18,7 +18,7 @@ use crate::{
         App,
         protocol::{
             refusal::{Refused, keep_refused},
-            staleness::{self, Freshness},
+            staleness::{self, Against, Freshness},
         },
     },
     store::Provenance,
@@ -86,7 +86,9 @@ async fn try_upload(
         Err(conflict) if !is_repair => {
             Freshness::Stale { refusal: with_way_on(conflict, permit.target(), head.as_ref()), base_version: None }
         }
-        _ if options.refuse_stale => staleness::judge(app, &mut workspace, &as_sent).await?,
+        _ if options.refuse_stale => {
+            staleness::judge(app, &mut workspace, &as_sent, Against::RefusedWritesAndHistory).await?
+        }
         _ => Freshness::Fresh { repeated: staleness::repeated_refusals(app, &mut workspace, &as_sent).await? },
     };
     let repeated = match freshness {

@@ -2,7 +2,7 @@
 
 mod addresses;
 mod backend_config;
-mod encryption;
+pub mod encryption;
 mod lifecycle;
 mod locking;
 mod migration;
@@ -15,14 +15,14 @@ use serde_json::Value;
 
 use crate::support::{Caller, Server};
 
-const HELD: &str = "locks WHERE ended_at IS NULL";
+pub const HELD: &str = "locks WHERE ended_at IS NULL";
 
-async fn stored(caller: &Caller, workspace: &str) -> Value {
+pub async fn stored(caller: &Caller, workspace: &str) -> Value {
     caller.read(workspace).await.expect(200).json()
 }
 
 /// `name=input` for each resource of a state, or just `name` where there is no input.
-fn contents(state: &Value) -> Vec<String> {
+pub fn contents(state: &Value) -> Vec<String> {
     let describe = |resource: &Value| {
         let name = resource["name"].as_str().unwrap();
         let input = resource["instances"][0]["attributes"]["input"]["value"].as_str();
@@ -32,6 +32,6 @@ fn contents(state: &Value) -> Vec<String> {
 }
 
 /// The operation of the lock under which each version was written, oldest first.
-async fn operations(server: &Server) -> Vec<String> {
+pub async fn operations(server: &Server) -> Vec<String> {
     server.database.texts("SELECT coalesce(lock_operation, 'unlocked') FROM versions ORDER BY created_at").await
 }

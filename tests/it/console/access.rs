@@ -15,7 +15,12 @@ fn addresses() -> Vec<(&'static str, String, &'static str)> {
     let mut add = |method, base: &str, paths: &str, role| {
         all.extend(paths.split(' ').map(|path| (method, format!("{base}{}", path.replace("ID", ID)), role)));
     };
-    add("GET", "/ui", " /search /search?type=terraform_data /search?id=1 /shared /graph /api", "outputs");
+    add(
+        "GET",
+        "/ui",
+        " /search /search?type=terraform_data /search?id=1 /shared /graph /api /logins /device",
+        "outputs",
+    );
     add("GET", P, "", "viewer");
     add("GET", W, " /resources /blame?address=a.b /outputs /drift /refused /refused/ID /diff", "viewer");
     add(
@@ -24,6 +29,8 @@ fn addresses() -> Vec<(&'static str, String, &'static str)> {
         "/resources?values=true /outputs?values=true /diff?values=true /refused/ID?values=true /download?version=1",
         "reader",
     );
+    add("POST", "/ui", "/authorize /device /logins/ID/revoke", "outputs");
+    add("POST", W, "/tags", "writer");
     for method in ["GET", "POST"] {
         add(
             method,

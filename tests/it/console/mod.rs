@@ -2,7 +2,7 @@
 
 mod access;
 mod actions;
-mod browser;
+pub mod browser;
 mod sign_in;
 mod tour;
 

@@ -8,6 +8,7 @@ pub mod costly;
 pub mod daemon;
 mod database;
 pub mod issuer;
+pub mod native;
 pub mod pki;
 pub mod process;
 pub mod programs;

@@ -69,6 +69,7 @@ pub struct Stack {
     dir: Arc<TempDir>,
     env: BTreeMap<String, String>,
     prefix: Vec<String>,
+    typed: Option<String>,
 }
 
 impl Stack {
@@ -81,7 +82,7 @@ impl Stack {
 
     pub fn empty(client: &Client) -> Self {
         let dir = Arc::new(TempDir::new().unwrap());
-        Self { client: client.clone(), dir, env: BTreeMap::new(), prefix: Vec::new() }
+        Self { client: client.clone(), dir, env: BTreeMap::new(), prefix: Vec::new(), typed: None }
     }
 
     /// Initialised, on a workspace of `acme`, under the caller's token.
@@ -109,6 +110,11 @@ impl Stack {
     pub fn prefix(mut self, words: &[&str]) -> Self {
         self.prefix = words.iter().map(|&word| word.to_owned()).collect();
         self
+    }
+
+    /// The same stack, where each command finds `text` on its standard input.
+    pub fn typing(&self, text: &str) -> Self {
+        Self { typed: Some(text.to_owned()), ..self.clone() }
     }
 
     pub fn path(&self, file: &str) -> PathBuf {
@@ -180,6 +186,11 @@ impl Stack {
 
     fn start(&self, mut command: Command, label: String) -> Run {
         let (stdout, stderr) = (NamedTempFile::new().unwrap(), NamedTempFile::new().unwrap());
+        let stdin = self.typed.as_ref().map_or_else(Stdio::null, |text| {
+            let file = NamedTempFile::new().unwrap();
+            fs::write(&file, text).unwrap();
+            file.reopen().unwrap().into()
+        });
         let child = command
             .current_dir(self.dir.path())
             .env_clear()
@@ -187,7 +198,7 @@ impl Stack {
             .env("HOME", self.dir.path())
             .envs([("CHECKPOINT_DISABLE", "1"), ("TF_IN_AUTOMATION", "1"), ("TF_CLI_ARGS", "-no-color")])
             .envs(&self.env)
-            .stdin(Stdio::null())
+            .stdin(stdin)
             .stdout(stdout.reopen().unwrap())
             .stderr(stderr.reopen().unwrap())
             .kill_on_drop(true)
@@ -210,11 +221,20 @@ fn printed(file: &NamedTempFile) -> String {
 }
 
 impl Run {
+    pub fn output(&self) -> String {
+        printed(&self.stdout) + &printed(&self.stderr)
+    }
+
+    pub fn interrupt(&self) {
+        nix::sys::signal::kill(nix::unistd::Pid::from_raw(self.child.id().unwrap() as i32), nix::sys::signal::SIGINT)
+            .unwrap();
+    }
+
     /// Waits for a condition, which is given the output so far. Fails at once if the command ends first.
     pub async fn wait_until(&mut self, what: &str, holds: impl Fn(&str) -> bool) {
         eventually(what, async || {
             let ended = self.child.try_wait().unwrap().is_some();
-            let output = printed(&self.stdout) + &printed(&self.stderr);
+            let output = self.output();
             let held = holds(&output);
             assert!(held || !ended, "`{}` ended before {what}:\n{output}", self.label);
             held
@@ -255,6 +275,15 @@ impl Outcome {
         let output: Vec<_> = self.stdout.split_whitespace().chain(self.stderr.split_whitespace()).collect();
         self.check(output.join(" ").contains(words), &format!("should say {words:?}"));
         self
+    }
+
+    /// The first line of its output that starts with `words`, whatever frame or indent a client gave it.
+    #[track_caller]
+    pub fn line(&self, words: &str) -> String {
+        let lines = self.stdout.lines().chain(self.stderr.lines());
+        let found = lines.map(|line| line.trim_start_matches([' ', '│'])).find(|line| line.starts_with(words));
+        self.check(found.is_some(), &format!("should have a line that starts with {words:?}"));
+        found.unwrap().to_owned()
     }
 
     #[track_caller]

@@ -1,6 +1,18 @@
 //! Someone who is signed in to the console, without a browser.
 
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+
 use super::{Caller, Reply};
+
+pub const LOGIN_VERIFIER: &str = "a-verifier-that-is-at-least-forty-three-characters";
+pub const LOGIN_REDIRECT: &str = "http://localhost:1/login";
+
+pub fn login_query() -> String {
+    let challenge = BASE64_URL_SAFE_NO_PAD.encode(statehouse::codec::sha256(LOGIN_VERIFIER.as_bytes()));
+    format!(
+        "client_id=terraform-cli&response_type=code&state=s&code_challenge={challenge}&code_challenge_method=S256&redirect_uri={LOGIN_REDIRECT}"
+    )
+}
 
 #[derive(Clone)]
 pub struct Visitor {
@@ -38,6 +50,29 @@ impl Visitor {
 
     pub async fn post(&self, path: &str, fields: &[(&str, &str)]) -> Reply {
         Reply::to(self.request("POST", path).form(&[fields, &[("csrf", &self.csrf)]].concat())).await
+    }
+
+    /// Agrees to a login as Terraform asks for it, and returns the code that the browser would bring back.
+    pub async fn agree_to_login(&self) -> String {
+        let reply = self.post("/ui/authorize", &[("request", &login_query()), ("answer", "agree")]).await.expect(303);
+        let back = url::Url::parse(reply.headers["location"].to_str().unwrap()).unwrap();
+        back.query_pairs().find(|(name, _)| name == "code").unwrap().1.into_owned()
+    }
+
+    pub async fn redeem(&self, code: &str, verifier: &str) -> Reply {
+        let form = [
+            ("grant_type", "authorization_code"),
+            ("client_id", "terraform-cli"),
+            ("redirect_uri", LOGIN_REDIRECT),
+            ("code", code),
+            ("code_verifier", verifier),
+        ];
+        Reply::to(self.anonymous.request("POST", "/oauth/token").form(&form)).await
+    }
+
+    pub async fn login(&self) -> Caller {
+        let issued = self.redeem(&self.agree_to_login().await, LOGIN_VERIFIER).await.expect(200).json();
+        self.anonymous.with_token(issued["access_token"].as_str().unwrap())
     }
 
     pub async fn is_signed_in(&self) -> bool {

@@ -15,7 +15,8 @@ use crate::{
         backend_config::Wait,
         exec::{
             Session,
-            saved_backend::{SavedBackend, data_folder},
+            run::{Run, data_folder},
+            saved_backend::SavedBackend,
             supervise,
         },
     },
@@ -39,8 +40,16 @@ impl Runner<'_> {
     async fn run(&self, words: &[&str], more: &[OsString]) -> Result<Bytes> {
         let mut printed = tempfile::tempfile()?;
         let program = self.program.display();
-        let mut command = self.session.command(self.program, Some(self.target), &Wait::default());
-        command.args(self.chdir).args(words).args(more).stdin(Stdio::null()).stdout(printed.try_clone()?);
+        let arguments = &[self.chdir, &words.iter().map(OsString::from).collect::<Vec<_>>(), more].concat();
+        let wait = &Wait::default();
+        let mut command = self.session.command(&Run {
+            program: self.program,
+            arguments,
+            target: Some(self.target),
+            wait,
+            is_called_a_plan: true,
+        });
+        command.stdin(Stdio::null()).stdout(printed.try_clone()?);
         let status = supervise(&mut command).await.with_context(|| format!("cannot run {program}"))?;
         ensure!(status.success(), "`{program} {}` failed ({status}), so nothing was reported", words[0]);
         let mut bytes = Vec::new();
@@ -65,8 +74,11 @@ impl Runner<'_> {
 
     /// A copy in the backend that it was imported from has the same lineage, and may have the same serial.
     fn has_another_backend(&self) -> bool {
-        SavedBackend::of_folder(self.chdir)
-            .is_some_and(|it| it.http.is_none_or(|it| it.other_than(self.target).is_some()))
+        SavedBackend::of_folder(self.chdir).is_some_and(|saved| match (saved.http, saved.native) {
+            (Some(http), _) => http.other_than(self.target).is_some(),
+            (_, Some(native)) => native.other_than(self.target, &self.session.hosts).is_some(),
+            _ => true,
+        })
     }
 
     /// The version that the configuration reads. Asked before the plan, so a write in between makes the report outdated.

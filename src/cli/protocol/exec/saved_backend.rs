@@ -1,23 +1,44 @@
 //! The backend settings that `init` saved in a folder, or `plan` in a plan file. They beat the `TF_HTTP_*` variables.
 
-use std::{
-    ffi::{OsStr, OsString},
-    fs::File,
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::{env, ffi::OsString, fs::File, io::Read, path::PathBuf};
 
 use prost::Message;
 use secrecy::SecretString;
 use serde::Deserialize;
 
-use crate::domain::{backend::target_of, names::Target};
+use super::{
+    hosts::Hosts,
+    run::{data_folder, working_folder},
+};
+use crate::domain::{backend::target_of, cloud, names::Target};
 
 pub struct SavedBackend {
     pub file: PathBuf,
     pub is_plan: bool,
     /// None for any backend but `http`.
     pub http: Option<HttpSettings>,
+    /// None for any backend but `cloud` and `remote`.
+    pub native: Option<NativeSettings>,
+}
+
+#[derive(Deserialize)]
+pub struct NativeSettings {
+    hostname: Option<String>,
+    organization: Option<String>,
+    workspaces: Option<Selection>,
+    /// The client's own workspace, which is not among the settings.
+    #[serde(skip)]
+    selected: String,
+}
+
+#[derive(Default, Deserialize)]
+struct Selection {
+    name: Option<String>,
+    prefix: Option<String>,
+}
+
+fn is_native(kind: &str) -> bool {
+    matches!(kind, "cloud" | "remote")
 }
 
 /// Those that come from variables are not saved.
@@ -42,32 +63,14 @@ struct BackendMessage {
     kind: String,
     #[prost(message, optional, tag = "2")]
     config: Option<ValueMessage>,
+    #[prost(string, tag = "3")]
+    workspace: String,
 }
 
 #[derive(Message)]
 struct ValueMessage {
     #[prost(bytes = "vec", tag = "1")]
     msgpack: Vec<u8>,
-}
-
-/// Where a client with these arguments runs.
-fn working_folder(arguments: &[OsString]) -> &Path {
-    Path::new(arguments.iter().find_map(|word| word.to_str()?.strip_prefix("-chdir=")).unwrap_or(""))
-}
-
-pub fn data_folder(arguments: &[OsString]) -> PathBuf {
-    working_folder(arguments).join(std::env::var_os("TF_DATA_DIR").unwrap_or(".terraform".into()))
-}
-
-pub fn is_client(program: &OsStr) -> bool {
-    Path::new(program).file_name().is_some_and(|name| name == "terraform" || name == "tofu")
-}
-
-/// Whether this is the client itself, with a command that opens the state. A script may run it in any folder.
-pub fn opens_state(program: &OsStr, arguments: &[OsString]) -> bool {
-    const COMMANDS: &str = "apply console destroy force-unlock import output plan refresh show state taint untaint";
-    let command = arguments.iter().filter_map(|word| word.to_str()).find(|word| !word.starts_with('-'));
-    is_client(program) && COMMANDS.split(' ').any(|it| Some(it) == command)
 }
 
 impl SavedBackend {
@@ -81,8 +84,17 @@ impl SavedBackend {
     pub fn of_folder(arguments: &[OsString]) -> Option<Self> {
         let file = data_folder(arguments).join("terraform.tfstate");
         let saved: serde_json::Value = serde_json::from_slice(&std::fs::read(&file).ok()?).ok()?;
-        let config = Some(&saved["backend"]["config"]).filter(|_| saved["backend"]["type"] == "http");
-        Some(Self { file, is_plan: false, http: config.and_then(|it| HttpSettings::deserialize(it).ok()) })
+        let (kind, config) = (saved["backend"]["type"].as_str().unwrap_or_default(), &saved["backend"]["config"]);
+        let on_disk = || std::fs::read_to_string(data_folder(arguments).join("environment")).ok();
+        let selected =
+            env::var("TF_WORKSPACE").ok().filter(|name| !name.is_empty()).or_else(on_disk).unwrap_or_default();
+        let native = NativeSettings::deserialize(config).ok().filter(|_| is_native(kind));
+        Some(Self {
+            file,
+            is_plan: false,
+            http: HttpSettings::deserialize(config).ok().filter(|_| kind == "http"),
+            native: native.map(|it| NativeSettings { selected: selected.trim().to_owned(), ..it }),
+        })
     }
 
     /// None for what is no plan, or an encrypted one.
@@ -90,8 +102,42 @@ impl SavedBackend {
         let mut bytes = Vec::new();
         zip::ZipArchive::new(File::open(&file).ok()?).ok()?.by_name("tfplan").ok()?.read_to_end(&mut bytes).ok()?;
         let backend = PlanMessage::decode(&*bytes).ok()?.backend?;
-        let config = backend.config.filter(|_| backend.kind == "http");
-        Some(Self { file, is_plan: true, http: config.and_then(|it| rmp_serde::from_slice(&it.msgpack).ok()) })
+        let config = backend.config.unwrap_or_default().msgpack;
+        let native = rmp_serde::from_slice(&config).ok().filter(|_| is_native(&backend.kind));
+        Some(Self {
+            file,
+            is_plan: true,
+            http: rmp_serde::from_slice(&config).ok().filter(|_| backend.kind == "http"),
+            native: native.map(|it| NativeSettings { selected: backend.workspace, ..it }),
+        })
+    }
+}
+
+impl NativeSettings {
+    /// What the settings name, if it is not `target` on this server.
+    pub fn other_than(&self, target: &Target, hosts: &Hosts) -> Option<String> {
+        // The block is empty, and `exec` fills it.
+        if self.hostname.is_none()
+            && self.organization.is_none()
+            && self.workspaces.is_none()
+            && hosts.preferred().is_some()
+        {
+            return None;
+        }
+        let or_variable = |value: &Option<String>, name| value.clone().or(env::var(name).ok()).unwrap_or_default();
+        let hostname = or_variable(&self.hostname, "TF_CLOUD_HOSTNAME");
+        if !hosts.contains(&hostname) {
+            return Some(format!(
+                "the host \"{hostname}\", which is not known to be this server (see `statehouse cli-config`)"
+            ));
+        }
+        let none = Selection::default();
+        let Selection { name, prefix } = self.workspaces.as_ref().unwrap_or(&none);
+        let name = name.clone().unwrap_or_else(|| prefix.clone().unwrap_or_default() + &self.selected);
+        match cloud::target_of(&or_variable(&self.organization, "TF_CLOUD_ORGANIZATION"), &name) {
+            Ok(addressed) => (addressed != *target).then(|| addressed.to_string()),
+            Err(_) => Some("no workspace yet".to_owned()),
+        }
     }
 }
 

@@ -1,10 +1,6 @@
 //! A credential lent to child processes: `open`, then `command` for each child, then `close`.
 
-use std::{
-    ffi::{OsStr, OsString},
-    io::Write,
-    time::Duration,
-};
+use std::{ffi::OsString, io::Write, time::Duration};
 
 use anyhow::{Context as _, Result};
 use chrono::{DateTime, Utc};
@@ -14,17 +10,18 @@ use tokio::process::Command;
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
-use super::{remedies, saved_backend::SavedBackend, saved_password};
+use super::{hosts::Hosts, remedies, run::Run, saved_backend::SavedBackend, saved_password};
 use crate::{
     api::{backend_block, identity::Whoami, workspace::Heartbeat},
-    cli::protocol::backend_config::Wait,
     client::{Client, Credential, CredentialOrigin, Refusal},
-    domain::{backend::ExecMark, lock::HEARTBEAT_INTERVAL, names::Target},
+    config::base_url,
+    domain::{exec_mark::ExecMark, lock::HEARTBEAT_INTERVAL},
 };
 
 pub struct Session {
     /// Under the children's credential.
     pub client: Client,
+    pub hosts: Hosts,
     credential: Credential,
     /// The audit entry of the latest refusal that is not news.
     explained_up_to: i64,
@@ -67,7 +64,9 @@ impl Session {
         let id = Uuid::new_v4();
         let _heartbeats =
             AbortOnDropHandle::new(tokio::spawn(send_heartbeats(client.with_credential(credential.clone()), id)));
+        let mut urls = vec![client.url().to_owned()];
         let session = Self {
+            hosts: Hosts::default(),
             client: client.with_credential(credential.clone()),
             credential,
             explained_up_to: 0,
@@ -76,7 +75,11 @@ impl Session {
             _heartbeats,
         };
         match session.client.get::<Whoami>("/whoami").await {
-            Ok(me) => Ok(Self { explained_up_to: me.refusals.first().map_or(0, |entry| entry.id), ..session }),
+            Ok(me) => {
+                urls.extend(me.public_url.and_then(|url| base_url(&url).ok()));
+                let explained_up_to = me.refusals.first().map_or(0, |entry| entry.id);
+                Ok(Self { explained_up_to, hosts: Hosts::of(&urls), ..session })
+            }
             Err(error) => {
                 session.close().await;
                 Err(error)
@@ -84,16 +87,27 @@ impl Session {
         }
     }
 
-    /// With the `TF_HTTP_*` variables for the credential, and for the workspace if one is given.
-    pub fn command(&self, program: &OsStr, target: Option<&Target>, wait: &Wait) -> Command {
-        let mut command = Command::new(program);
-        command.env("STATEHOUSE_URL", self.client.url());
-        if let Some(target) = target {
-            let settings = backend_block::settings(self.client.url(), target, &wait.query());
+    /// With the variables of both protocols for the credential, and for the workspace if one is given.
+    pub fn command(&self, run: &Run) -> Command {
+        let mut command = Command::new(run.program);
+        command.args(run.arguments).env("STATEHOUSE_URL", self.client.url());
+        if let Some(target) = run.target {
+            let settings = backend_block::settings(self.client.url(), target, &run.wait.query());
             command.envs(settings.map(|(key, value)| (format!("TF_HTTP_{}", key.to_uppercase()), value)));
             command.env("TF_HTTP_UPDATE_METHOD", "POST");
         }
-        command.env("TF_HTTP_USERNAME", ExecMark { session: self.id, target: target.cloned() }.user_name());
+        let mark = ExecMark {
+            session: self.id,
+            target: run.target.cloned(),
+            is_plan: run.is_plan(),
+            is_lone: run.is_client(),
+            wait: run.wait.seconds(),
+        };
+        self.hosts.fill_empty_cloud_block(&mut command, run);
+        if let Some(secret) = &self.credential.secret {
+            self.hosts.lend(&mut command, &mark.before(secret.expose_secret()));
+        }
+        command.env("TF_HTTP_USERNAME", mark.user_name());
         match &self.credential.secret {
             Some(secret) => command.env("TF_HTTP_PASSWORD", secret.expose_secret()),
             // The server would take a leftover password in place of the certificate.

@@ -1,0 +1,93 @@
+//! A program that runs under a session, and what its command line says about it.
+
+use std::{
+    ffi::{OsStr, OsString},
+    path::{Path, PathBuf},
+};
+
+use crate::{cli::protocol::backend_config::Wait, domain::names::Target};
+
+const WRITING_COMMANDS: [&str; 8] =
+    ["apply", "destroy", "force-unlock", "import", "refresh", "state", "taint", "untaint"];
+const READING_COMMANDS: [&str; 4] = ["console", "output", "plan", "show"];
+
+pub struct Run<'a> {
+    pub program: &'a OsStr,
+    pub arguments: &'a [OsString],
+    pub target: Option<&'a Target>,
+    pub wait: &'a Wait,
+    /// The caller says that it only plans.
+    pub is_called_a_plan: bool,
+}
+
+/// Where a client with these arguments runs.
+pub fn working_folder(arguments: &[OsString]) -> &Path {
+    Path::new(arguments.iter().find_map(|word| word.to_str()?.strip_prefix("-chdir=")).unwrap_or(""))
+}
+
+pub fn data_folder(arguments: &[OsString]) -> PathBuf {
+    working_folder(arguments).join(std::env::var_os("TF_DATA_DIR").unwrap_or(".terraform".into()))
+}
+
+impl Run<'_> {
+    fn is(&self, name: &str) -> bool {
+        Path::new(self.program).file_name().is_some_and(|own| own == name)
+    }
+
+    fn words(&self) -> impl Iterator<Item = &str> {
+        self.arguments.iter().filter_map(|word| word.to_str())
+    }
+
+    pub fn is_client(&self) -> bool {
+        self.is("terraform") || self.is("tofu")
+    }
+
+    /// None for a script, which may run any command in any folder.
+    pub fn client_command(&self) -> Option<&str> {
+        self.words().find(|word| !word.starts_with('-')).filter(|_| self.is_client())
+    }
+
+    pub fn opens_state(&self) -> bool {
+        self.client_command().is_some_and(|it| WRITING_COMMANDS.contains(&it) || READING_COMMANDS.contains(&it))
+    }
+
+    /// Whether its own words show that it may write.
+    pub fn writes(&self) -> bool {
+        match self.client_command() {
+            Some(command) => WRITING_COMMANDS.contains(&command),
+            None => self.is("terragrunt") && self.words().any(|word| WRITING_COMMANDS.contains(&word)),
+        }
+    }
+
+    pub fn is_plan(&self) -> bool {
+        let is_terragrunt_plan = self.is("terragrunt") && self.words().any(|word| word == "plan") && !self.writes();
+        self.is_called_a_plan || self.client_command() == Some("plan") || is_terragrunt_plan
+    }
+
+    /// A client that is refused the lock suggests this flag.
+    pub fn takes_no_lock(&self) -> bool {
+        self.words().any(|word| word == "-lock=false" || word == "--lock=false")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_plan_is_marked_as_one() {
+        for (line, expected) in [
+            ("tofu -chdir=plan plan -destroy -out apply", true),
+            ("/bin/terraform plan", true),
+            ("terragrunt run --all -- plan", true),
+            ("tofu apply plan", false),
+            ("terragrunt --working-dir plan apply", false),
+            ("./deploy.sh plan", false),
+        ] {
+            let words: Vec<OsString> = line.split(' ').map(Into::into).collect();
+            let wait = &Wait::default();
+            let run = Run { program: &words[0], arguments: &words[1..], target: None, wait, is_called_a_plan: false };
+            assert_eq!(run.is_plan(), expected, "{line}");
+        }
+    }
+}

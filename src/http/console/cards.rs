@@ -1,0 +1,34 @@
+//! Creating a workspace, and changing its tags.
+
+use axum::{extract::State, response::Redirect};
+
+use super::{frame::Frame, show::workspace_page};
+use crate::{
+    api::workspace::TagChange,
+    authz::{Browse, Permit, ProjectPermit, Write},
+    domain::{cloud::with_slashes, error::Result, names::Target, tags::Tags},
+    http::shared::Shared,
+    service::estate::cards,
+};
+
+fn back_to(target: &Target, done: &str) -> Result<Redirect> {
+    Ok(Redirect::to(&format!("{}?done={done}", workspace_page(&target.project, &target.workspace))))
+}
+
+pub async fn create(State(app): State<Shared>, frame: Frame, project: ProjectPermit<Browse>) -> Result<Redirect> {
+    let target = Target::new(project.project(), &with_slashes(frame.fields.get("name")))?;
+    cards::create(&app, &frame.principal.permit(&target)?, &frame.fields.get("tags").parse()?, None).await?;
+    back_to(&target, "create")
+}
+
+/// Only what the person edited is changed, so a page that was left open undoes nothing.
+pub async fn tag(State(app): State<Shared>, frame: Frame, permit: Permit<Write>) -> Result<Redirect> {
+    let (shown, typed): (Tags, Tags) = (frame.fields.get("shown").parse()?, frame.fields.get("tags").parse()?);
+    let only_in = |tags: &Tags, other: &Tags| {
+        let differing = tags.iter().filter(|(key, value)| other.get(*key) != Some(value));
+        differing.map(|(key, value)| (key.clone(), value.clone())).collect::<Vec<_>>()
+    };
+    let remove = only_in(&shown, &typed).into_iter().map(|(key, _)| key).collect();
+    cards::tag(&app, &permit, &TagChange { add: Tags::of(only_in(&typed, &shown))?, remove }, None).await?;
+    back_to(permit.target(), "save")
+}

@@ -1,0 +1,93 @@
+//! What a real client makes of refusals, outages and lost answers.
+
+use serde_json::json;
+
+use crate::{
+    clients::{HELD, contents, stored},
+    support::{
+        Cli, Proxy, Server,
+        native::{Native, with_each_block},
+        stack::{GATE, data},
+        states::state,
+    },
+};
+
+with_each_block!(
+    nothing_passes_for_no_state,
+    a_refused_write_is_kept_and_its_advice_mends_it,
+    lost_answers_are_repeated
+);
+
+async fn nothing_passes_for_no_state(native: &Native) {
+    let server = Server::start_with(&["--cache-size=0"]).await;
+    let stack = native.on(&server.admin, "w").await;
+    stack.configure(&data("a", "one")).apply().await;
+    let plan = async |caller| stack.clone().as_caller(&caller).run("plan -lock=false").await.fails();
+
+    let elsewhere = server.caller_with("acme", json!({ "name": "x", "role": "admin", "workspaces": "other" })).await;
+    plan(elsewhere).await.saying("has no role");
+    plan(server.caller("viewer").await).await.saying("needs the role reader");
+    plan(server.admin.with_token("sth_mistyped")).await.saying("login HOSTNAME");
+
+    server.database.execute("UPDATE objects SET sealed = sealed || '\\x00'").await;
+    plan(server.admin.clone()).await.saying("damaged");
+    server.admin.rest("POST", "w/rename", json!({ "name": "new" })).await.expect(200);
+    plan(server.admin.clone()).await.saying("was renamed to acme/new");
+    assert_eq!(server.database.count("workspaces WHERE renamed_to IS NULL").await, 1);
+}
+
+async fn a_refused_write_is_kept_and_its_advice_mends_it(native: &Native) {
+    let server = Server::start().await;
+    let stack = native.on(&server.caller("writer").await, "eu~w").await;
+    stack.configure(&data("a", "one")).apply().await;
+    let apply = stack.configure(&(data("a", "two") + GATE)).apply_until_gate().await;
+    server.admin.force_unlock("eu/w").await.expect(200);
+    stack.open_gate();
+
+    let refused = apply.finish().await.fails().saying("kept as refused write");
+
+    assert_eq!(contents(&stored(&server.admin, "eu/w").await), ["a=one"]);
+    for start in ["statehouse refused diff", "statehouse refused promote"] {
+        let advice = refused.line(start);
+        let flags = start.ends_with("promote").then_some(["--yes", "--reason=x"]).into_iter().flatten();
+        Cli::of(&server.admin).run(&advice.split(' ').skip(1).chain(flags).collect::<Vec<_>>()).await.success();
+    }
+    stack.expect_clean_plan().await;
+    stack.configure(&(data("a", "three") + GATE)).run("apply -auto-approve -lock=false").await.succeeds();
+}
+
+async fn lost_answers_are_repeated(native: &Native) {
+    let server = Server::start().await;
+    let (proxy, url) = Proxy::to_server(&server.url).await;
+    let writer = server.caller("writer").await.via(&url);
+    let stack = native.on(&writer, "w").await.under_exec(&writer, "acme/w");
+
+    for (number, answer) in [&[r#""locked":true"#], &["201 Created"]].into_iter().enumerate() {
+        proxy.drop_reply_with(answer);
+        stack.configure(&data("a", &number.to_string())).apply().await;
+        assert!(proxy.has_dropped_reply());
+    }
+
+    assert_eq!((server.database.count("versions").await, server.database.count("refused_writes").await), (2, 0));
+    assert_eq!((server.database.count("locks").await, server.database.count(HELD).await), (2, 0));
+}
+
+#[tokio::test]
+async fn an_outage_is_never_answered_as_no_state() {
+    let direct = Server::start().await;
+    direct.admin.write("w", state(1, "x")).await.expect(200);
+    let (proxy, database) = Proxy::to_database(&direct.database).await;
+    let server = Server::on(database, Server::config(&["--database-wait=1s"])).await;
+    let w = server.admin.cloud_path("w").await;
+
+    proxy.cut();
+
+    let paths =
+        ["organizations/acme/entitlement-set", "organizations/acme/workspaces", "organizations/acme/workspaces/w"];
+    let paths = paths
+        .map(str::to_owned)
+        .into_iter()
+        .chain(["current-state-version", "current-state-version-outputs"].map(|it| format!("{w}/{it}")));
+    let ask = async |path: String| server.admin.cloud_get(&path).await.cloud_error(503, "database");
+    futures_util::future::join_all(paths.map(ask)).await;
+}
