@@ -23,16 +23,16 @@ async fn from_local_workspaces(native: &Native) {
     let writer = server.caller("writer").await;
     let stack = Stack::empty(&native.client).as_caller(&writer);
     stack.configure(&data("a", "${terraform.workspace}"));
-    for name in ["dev", "prod"] {
-        stack.run(&format!("workspace new {name}")).await.succeeds();
+    let shown = if native.is_cloud { "app~" } else { "" };
+for name in ["dev", "prod"] { stack.run(&format!("workspace new {shown}{name}")).await.succeeds();
         stack.apply().await;
     }
 
     let selection = if native.is_cloud { r#"tags = ["app"]"# } else { r#"prefix = "app~""# };
-    migrate(native, &stack, selection, "1\napp~*\n").await;
+    migrate(native, &stack, selection, "2\n").await;
 
     for name in ["dev", "prod"] {
-        assert_eq!(contents(&stored(&writer, &format!("app/{name}")).await), [format!("a={name}")]);
+        assert_eq!(contents(&stored(&writer, &format!("app/{name}")).await), [format!("a={shown}{name}")]);
     }
     assert_eq!(stack.run("state list").await.succeeds().stdout, "terraform_data.a\n");
 }
