@@ -4,9 +4,6 @@
 -- `cloud_project` is the `project` of a `cloud` block, and gives no access.
 ALTER TABLE workspaces ADD declared boolean NOT NULL DEFAULT false, ADD tags jsonb NOT NULL DEFAULT '{}', ADD cloud_project text;
 
--- The holder of a lock that was taken away has since begun another command, so its writes no longer belong to the lock.
-ALTER TABLE locks ADD holder_moved_on boolean NOT NULL DEFAULT false;
-
 -- A login is an exchanged token with a `login_client`. One with a `parent` acts as that token, and has no claims.
 ALTER TABLE exchanged_tokens ADD login_client text, ADD parent jsonb;
 

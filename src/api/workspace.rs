@@ -42,6 +42,11 @@ pub struct WorkspaceInfo {
 }
 
 impl WorkspaceInfo {
+    /// It exists only because it was created by name.
+    pub fn is_stateless(&self) -> bool {
+        self.declared && self.version.is_none()
+    }
+
     /// What is unusual about it, in a word or two each.
     pub fn notes(&self) -> Vec<String> {
         let notes = [

@@ -57,6 +57,7 @@ impl Credential {
 
     /// With several places to look, a refusal must say which one was used.
     pub(super) fn blame(&self, refusal: anyhow::Error) -> anyhow::Error {
-        refusal.context(format!("{} was refused", self.source))
+        let advice = if self.source == CredentialOrigin::Login { "; run `statehouse login`" } else { "" };
+        refusal.context(format!("{} was refused{advice}", self.source))
     }
 }

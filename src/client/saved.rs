@@ -88,13 +88,11 @@ impl LoginFile {
         }
     }
 
-    /// Returns the login that it replaces.
-    pub async fn save(&self, login: &Login) -> Result<Option<Login>> {
+    pub async fn save(&self, login: &Login) -> Result<()> {
         let created = DirBuilder::new().recursive(true).mode(0o700).create(&self.folder);
         created.with_context(|| format!("cannot create {}", self.folder.display()))?;
         let _turn = self.take_turn().await?;
-        let replaced = self.read().ok().flatten();
-        self.write(login).map(|()| replaced)
+        self.write(login)
     }
 
     /// Returns what the file held, unless it was damaged.

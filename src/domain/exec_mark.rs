@@ -9,6 +9,7 @@ use uuid::Uuid;
 use super::{
     error::{Code, Error, Result},
     lock::MAX_WAIT_SECONDS,
+    lock_body::Work,
     names::Target,
 };
 
@@ -20,10 +21,8 @@ pub struct ExecMark {
     pub session: Uuid,
     /// The only workspace that the run may lock and write.
     pub target: Option<Target>,
-    /// Whether the run only plans. The `http` backend says that by itself.
-    pub is_plan: bool,
-    /// Whether the run is one client, and no script that may start several. A second lock is then a repeat of the first.
-    pub is_lone: bool,
+    /// The `http` backend says this by itself.
+    pub work: Option<Work>,
     /// Seconds to queue for a lock. The `http` backend has them in its lock's address.
     pub wait: u64,
 }
@@ -35,12 +34,11 @@ impl ExecMark {
         format!("{PREFIX}{}{target}", self.session)
     }
 
-    /// The user name, then `;plan`, `;lone` and `;wait=SECONDS` where they apply, then `:TOKEN`.
+    /// The user name, then the work, like `;plan`, and `;wait=SECONDS` where they apply, then `:TOKEN`.
     pub fn before(&self, token: &str) -> String {
-        let plan = if self.is_plan { ";plan" } else { "" };
-        let lone = if self.is_lone { ";lone" } else { "" };
+        let work = self.work.map(|work| format!(";{work}")).unwrap_or_default();
         let wait = if self.wait > 0 { format!(";wait={}", self.wait) } else { String::new() };
-        format!("{}{plan}{lone}{wait}:{token}", self.user_name())
+        format!("{}{work}{wait}:{token}", self.user_name())
     }
 
     pub fn of(text: &str) -> Option<Self> {
@@ -55,8 +53,7 @@ impl ExecMark {
         Some(Self {
             session: session.parse().ok()?,
             target,
-            is_plan: options.contains(&"plan"),
-            is_lone: options.contains(&"lone"),
+            work: options.iter().find_map(|option| option.parse().ok()),
             wait: MAX_WAIT_SECONDS.min(wait),
         })
     }

@@ -74,9 +74,6 @@ pub struct Lock {
     pub heartbeat_at: Option<DateTime<Utc>>,
     /// The version that was current when it was taken; 0 for none.
     pub base_version: Option<i64>,
-    /// It was taken away, and its holder has since begun another command.
-    #[serde(default)]
-    pub holder_moved_on: bool,
     /// When this was read, by the database's clock, which all replicas share.
     pub seen_at: DateTime<Utc>,
 }
@@ -148,7 +145,7 @@ impl Lock {
     /// Whether a write by its holder that names no lock comes from the run that took it. A run goes on writing when
     /// its lock is taken away.
     pub fn may_still_be_written_under(&self) -> bool {
-        self.ending != Some(Ending::Released) && !self.holder_moved_on
+        self.ending != Some(Ending::Released)
     }
 
     /// Whether an unlock by its holder that names no lock means this one, perhaps as a repeat.

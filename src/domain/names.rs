@@ -62,6 +62,9 @@ impl FromStr for WorkspaceName {
             if matches!(segment, "" | "." | "..") {
                 return refuse("no segment may be empty, '.' or '..'");
             }
+            if segment.contains('~') {
+                return refuse("write '/' where a cloud or remote block has '~'");
+            }
             if let Some(c) = segment.chars().find(|c| !is_name_char(*c)) {
                 return refuse(&format!("it holds U+{:04X}; use letters, digits, '.', '_', '-' and '/'", c as u32));
             }

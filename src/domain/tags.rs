@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 
 use super::{
     error::{Code, Error, Result},
+    names::Target,
     text::{check_line, excerpt},
 };
 
@@ -45,6 +46,16 @@ impl Tags {
             tags.insert(key.clone(), value.clone());
         }
         tags.checked()
+    }
+
+    /// Fails if adding `other` would replace a value.
+    pub fn check_agree_with(&self, other: &Self, target: &Target) -> Result<()> {
+        let differs = |(key, value): &(&String, &String)| {
+            other.get(*key).is_some_and(|new| !new.is_empty() && !value.is_empty() && new != *value)
+        };
+        let Some((key, value)) = self.iter().find(differs) else { return Ok(()) };
+        let detail = format!("{target} exists already, with the tag {key}={value}. `statehouse tag` changes that.");
+        Err(Error::new(Code::AlreadyExists, detail))
     }
 
     fn checked(self) -> Result<Self> {

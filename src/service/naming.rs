@@ -15,10 +15,13 @@ pub(super) fn check_name_is_usable<A, M>(workspace: &Workspace<'_, A, M>) -> Res
         return Err(renamed(workspace));
     }
     if workspace.status.has_twin {
-        let detail = "Another workspace has this name in a different case. Use its exact spelling.";
-        return Err(Error::new(Code::NameConflict, detail));
+        return Err(other_spelling());
     }
     Ok(())
+}
+
+pub(super) fn other_spelling() -> Error {
+    Error::new(Code::NameConflict, "Another workspace has this name in a different case. Use its exact spelling.")
 }
 
 /// Only an admin is told the new name: others may have no role on it.

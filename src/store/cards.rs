@@ -82,6 +82,20 @@ impl<A, M> Workspace<'_, A, M> {
 }
 
 impl<A: MayWrite> Workspace<'_, A, Edit> {
+    /// Whether a workspace that was created by name has this name in another case.
+    pub async fn has_declared_twin(&mut self) -> Result<bool> {
+        let target = self.permit.target();
+        let query = sqlx::query_scalar!(
+            r#"SELECT EXISTS (
+               SELECT FROM workspaces WHERE project = $1 AND folded_name = $2 AND declared AND id <> $3
+           ) AS "exists!""#,
+            target.project.as_str(),
+            target.workspace.folded(),
+            self.status.id,
+        );
+        Ok(query.fetch_one(self.db().await?).await?)
+    }
+
     pub async fn set_labels(&mut self, labels: Labels) -> Result<()> {
         let update = sqlx::query!(
             "UPDATE workspaces SET declared = $2, tags = $3, cloud_project = $4 WHERE id = $1",

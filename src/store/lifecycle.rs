@@ -62,7 +62,7 @@ impl<'p> Workspace<'p, Administer, Edit> {
         let db = self.db().await?;
         let vacate = sqlx::query!(
             "WITH gone AS (
-                 DELETE FROM workspaces w WHERE id = $1 AND last_version = 0 AND coalesce(renamed_to = $2, true)
+                 DELETE FROM workspaces w WHERE id = $1 AND last_version = 0 AND NOT declared AND coalesce(renamed_to = $2, true)
                  AND NOT EXISTS (SELECT FROM refused_writes WHERE workspace_id = w.id)
                  AND NOT EXISTS (SELECT FROM locks WHERE workspace_id = w.id AND ended_at IS NULL) RETURNING id
              ), key AS (DELETE FROM data_keys WHERE id IN (SELECT id FROM gone))
@@ -72,7 +72,7 @@ impl<'p> Workspace<'p, Administer, Edit> {
         );
         if vacate.fetch_optional(&mut *db).await?.is_none() {
             let detail = format!(
-                "{} has a history, a lock or a refused write, or is another workspace's old name.",
+                "{} was created already, has a history, a lock or a refused write, or is another workspace's old name.",
                 to.target()
             );
             return Err(Error::new(Code::AlreadyExists, detail));

@@ -14,7 +14,7 @@ use crate::{
         event::Event,
         facts::LockFacts,
         lock::{Ending, Lock, LockRequest},
-        lock_body::{CLOUD_PATH, LockBody},
+        lock_body::{CloudHolder, LockBody, TOOL_PATH},
         names::{ProjectName, Target},
         scope::Scope,
     },
@@ -46,32 +46,22 @@ impl Store {
         Ok(query.fetch_all(&self.pool).await?.into_iter().map(|lock| lock.0).collect())
     }
 
-    /// The latest lock that this very credential took through a `cloud` or `remote` block, under this `exec` or none.
-    pub async fn own_cloud_lock<A: MayLock>(&self, permit: &Permit<A>, session: Option<Uuid>) -> Result<Option<Lock>> {
+    /// The latest lock that this very credential took below `/api/v2` as this holder.
+    pub async fn own_cloud_lock<A: MayLock>(&self, permit: &Permit<A>, holder: CloudHolder) -> Result<Option<Lock>> {
         let query = sqlx::query_scalar!(
             r#"SELECT to_jsonb(l) || jsonb_build_object('seen_at', clock_timestamp()) AS "lock!: Json<Lock>"
                FROM locks l JOIN workspaces w ON w.id = l.workspace_id
                WHERE w.project = $1 AND w.name = $2 AND l.credential = $3 AND l.session IS NOT DISTINCT FROM $4
-                 AND l.body->>'Path' = $5
+                 AND (l.lock_id = $6 OR $6 IS NULL AND l.body->>'Path' = $5)
                ORDER BY l.id DESC LIMIT 1"#,
             permit.target().project.as_str(),
             permit.target().workspace.as_str(),
             &permit.actor().credential,
-            session,
-            CLOUD_PATH,
+            holder.session,
+            TOOL_PATH,
+            holder.run.map(|run| run.to_string()),
         );
         Ok(query.fetch_optional(&self.pool).await?.map(|lock| lock.0))
-    }
-
-    /// For a lock of the caller's own that has ended.
-    pub async fn mark_holder_moved_on<A: MayLock>(&self, permit: &Permit<A>, lock: &Lock) -> Result<()> {
-        let update = sqlx::query!(
-            "UPDATE locks SET holder_moved_on = true WHERE id = $1 AND credential = $2",
-            lock.key,
-            &permit.actor().credential,
-        );
-        update.execute(&self.pool).await?;
-        Ok(())
     }
 
     /// The usual lock, in one statement: on a live workspace that is neither locked nor frozen, so that

@@ -11,7 +11,7 @@ existingSecret: ""
 replicas: 2
 maxUnavailable: 1
 
-# Also the ingress's limit on bodies.
+# The ingress takes bodies of 8 times this, which a cloud block may send.
 maxStateMiB: 512
 # How long a stopping pod keeps serving while it is taken out of the Service, and then waits for its requests.
 shutdownDelaySeconds: 10

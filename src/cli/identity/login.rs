@@ -41,10 +41,8 @@ pub async fn login(context: &Context, args: Args) -> Result<()> {
 
     // A token that the server refuses must not replace a login that works.
     let me: Whoami = client.with_credential(Credential::new(origin, login.token())).get("/whoami").await?;
-    // An issuer may end the new login along with the old one, so only the server's own is revoked.
-    if let Some(replaced @ Login::Issued { .. }) = file.save(&login).await? {
-        revoke(&client, &replaced).await;
-    }
+    // The login that this replaces is not revoked: an apply may be running under it.
+    file.save(&login).await?;
     if std::env::vars_os().any(|(name, _)| name == "STATEHOUSE_TOKEN" || name == "STATEHOUSE_TOKEN_FILE") {
         eprintln!(
             "warning: STATEHOUSE_TOKEN or its _FILE is set, and is used in place of this login until you unset it"
@@ -111,6 +109,9 @@ async fn through_console(client: &Client, args: &Args) -> Result<String> {
 }
 
 async fn at_issuer(client: &Client, issuer: LoginIssuer, args: &Args) -> Result<Login> {
+    if issuer.has_secret {
+        eprintln!("warning: the server has a secret for this issuer. If the issuer refuses, leave out --direct");
+    }
     let provider = Provider::discover(client.tls.issuer_client()?, issuer.clone(), None).await?;
     let tokens = if args.device {
         let code = provider.request_device_code().await?;
@@ -133,7 +134,7 @@ async fn revoke(client: &Client, login: &Login) {
         Login::Issued { .. } => client
             .revoke_exchanged(&login.token())
             .await
-            .context("the server did not revoke the old login, which `statehouse logins` can do later"),
+            .context("the server did not revoke the login, which `statehouse logins` can do later"),
         Login::Direct(login) => {
             let Some(token) = &login.tokens.refresh_token else { return };
             let revoked = async { login.provider(&client.tls).await?.revoke(token).await };

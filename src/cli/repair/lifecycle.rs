@@ -11,7 +11,7 @@ use crate::{
     },
     cli::{context::Context, estate::search::consumers, history::browse::lock_facts, output::or_dash, plan_view},
     client::{Client, workspace_path},
-    domain::{names::Target, text::moment},
+    domain::{cloud::cloud_name, names::Target, text::moment},
 };
 
 #[derive(clap::Args)]
@@ -121,15 +121,19 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             rename(true).await?;
             context.confirm(&format!("Runs that use {target} will be refused until their backend names {to}. Access follows the globs that match the new name.{}", cut_off(&client, &target).await?))?;
             context.print(&rename(false).await?, |_| {
-                format!("Renamed to {to}. Change the backend's address, and run `init -reconfigure`.")
+                format!(
+                    "Renamed to {to}. Change the backend's address, and run `init -reconfigure`. \
+                     A cloud or remote block calls it {}; change that, remove .terraform, and run `init`.",
+                    cloud_name(&to.workspace)
+                )
             })
         }
         Command::Delete(why) => {
             let target = &why.on.target;
             let path = workspace_path(target);
             let workspace: WorkspaceInfo = client.get(&path).await?;
-            if workspace.declared && workspace.version.is_none() {
-                context.confirm(&format!("{target} holds no state. This removes its name and its tags."))?;
+            if workspace.is_stateless() {
+                context.confirm(&format!("{target} holds no state. This removes its name and its tags, for good."))?;
                 return context.print(&remove(&path, &why).await?, |_| format!("Deleted {target}."));
             }
             let orphans = match (workspace.version, workspace.resources) {

@@ -66,8 +66,8 @@ fn detail_for(error: &Error) -> String {
                 .to_owned()
         }
         code if status_of(code) == StatusCode::UNAUTHORIZED => format!(
-            "{} Run `terraform login HOSTNAME` or `tofu login HOSTNAME`, or put a new token where this one came \
-             from. A `token` in the block, or a TF_TOKEN_ variable, is used in place of a login.",
+            "{} Run `terraform login` or `tofu login` with the block's hostname, or put a new token where this one \
+             came from. A `token` in the block, or a TF_TOKEN_ variable, is used in place of a login.",
             error.detail
         ),
         _ => error.detail.clone(),

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use url::Url;
 use uuid::Uuid;
 
-use super::ids;
+use super::{ids, locate::Named};
 use crate::{
     api::{cloud::Card, version::VersionInfo},
     domain::{
@@ -48,6 +48,18 @@ pub fn workspace(project: &ProjectName, card: &Card) -> Value {
     }
     if let Some(version) = card.version {
         document["relationships"]["current-state-version"] = related("state-versions", &ids::version(card.id, version));
+    }
+    document
+}
+
+pub fn as_asked_for(project: &ProjectName, card: &Card, named: &Named) -> Value {
+    let mut document = workspace(project, card);
+    if let Some(run) = named.run {
+        document["id"] = ids::workspace_in_run(card.id, run).into();
+    }
+    // A `remote` block may say this, and `force-unlock` wants the name that comes back.
+    if let Some(name @ "default") = named.name.as_deref() {
+        document["attributes"]["name"] = name.into();
     }
     document
 }

@@ -6,8 +6,19 @@ pub fn workspace(id: Uuid) -> String {
     format!("ws-{}", id.simple())
 }
 
-pub fn parse_workspace(text: &str) -> Option<Uuid> {
-    text.strip_prefix("ws-")?.parse().ok()
+/// A client locks, writes and unlocks under the ID with which it opened the workspace. So an ID of its own tells its
+/// requests from those of another run with the same token.
+pub fn workspace_in_run(id: Uuid, run: Uuid) -> String {
+    format!("{}-{}", workspace(id), run.simple())
+}
+
+/// The workspace, and the run if there is one.
+pub fn parse_workspace(text: &str) -> Option<(Uuid, Option<Uuid>)> {
+    let rest = text.strip_prefix("ws-")?;
+    match rest.split_once('-') {
+        Some((id, run)) => Some((id.parse().ok()?, Some(run.parse().ok()?))),
+        None => Some((rest.parse().ok()?, None)),
+    }
 }
 
 pub fn version(workspace: Uuid, version: i64) -> String {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use axum::{
     extract::{Request, State},
+    http::HeaderMap,
     middleware::Next,
     response::Response,
 };
@@ -15,10 +16,11 @@ use crate::{
     domain::{
         cloud::{project_of, target_of},
         error::{Error, Result},
+        lock_body::CloudHolder,
         names::Target,
         scope::Scope,
     },
-    http::{extract::Path, shared::Shared},
+    http::{extract::Path, run::exec_mark, shared::Shared},
     service::{App, estate::cards},
 };
 
@@ -29,8 +31,22 @@ pub struct Named {
     pub id: Uuid,
     /// As the address spells it.
     pub name: Option<String>,
+    /// The command of Terraform or OpenTofu that asks.
+    pub run: Option<Uuid>,
     pub version: i64,
     pub output: String,
+}
+
+impl Named {
+    /// Each command of a client opens its workspace by name. Other tools get an ID that never changes.
+    pub fn by_name(name: &str, headers: &HeaderMap) -> Self {
+        let run = headers.contains_key("terraform-version").then(Uuid::new_v4);
+        Self { name: Some(name.to_owned()), run, ..Self::default() }
+    }
+
+    pub fn holder(&self, headers: &HeaderMap) -> CloudHolder {
+        CloudHolder { run: self.run, session: exec_mark(headers).map(|mark| mark.session) }
+    }
 }
 
 type Segments = HashMap<String, String>;
@@ -47,7 +63,7 @@ pub async fn locate(
     let found = if request.uri().path().ends_with("/state-versions") && segments.is_empty() {
         Some((in_filters(&ListQuery::of(request.uri())?)?, Named::default()))
     } else {
-        in_path(&app, &principal, &segments).await?
+        in_path(&app, &principal, &segments, request.headers()).await?
     };
     if let Some((target, named)) = found {
         scope = Scope::from(&target);
@@ -70,12 +86,17 @@ fn in_filters(query: &ListQuery) -> Result<Target> {
     }
 }
 
-async fn in_path(app: &App, principal: &Principal, segments: &Segments) -> Result<Option<(Target, Named)>> {
+async fn in_path(
+    app: &App,
+    principal: &Principal,
+    segments: &Segments,
+    headers: &HeaderMap,
+) -> Result<Option<(Target, Named)>> {
     if let (Some(organization), Some(name)) = (segments.get("organization"), segments.get("name")) {
-        return Ok(Some((target_of(organization, name)?, Named { name: Some(name.clone()), ..Named::default() })));
+        return Ok(Some((target_of(organization, name)?, Named::by_name(name, headers))));
     }
     let named = if let Some(text) = segments.get("id") {
-        ids::parse_workspace(text).map(|id| Named { id, ..Named::default() })
+        ids::parse_workspace(text).map(|(id, run)| Named { id, run, ..Named::default() })
     } else if let Some(text) = segments.get("version") {
         ids::parse_version(text).map(|(id, version)| Named { id, version, ..Named::default() })
     } else if let Some(text) = segments.get("output") {

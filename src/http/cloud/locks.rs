@@ -8,11 +8,11 @@ use axum::{
     http::{HeaderMap, header},
 };
 use serde_json::Value;
-use uuid::Uuid;
 
 use super::{
     answers::advising,
-    documents::{self, one},
+    documents::{as_asked_for, one},
+    locate::Named,
 };
 use crate::{
     api::cloud::Card,
@@ -21,7 +21,7 @@ use crate::{
         error::{Code, Result},
         exec_mark::ExecMark,
         lock::LockRequest,
-        lock_body::LockBody,
+        lock_body::{LockBody, Work},
         names::Target,
         text::{excerpt, shell_word},
     },
@@ -61,7 +61,8 @@ fn permit_to_lock(principal: &Principal, target: &Target, is_plan: bool) -> Resu
     if !is_plan {
         let advice = format!(
             "A cloud or remote block does not say whether its lock is for a plan. A planner can run \
-             `statehouse exec {} -- tofu plan`, or the same with terraform. A reader can plan with -lock=false.",
+             `statehouse exec {} -- tofu plan`, or the same with terraform. A reader can plan with -lock=false, \
+             but must not apply: the result could not be saved.",
             shell_word(&target.to_string())
         );
         principal.permit::<Write>(target).map_err(advising(Code::Forbidden, &advice))?;
@@ -70,58 +71,59 @@ fn permit_to_lock(principal: &Principal, target: &Target, is_plan: bool) -> Resu
 }
 
 /// The card was read before the change, so that nothing can fail between the change and its answer.
-fn answer(target: &Target, card: Card, is_locked: bool) -> Json<Value> {
-    one(documents::workspace(&target.project, &Card { is_locked, ..card }))
+fn answer(target: &Target, named: &Named, card: Card, is_locked: bool) -> Json<Value> {
+    one(as_asked_for(&target.project, &Card { is_locked, ..card }, named))
 }
 
 pub async fn lock(
     State(app): State<Shared>,
     principal: Principal,
     target: Extension<Target>,
+    named: Extension<Named>,
     request: Request,
 ) -> Result<Json<Value>> {
     let mark = exec_mark(request.headers());
     let mark = mark.as_ref();
-    let is_plan = mark.is_some_and(|mark| mark.is_plan);
-    let permit = permit_to_lock(&principal, &target, is_plan)?;
+    let work = mark.and_then(|mark| mark.work);
+    let permit = permit_to_lock(&principal, &target, work == Some(Work::Plan))?;
     wrong_workspace(request.headers(), &target).map_or(Ok(()), Err)?;
     let who = who(request.headers(), mark);
     let standing = request.extensions().get::<Standing>().cloned();
     let Payload(body) = Payload::from_request(request, &app).await?;
 
-    // Under the same ID, a request that is repeated after a lost answer finds its own lock.
-    let id = mark.filter(|mark| mark.is_lone).map_or_else(Uuid::new_v4, |mark| mark.session);
     let request = LockRequest {
-        body: LockBody::of_cloud(id, is_plan, who, reason(&body)),
+        body: LockBody::of_cloud(named.run, work, who, reason(&body)),
         wait: Duration::from_secs(mark.map_or(0, |mark| mark.wait)),
         session: mark.map(|mark| mark.session),
     };
     let card = cards::read(&app, &permit).await?;
     locks::lock(&app, &permit, &request, || Standing::confirm_unexpired(standing.clone(), &app)).await?;
-    Ok(answer(&target, card, true))
+    Ok(answer(&target, &named, card, true))
 }
 
 pub async fn unlock(
     State(app): State<Shared>,
     principal: Principal,
     target: Extension<Target>,
+    named: Extension<Named>,
     headers: HeaderMap,
 ) -> Result<Json<Value>> {
     let permit = grace::to_unlock(&app, &principal, &target).await?;
     let card = cards::read(&app, &permit).await?;
-    cloud_locks::unlock(&app, &permit, exec_mark(&headers).map(|mark| mark.session)).await?;
-    Ok(answer(&target, card, false))
+    cloud_locks::unlock(&app, &permit, named.holder(&headers)).await?;
+    Ok(answer(&target, &named, card, false))
 }
 
 pub async fn force(
     State(app): State<Shared>,
     principal: Principal,
     target: Extension<Target>,
+    named: Extension<Named>,
     headers: HeaderMap,
 ) -> Result<Json<Value>> {
     let permit = principal.permit(&target)?;
     wrong_workspace(&headers, &target).map_or(Ok(()), Err)?;
     let card = cards::read(&app, &permit).await?;
     locks::unlock(&app, &permit, None, None).await?;
-    Ok(answer(&target, card, false))
+    Ok(answer(&target, &named, card, false))
 }

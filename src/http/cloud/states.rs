@@ -20,13 +20,14 @@ use crate::{
     domain::{
         error::{Code, Error, Result},
         lock::Lock,
+        lock_body::CLOUD_RUN,
         names::Target,
         text::shell_word,
     },
     http::{
         body::{declared_length, next_chunk},
         middleware::standing::Standing,
-        run::{self, accepts_gzip, exec_mark, wrong_workspace},
+        run::{self, accepts_gzip, wrong_workspace},
         shared::Shared,
     },
     service::{
@@ -42,6 +43,9 @@ use crate::{
 pub const BYTES: &str = "application/octet-stream";
 /// In multiples of `max_state_size`. The `json-state` beside a state repeats it, with more detail.
 const MAX_BODY: usize = 8;
+
+const IF_MIGRATED: &str = "If this is a migration that someone has made already, promote nothing: move your local state \
+    away, remove .terraform, and run init again.";
 
 async fn permit_to_read(app: &App, principal: &Principal, target: &Target) -> Result<Permit<Read>> {
     let advice = "For the outputs alone, use the tfe_outputs data source, or the http backend's /outputs address.";
@@ -93,7 +97,8 @@ pub async fn download(
     let gzip = accepts_gzip(&headers);
     let (bytes, gzip) = match read::read_if_current(&app, &permit, named.version, gzip).await? {
         Some(served) => (served.map(|served| served.bytes), gzip),
-        None => (history::state(&app, &permit, named.version).await?, false),
+        // Grace covers only the current state.
+        None => (history::state(&app, &principal.permit::<Read>(&target)?, named.version).await?, false),
     };
     let headers = [(header::CONTENT_TYPE, BYTES), (header::VARY, "accept-encoding")];
     Ok((headers, gzip.then_some([(header::CONTENT_ENCODING, "gzip")]), bytes).into_response())
@@ -133,8 +138,8 @@ fn with_remedy(mut error: Error, target: &Target, lock: Option<&Lock>) -> Error 
     }
     if let Some(id) = error.kept_as {
         error.detail += &format!(
-            "\n\nDo not push errored.tfstate. Compare the kept state with the current one, and promote it if it is \
-             the right one:\n  statehouse refused diff {target} {id}\n  statehouse refused promote {target} {id}"
+            "\n\nIf the client advises `state push errored.tfstate`, do not follow that. Compare the kept state \
+             with the current one, and promote it if it is the right one:\n  statehouse refused diff {target} {id}\n  statehouse refused promote {target} {id}"
         );
     }
     error
@@ -149,14 +154,16 @@ pub async fn write(
 ) -> Result<Response> {
     let permit = grace::to_write(&app, &principal, &target).await?;
     let objection = wrong_workspace(request.headers(), &target);
-    // Before the upload, during which the same token may take the next lock.
-    let lock = cloud_locks::written_under(&app, &permit, exec_mark(request.headers()).map(|mark| mark.session)).await?;
+    // Before the upload, during which a tool may take the next lock.
+    let lock = cloud_locks::written_under(&app, &permit, named.holder(request.headers())).await?;
     let written = async {
         let Some((upload, is_forced)) = receive(&app, &permit, request).await? else { return Ok(ask_for_state()) };
         let lock_id = lock.as_ref().map(|lock| lock.body.id.clone());
-        let purpose = Purpose::Unknown { is_forced };
+        let is_named = lock.as_ref().is_some_and(|lock| lock.body.operation != CLOUD_RUN);
+        let purpose = if is_named { Purpose::AsLocked } else { Purpose::Unknown { is_forced } };
         let request = upload.map(|upload| WriteRequest { upload, lock_id, objection, purpose });
-        let version = run::store(app.clone(), permit, request).await?;
+        let stored = run::store(app.clone(), permit, request).await;
+        let version = if is_forced { stored.map_err(advising(Code::LineageConflict, IF_MIGRATED))? } else { stored? };
         Ok((StatusCode::CREATED, one(documents::bare_version(&app, named.id, version))).into_response())
     };
     written.await.map_err(|error| with_remedy(error, &target, lock.as_ref()))

@@ -8,7 +8,7 @@ use axum::{
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{ids, lists};
+use super::{ids, lists, locate::Named};
 use crate::{
     api::{cloud::Card, workspace::TagChange},
     authz::{Locate, Principal},
@@ -75,7 +75,12 @@ async fn sent_pairs(app: &Shared, request: Request) -> Result<Vec<(String, Strin
 }
 
 async fn add(app: &Shared, principal: &Principal, target: &Target, request: Request) -> Result<Card> {
+    let is_client = request.extensions().get::<Named>().is_some_and(|named| named.run.is_some());
     let add = Tags::of(sent_pairs(app, request).await?)?;
+    // A block that says env=prod would otherwise take over a workspace of env=dev, just by opening it.
+    if is_client {
+        read(app, principal, target).await?.tags.check_agree_with(&add, target)?;
+    }
     change(app, principal, target, &TagChange { add, remove: Vec::new() }, None).await
 }
 

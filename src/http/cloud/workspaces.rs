@@ -11,15 +11,15 @@ use serde_json::Value;
 
 use super::{
     answers::advising,
-    documents::{self, one},
+    documents::{self, as_asked_for, one},
     lists::{self, ListQuery, project_name},
     locate::Named,
     outputs,
     tags::{self, TagList},
 };
 use crate::{
-    api::{cloud::Card, workspace::TagChange},
-    authz::{Locate, Permit, Plan, Principal, Write},
+    api::workspace::TagChange,
+    authz::{Locate, Permit, Principal, Write},
     domain::{
         cloud::target_of,
         error::{Code, Error, Result},
@@ -27,16 +27,8 @@ use crate::{
         scope::Scope,
         tags::Tags,
     },
-    http::{
-        extract::Payload,
-        run::{exec_mark, wrong_workspace},
-        shared::Shared,
-    },
-    service::{
-        estate::cards,
-        protocol::{cloud_locks, grace},
-        repair::delete,
-    },
+    http::{extract::Payload, run::wrong_workspace, shared::Shared},
+    service::{estate::cards, protocol::grace, repair::delete},
 };
 
 #[derive(Deserialize)]
@@ -91,15 +83,6 @@ impl Settings {
     }
 }
 
-/// A `remote` block may say `default`, and `force-unlock` wants the name that comes back.
-fn as_asked_for(project: &ProjectName, card: &Card, name: Option<&str>) -> Value {
-    let mut document = documents::workspace(project, card);
-    if let Some(name @ "default") = name {
-        document["attributes"]["name"] = name.into();
-    }
-    document
-}
-
 fn permit_to_change(principal: &Principal, target: &Target, headers: &HeaderMap) -> Result<Permit<Write>> {
     let permit = principal.permit(target)?;
     wrong_workspace(headers, target).map_or(Ok(permit), Err)
@@ -124,15 +107,11 @@ pub async fn open(
     Extension(target): Extension<Target>,
     Extension(named): Extension<Named>,
     uri: Uri,
-    headers: HeaderMap,
 ) -> Result<Response> {
-    let card = cards::find(&app, &grace::to_read::<Locate>(&app, &principal, &target).await?).await?;
-    if let Ok(permit) = principal.permit::<Plan>(&target)
-        && named.name.is_some()
-    {
-        cloud_locks::begin_command(&app, &permit, exec_mark(&headers).map(|mark| mark.session)).await?;
-    }
-    let document = as_asked_for(&target.project, &card, named.name.as_deref());
+    let permit = grace::to_read::<Locate>(&app, &principal, &target).await;
+    let card =
+        cards::find(&app, &permit.map_err(advising(Code::Forbidden, "An apply needs the role writer."))?).await?;
+    let document = as_asked_for(&target.project, &card, &named);
     if ListQuery::of(&uri)?.get("include").is_some_and(|names| names.split(',').any(|name| name == "outputs")) {
         return outputs::beside(&app, &principal.permit_outputs(&target)?, card.id, document).await;
     }
@@ -155,7 +134,7 @@ pub async fn create(
         let permit = permit_to_change(&principal, &target, &headers).map_err(advising(Code::Forbidden, advice))?;
         data.check_is_local()?;
         let card = cards::create(&app, &permit, &data.tags()?, data.cloud_project()?.as_deref()).await?;
-        Ok::<_, Error>((StatusCode::CREATED, one(as_asked_for(&project, &card, Some(name)))))
+        Ok::<_, Error>((StatusCode::CREATED, one(as_asked_for(&project, &card, &Named::by_name(name, &headers)))))
     };
     Ok((Extension(Scope::from(&target)), created.await).into_response())
 }
@@ -165,6 +144,7 @@ pub async fn update(
     State(app): State<Shared>,
     principal: Principal,
     Extension(target): Extension<Target>,
+    Extension(named): Extension<Named>,
     request: Request,
 ) -> Result<Json<Value>> {
     principal.permit::<Write>(&target)?;
@@ -177,7 +157,7 @@ pub async fn update(
     }
     let change = TagChange { add: data.tags()?, remove: Vec::new() };
     let card = tags::change(&app, &principal, &target, &change, data.cloud_project()?.as_deref()).await?;
-    Ok(one(documents::workspace(&target.project, &card)))
+    Ok(one(as_asked_for(&target.project, &card, &named)))
 }
 
 pub async fn delete(

@@ -19,7 +19,7 @@ use crate::{
         repair::{Repair, Repaired, Rollback},
         version::VersionFilter,
     },
-    authz::{Administer, Browse, Permit},
+    authz::{Administer, Browse, Permit, Write},
     domain::{
         error::{Code, Error, Result},
         freeze::Freeze,
@@ -140,7 +140,7 @@ impl Asked {
 }
 
 /// A workspace that was only a lock or a refused write is gone with it, so its project's page is shown.
-async fn done(app: &App, permit: &Admin, action: &str) -> Result<Redirect> {
+async fn done<A>(app: &App, permit: &Permit<A>, action: &str) -> Result<Redirect> {
     let Target { project, workspace } = permit.target();
     let is_gone = estate::describe(app, permit).await.is_err_and(|error| error.code == Code::NotFound);
     let page = if is_gone { format!("/ui/projects/{project}") } else { workspace_page(project, workspace) };
@@ -293,13 +293,14 @@ async fn unfreeze(State(app): State<Shared>, permit: Admin, Input(asked): Input<
     done(&app, &permit, "unfreeze").await
 }
 
-async fn preview_delete(State(app): State<Shared>, frame: Frame, permit: Admin) -> PageResult {
+async fn preview_delete(State(app): State<Shared>, frame: Frame, permit: Permit<Write>) -> PageResult {
     let header = Header::load(&app, &frame, &permit).await?;
-    if header.info.declared && header.info.version.is_none() {
+    if header.info.is_stateless() {
         let pinned = vec![("expect_version", history::last_number(&app, &permit).await?.to_string())];
-        let preview = Preview::new("Delete", &["It holds no state. This removes its name and its tags."]);
+        let preview = Preview::new("Delete", &["It holds no state. This removes its name and its tags, for good."]);
         return Preview { pinned, ..preview }.show(&frame, &header);
     }
+    let permit: Admin = frame.principal.permit(permit.target())?;
     let version = header.info.version.ok_or_else(|| Error::new(Code::NoState, "It holds no state to delete."))?;
     let days = projects::read(&app, &frame.principal.browse_project(&permit.target().project)?).await?.purge_after_days;
     let kept = format!("It can be restored for {days} days. Then its history is purged for good.");
@@ -321,11 +322,13 @@ async fn preview_delete(State(app): State<Shared>, frame: Frame, permit: Admin) 
 async fn delete(
     State(app): State<Shared>,
     frame: Frame,
-    permit: Admin,
+    permit: Permit<Write>,
     Input(asked): Input<Asked>,
 ) -> Result<Redirect> {
-    let as_writer = frame.principal.permit(permit.target())?;
-    delete::delete(&app, &as_writer, Some(asked.previewed_version()?), Some(asked.reason()?)).await?;
+    if !estate::describe(&app, &permit).await?.is_stateless() {
+        frame.principal.permit::<Administer>(permit.target())?;
+    }
+    delete::delete(&app, &permit, Some(asked.previewed_version()?), Some(asked.reason()?)).await?;
     done(&app, &permit, "delete").await
 }
 

@@ -60,17 +60,6 @@ struct CodeForm<'a> {
     refusal: Option<&'static str>,
 }
 
-#[derive(Template)]
-#[template(path = "answered.html")]
-struct Answered {
-    title: &'static str,
-    advice: &'static str,
-}
-
-fn answered(frame: &Frame, title: &'static str, advice: &'static str) -> PageResult {
-    frame.page(title, Answered { title, advice })
-}
-
 async fn consent(app: &App, frame: &Frame, site: &Site) -> Result<Consent> {
     sign_in::consent(app, &frame.principal, site.cookie(SIGN_IN).unwrap_or_default()).await
 }
@@ -103,8 +92,7 @@ async fn answer(State(app): State<Shared>, frame: Frame, site: Site) -> Result<R
         Some(consent) => logins::agree(&app, &frame.principal, &asked, consent).await?,
         // These clients answer a denial with a bare error, and go on waiting.
         None if asked.client == LoginClient::Terraform => {
-            let advice = "No token was given. The command is still waiting: stop it with Ctrl-C.";
-            return Ok(answered(&frame, "Login denied", advice)?.into_response());
+            return Ok(Redirect::to("/ui/logins?done=deny").into_response());
         }
         None => asked.answer("error", "access_denied"),
     };
@@ -115,24 +103,26 @@ async fn ask_for_device(frame: Frame) -> PageResult {
     frame.page("Log in", CodeForm { frame: &frame, code: "", refusal: None })
 }
 
+async fn describe_device(app: &App, frame: &Frame, site: &Site) -> PageResult {
+    let code = frame.fields.get("code");
+    let Some(waiting) = logins::waiting_device(app, code).await? else {
+        return frame.page("Log in", CodeForm { frame, code, refusal: Some(logins::UNKNOWN_USER_CODE) });
+    };
+    let device = Some((&*waiting.user_code, waiting.address.as_deref().unwrap_or("an unknown address")));
+    let seconds = seconds(app, frame, site).await?;
+    frame
+        .page("Log in", Question { frame, client: waiting.client, device, request: waiting.user_code.clone(), seconds })
+}
+
 /// The code comes in a post, so that no link can fill it in for someone.
-async fn answer_for_device(State(app): State<Shared>, frame: Frame, site: Site) -> PageResult {
+async fn answer_for_device(State(app): State<Shared>, frame: Frame, site: Site) -> Result<Response> {
     if frame.fields.get("answer").is_empty() {
-        let code = frame.fields.get("code");
-        let Some(waiting) = logins::waiting_device(&app, code).await? else {
-            return frame.page("Log in", CodeForm { frame: &frame, code, refusal: Some(logins::UNKNOWN_USER_CODE) });
-        };
-        let device = Some((&*waiting.user_code, waiting.address.as_deref().unwrap_or("an unknown address")));
-        let seconds = seconds(&app, &frame, &site).await?;
-        let request = waiting.user_code.clone();
-        return frame.page("Log in", Question { frame: &frame, client: waiting.client, device, request, seconds });
+        return Ok(describe_device(&app, &frame, &site).await?.into_response());
     }
     let consent = given_consent(&app, &frame, &site).await?;
     logins::answer_device(&app, &frame.principal, frame.fields.get("request"), consent).await?;
-    match consent {
-        Some(_) => answered(&frame, "Login allowed", "You can close this tab, and return to the terminal."),
-        None => answered(&frame, "Login denied", "No token was given."),
-    }
+    // A page of its own, so that a reload does not answer again.
+    Ok(Redirect::to(if consent.is_some() { "/ui/logins?done=allow" } else { "/ui/logins?done=deny" }).into_response())
 }
 
 #[derive(Template)]

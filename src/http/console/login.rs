@@ -112,7 +112,9 @@ async fn leave(
 
 async fn come_back(State(app): State<Shared>, Extension(source): Extension<Source>, site: Site, uri: Uri) -> Response {
     let arrival = async { sign_in::return_from_issuer(&app, site.cookie(ATTEMPT), Query::of(&uri)?, source).await };
-    or_offer_again(&app, &Wanted::default(), arrival.await.map(|(cookie, next)| signed_in(&app, &site, &cookie, &next)))
+    let wanted =
+        Wanted { next: sign_in::wanted_page(&app, site.cookie(ATTEMPT)).unwrap_or_default(), ..Wanted::default() };
+    or_offer_again(&app, &wanted, arrival.await.map(|cookie| signed_in(&app, &site, &cookie, &wanted.page())))
 }
 
 async fn sign_out(State(app): State<Shared>, frame: Frame, site: Site) -> Result<impl IntoResponse> {

@@ -92,7 +92,7 @@ struct WorkspacePage<'a> {
     consumers: Vec<Dependency>,
     producers: Vec<Dependency>,
     blocks: Vec<(&'static str, String)>,
-    may_tag: bool,
+    is_writer: bool,
 }
 
 async fn charts(app: &App, permit: &Permit<Browse>, now: &WorkspaceInfo) -> Result<Vec<Chart>> {
@@ -125,7 +125,7 @@ async fn page(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -
         consumers: estate::consumers(&app, &visibility, target).await?,
         producers: estate::dependencies(&app, &frame.principal, &read_by_it, &Paging::default()).await?.items,
         blocks: backend_block::choices(&frame.site_url, target),
-        may_tag: permit.has(Role::Writer),
+        is_writer: permit.has(Role::Writer),
     };
     frame.page(&target.to_string(), page)
 }

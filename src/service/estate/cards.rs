@@ -17,7 +17,7 @@ use crate::{
     },
     service::{
         App,
-        naming::{Known, check_name_is_usable, unknown_workspace},
+        naming::{Known, check_name_is_usable, other_spelling, unknown_workspace},
     },
     store::Labels,
 };
@@ -90,11 +90,14 @@ async fn try_create(app: &App, permit: &Permit<Write>, tags: &Tags, cloud_projec
         return Err(Error::new(Code::AlreadyExists, format!("{} exists already, and holds a state.", permit.target())));
     }
     let before = workspace.status.labels.clone();
-    // A deleted workspace's tags are not the new one's.
-    let kept =
-        if before.declared { before.clone() } else { Labels { created_at: before.created_at, ..Labels::default() } };
-    let cloud_project = cloud_project.map(str::to_owned).or(kept.cloud_project);
-    let labels = Labels { declared: true, tags: kept.tags.changed(tags, &[])?, cloud_project, ..kept };
+    if before.declared {
+        before.tags.check_agree_with(tags, permit.target())?;
+    } else if workspace.has_declared_twin().await? {
+        return Err(other_spelling());
+    }
+    // A deleted workspace keeps its tags, since a client creates it again just by looking for it, and it may be restored.
+    let cloud_project = cloud_project.map(str::to_owned).or(before.cloud_project.clone());
+    let labels = Labels { declared: true, tags: before.tags.changed(tags, &[])?, cloud_project, ..before.clone() };
     workspace.set_labels(labels.clone()).await?;
     let card = workspace.card();
     if labels == before {

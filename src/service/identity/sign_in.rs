@@ -105,15 +105,23 @@ pub async fn leave_for_issuer(app: &App, issuer: &str, redirect_uri: String, nex
     Ok((url, BASE64.encode(seal(app, ATTEMPT_CONTEXT, &pending)?)))
 }
 
-/// The sign-in's cookie, and the page that was wanted.
+fn open_pending(app: &App, cookie: Option<&str>) -> Option<Pending> {
+    open(app, ATTEMPT_CONTEXT, BASE64.decode(cookie?).ok()?)
+}
+
+/// The page that was wanted when the browser left for the issuer.
+pub fn wanted_page(app: &App, pending: Option<&str>) -> Option<String> {
+    open_pending(app, pending).map(|pending| pending.next)
+}
+
+/// Returns the sign-in's cookie.
 pub async fn return_from_issuer(
     app: &App,
     pending: Option<&str>,
     callback: Callback,
     source: Source,
-) -> Result<(String, String)> {
-    let pending = pending.and_then(|text| open::<Pending>(app, ATTEMPT_CONTEXT, BASE64.decode(text).ok()?));
-    let pending = pending.filter(|it| it.expires_at > Utc::now());
+) -> Result<String> {
+    let pending = open_pending(app, pending).filter(|it| it.expires_at > Utc::now());
     let pending =
         pending.ok_or_else(|| refused("This sign-in took too long, or began in another browser. Start again."))?;
     let redeemed = provider(app, &pending.issuer).await?.redeem(&pending.attempt, callback).await;
@@ -129,7 +137,7 @@ pub async fn return_from_issuer(
     if !is_for_us || principal.is_exchanged {
         return Err(refused("The ID token is from another issuer, or for another client."));
     }
-    Ok((start(app, &principal, None, true).await?, pending.next))
+    start(app, &principal, None, true).await
 }
 
 async fn basis_of(app: &App, cookie: &str) -> Result<Option<Basis>> {

@@ -95,8 +95,13 @@ pub async fn judge<A>(
     if repeated.iter().any(|it| it.lock_id.is_some() && it.base_version == Some(head.stored.version)) {
         return Ok(Freshness::Fresh { repeated });
     }
-    let overtaken: Vec<_> =
-        repeated.iter().filter(|it| it.is_overtaken(head.stored.version, head.created_at)).collect();
+    // A push raises its file's serial by one at most. Beyond that, it is an apply that has come to the same result.
+    let serial = file.document()?.serial;
+    let may_be_a_push = |it: &RefusedWrite| against == Against::RefusedWritesAndHistory || serial - 1 <= it.serial;
+    let overtaken: Vec<_> = repeated
+        .iter()
+        .filter(|it| may_be_a_push(it) && it.is_overtaken(head.stored.version, head.created_at))
+        .collect();
     let repeats = |refused: &RefusedWrite| Freshness::Stale {
         refusal: repeats_a_refusal(target, &head, refused),
         base_version: refused.base_version,

@@ -28,7 +28,7 @@ pub struct WriteRequest {
 /// How the server knows what a write is for.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
-    /// The `http` backend names the operation in its lock.
+    /// The `http` backend names the operation in its lock, and so may `exec`.
     AsLocked,
     /// A `cloud` or `remote` block sends a push as it sends an apply. It marks migrations, and some pushes, as forced.
     Unknown { is_forced: bool },

@@ -28,7 +28,10 @@ pub async fn delete(app: &App, permit: &Permit<Write>, expected: Option<i64>, re
 
 async fn try_delete(app: &App, permit: &Permit<Write>, reason: Option<&str>, aimed_at: &OnceLock<i64>) -> Result<()> {
     let mut workspace = app.store.edit(permit).await?;
-    check_name_is_usable(&workspace)?;
+    // One that was created by name can be deleted even after another spelling has been given a state.
+    if !workspace.status.labels.declared {
+        check_name_is_usable(&workspace)?;
+    }
     workspace.admit(Intent::Delete)?;
     let status = &workspace.status;
     let is_admin = permit.has(Role::Admin);
@@ -53,7 +56,9 @@ async fn try_delete(app: &App, permit: &Permit<Write>, reason: Option<&str>, aim
 }
 
 async fn delete_stateless(mut workspace: Workspace<'_, Write, Edit>, reason: Option<&str>) -> Result<()> {
-    workspace.set_labels(Labels::default()).await?;
+    // An earlier state that can still be restored keeps the tags.
+    let kept = workspace.status.deleted_head.map(|_| workspace.status.labels.clone()).unwrap_or_default();
+    workspace.set_labels(Labels { declared: false, ..kept }).await?;
     workspace.commit(Event::WorkspaceDelete { reason: reason.map(str::to_owned) }).await
 }
 

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::{
-    clients::{HELD, contents, stored},
+    clients::{HELD, contents, operations, stored},
     support::{
         Cli, Client, Server, Stack,
         native::{HOSTNAME, Native, with_each_block},
@@ -35,13 +35,20 @@ async fn printed_blocks_work_and_a_planner_plans_but_cannot_begin_an_apply(nativ
     assert_eq!(server.admin.look("default/drift-reports").await.each("version"), json!([1]));
 
     let elsewhere = stack.under_exec(&writer, "acme/other");
-    for command in ["apply -lock=false saved", "output"] {
-        elsewhere.run(command).await.fails().saying("its backend names acme/default");
+    for (command, words) in
+        [("apply -lock=false saved", "was made for acme/default"), ("output", "its backend names acme/default")]
+    {
+        elsewhere.run(command).await.fails().saying(words);
     }
     let through_script = [PROGRAM, "exec", "acme/other", "--", "sh", "-c", "\"$0\" \"$@\""];
     elsewhere.prefix(&through_script).run("apply saved").await.fails().saying("its backend names acme/default");
     writing.run("apply saved").await.succeeds();
-    assert_eq!(contents(&stored(&writer, "default").await), ["a=two"]);
+    let outdated = writing.run("state pull").await.succeeds().stdout.replace(r#""serial": 2"#, r#""serial": 9"#);
+    writing.configure(&(data("a", "two") + &data("b", "theirs"))).apply().await;
+    writing.write("outdated.json", outdated.replace(r#""serial":2"#, r#""serial":9"#));
+    writing.run("state push outdated.json").await.fails().saying("terraform_data.b");
+    assert_eq!(contents(&stored(&writer, "default").await), ["a=two", "b=theirs"]);
+    assert_eq!(operations(&server).await, ["OperationTypeApply"; 3]);
 }
 
 async fn an_empty_cloud_block_is_filled_and_each_run_holds_its_own_lock(client: &Client) {

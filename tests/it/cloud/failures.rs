@@ -15,7 +15,8 @@ use crate::{
 with_each_block!(
     nothing_passes_for_no_state,
     a_refused_write_is_kept_and_its_advice_mends_it,
-    lost_answers_are_repeated
+    lost_answers_are_repeated,
+    runs_that_share_a_token_are_told_apart
 );
 
 async fn nothing_passes_for_no_state(native: &Native) {
@@ -27,7 +28,7 @@ async fn nothing_passes_for_no_state(native: &Native) {
     let elsewhere = server.caller_with("acme", json!({ "name": "x", "role": "admin", "workspaces": "other" })).await;
     plan(elsewhere).await.saying("has no role");
     plan(server.caller("viewer").await).await.saying("needs the role reader");
-    plan(server.admin.with_token("sth_mistyped")).await.saying("login HOSTNAME");
+    plan(server.admin.with_token("sth_mistyped")).await.saying("`tofu login`");
 
     server.database.execute("UPDATE objects SET sealed = sealed || '\\x00'").await;
     plan(server.admin.clone()).await.saying("damaged");
@@ -54,13 +55,39 @@ async fn a_refused_write_is_kept_and_its_advice_mends_it(native: &Native) {
     }
     stack.expect_clean_plan().await;
     stack.configure(&(data("a", "three") + GATE)).run("apply -auto-approve -lock=false").await.succeeds();
+    // This apply comes to the very state that was refused.
+    stack.configure(&(data("a", "two") + GATE)).apply().await;
+}
+
+async fn runs_that_share_a_token_are_told_apart(native: &Native) {
+    let server = Server::start().await;
+    let writer = server.caller("writer").await;
+    let (first, second) = (native.on(&writer, "w").await, native.on(&writer, "w").await);
+    let overtaken = first.configure(&(data("first", "x") + GATE)).apply_until_gate().await;
+
+    second
+        .configure(&data("unlocked", "x"))
+        .run("apply -auto-approve -lock=false")
+        .await
+        .fails()
+        .saying("Only its holder");
+    second.run("force-unlock -force acme/w").await.succeeds();
+    let holding = second.configure(&(data("second", "x") + GATE)).apply_until_gate().await;
+    first.open_gate();
+    let refused = overtaken.finish().await.fails().saying("kept as refused write");
+    second.open_gate();
+    holding.finish().await.succeeds();
+
+    assert!(!refused.stderr.contains("statehouse unlock"), "{}", refused.stderr);
+    assert_eq!(contents(&stored(&writer, "w").await), ["gate", "second=x"]);
+    assert_eq!(server.database.count("refused_writes").await, 2);
 }
 
 async fn lost_answers_are_repeated(native: &Native) {
     let server = Server::start().await;
     let (proxy, url) = Proxy::to_server(&server.url).await;
     let writer = server.caller("writer").await.via(&url);
-    let stack = native.on(&writer, "w").await.under_exec(&writer, "acme/w");
+    let stack = native.on(&writer, "w").await;
 
     for (number, answer) in [&[r#""locked":true"#], &["201 Created"]].into_iter().enumerate() {
         proxy.drop_reply_with(answer);

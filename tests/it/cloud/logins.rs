@@ -42,6 +42,8 @@ async fn each_command_logs_in_through_a_provider_with_a_secret_and_one_redirect_
 
     let mut login = Waiting::start(&cli, &["--no-browser", "--issuer=corp"]);
     browser.open(&login.after("Open ").await).await;
+    browser.follow("Cancel").await;
+    browser.follow("Sign in with corp").await;
     browser.fill("login", "dev").await;
     browser.leave_by(browser.fill("password", "any\u{e007}")).await;
     browser.follow("Continue").await;
@@ -89,11 +91,18 @@ async fn each_command_logs_in_with_a_token_and_a_login_is_revoked_in_the_console
     device.finish().await.saying("Signed in");
     cli.run(&["ls"]).await.saying("acme/tofu");
 
-    browser.follow("Logins").await;
+    // An apply may be running under the login that a new one replaces.
+    let mut again = Waiting::start(&cli, &["--no-browser"]);
+    browser.open(&again.after("Open ").await).await;
+    browser.follow("Allow").await;
+    again.finish().await.saying("Signed in");
+    assert_eq!(server.database.count("exchanged_tokens WHERE revoked_at IS NOT NULL").await, 0);
+
+    browser.open(&format!("{}/ui/logins", server.url)).await;
     browser.click("Revoke").await;
     browser.leave_by(async { _ = browser.eval("document.querySelector('details[open] button').click()").await }).await;
     browser.shows("Revoked.").await;
-    cli.run(&["ls"]).await.failure("revoked");
+    cli.run(&["ls"]).await.failure("revoked").failure("run `statehouse login`");
     assert_eq!(browser.complaints().await, json!([]));
 }
 

@@ -24,7 +24,8 @@ async fn from_local_workspaces(native: &Native) {
     let stack = Stack::empty(&native.client).as_caller(&writer);
     stack.configure(&data("a", "${terraform.workspace}"));
     let shown = if native.is_cloud { "app~" } else { "" };
-for name in ["dev", "prod"] { stack.run(&format!("workspace new {shown}{name}")).await.succeeds();
+    for name in ["dev", "prod"] {
+        stack.run(&format!("workspace new {shown}{name}")).await.succeeds();
         stack.apply().await;
     }
 

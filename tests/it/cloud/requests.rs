@@ -164,3 +164,37 @@ async fn a_state_of_100_mb_is_written_and_read() {
 
     download(&server.admin, &written["data"]).await.serves(large);
 }
+
+#[tokio::test]
+async fn a_tool_that_lost_its_lock_cannot_write_until_it_locks_again() {
+    let (server, w) = with_state(&[]).await;
+    let tool = server.caller("writer").await;
+    tool.cloud_action(&w, "lock").await.expect(200);
+    server.admin.force_unlock("w").await.expect(200);
+    server.admin.write("w", state(2, "theirs")).await.expect(200);
+
+    assert_eq!(tool.cloud_path("w").await, w);
+    tool.read("w").await.expect(200);
+
+    tool.cloud_write(&w, &state(3, "late")).await.cloud_error(422, "no longer held");
+    tool.cloud_action(&w, "lock").await.expect(200);
+    tool.cloud_write(&w, &state(3, "new")).await.expect(201);
+}
+
+#[tokio::test]
+async fn grace_opens_the_current_state_and_no_earlier_one() {
+    let (server, w) = with_state(&[]).await;
+    let holder = server.caller("writer").await;
+    let version =
+        async || holder.cloud_get(&format!("{w}/current-state-version")).await.expect(200).json()["data"].take();
+    let earlier = version().await;
+    holder.cloud_action(&w, "lock").await.expect(200);
+    server.database.execute("UPDATE tokens SET expires_at = now()").await;
+    holder.cloud_write(&w, &state(2, "y")).await.expect(201);
+
+    download(&holder, &version().await).await.serves(state(2, "y"));
+    download(&holder, &earlier).await.cloud_error(403, "expired");
+    for path in ["account/details", "organizations/acme/workspaces", &format!("{w}/current-state-version-outputs")] {
+        holder.cloud_get(path).await.cloud_error(403, "expired");
+    }
+}

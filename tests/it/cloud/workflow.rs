@@ -112,7 +112,7 @@ resource "terraform_data" "slow" {
 
         assert_eq!(contents(&stored(&server.admin, "w").await), ["first", "gate", "slow"]);
         assert_eq!((server.database.count(HELD).await, server.database.count("refused_writes").await), (0, 0));
-        stack.run("plan").await.fails().saying("expired at").saying("login HOSTNAME");
+        stack.run("plan").await.fails().saying("expired at").saying("`tofu login`");
     };
     join_all(Native::all().into_iter().map(scenario)).await;
 }

@@ -72,6 +72,7 @@ async fn terraform_selects_by_keys_with_values() {
 
     stack.run("workspace new c").await.succeeds();
     stack.run("workspace new untagged").await.succeeds();
+    stack.run("workspace new b").await.fails().saying("with the tag env=dev");
 
     assert_eq!(listed(&stack).await, ["a", "c", "untagged"]);
     assert_eq!(server.admin.get("/api/v1/workspaces?tag=env=prod").await.each("name"), json!(["a", "c", "untagged"]));

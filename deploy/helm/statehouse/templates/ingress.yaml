@@ -1,7 +1,7 @@
 {{- if .Values.ingress.enabled }}
 {{- $host := required "ingress.host is required" .Values.ingress.host }}
 {{- $defaults := dict
-  "nginx.ingress.kubernetes.io/proxy-body-size" (printf "%dm" (int .Values.maxStateMiB))
+  "nginx.ingress.kubernetes.io/proxy-body-size" (printf "%dm" (mul 8 .Values.maxStateMiB))
   "nginx.ingress.kubernetes.io/proxy-request-buffering" "off"
   "nginx.ingress.kubernetes.io/proxy-read-timeout" "300"
   "nginx.ingress.kubernetes.io/proxy-send-timeout" "300" }}

@@ -96,8 +96,11 @@ impl Runner<'_> {
         let same = [before, after]
             .into_iter()
             .find(|it| it.lineage.clone().zip(it.serial) == pulled && !self.has_another_backend());
-        same.and_then(|it| it.version)
-            .with_context(|| format!("this configuration's state is not {target}'s; check its backend block"))
+        same.and_then(|it| it.version).with_context(|| {
+            format!(
+                "this configuration's state is not {target}'s; check its backend block, and which workspace is selected"
+            )
+        })
     }
 }
 

@@ -71,9 +71,14 @@ fn warn_of_unguarded_script(target: &Target, arguments: &[OsString]) {
 /// `exec` names for an empty block.
 async fn prepare_native_block(session: &Session, target: &Target, run: &Run<'_>) -> Result<()> {
     if run.opens_state()
-        && let Some(native) = SavedBackend::find(run.arguments).and_then(|it| it.native)
+        && let Some(SavedBackend { native: Some(native), is_plan, file, .. }) = SavedBackend::find(run.arguments)
         && let Some(addressed) = native.other_than(target, &session.hosts)
     {
+        ensure!(
+            !is_plan,
+            "this run was started for {target}, but the plan {} was made for {addressed}",
+            file.display()
+        );
         return Err(wrong_workspace(target, &addressed).into());
     }
     if run.client_command() == Some("init") && has_empty_cloud_block(run) {

@@ -5,7 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{cli::protocol::backend_config::Wait, domain::names::Target};
+use crate::{
+    cli::protocol::backend_config::Wait,
+    domain::{lock_body::Work, names::Target},
+};
 
 const WRITING_COMMANDS: [&str; 8] =
     ["apply", "destroy", "force-unlock", "import", "refresh", "state", "taint", "untaint"];
@@ -59,9 +62,17 @@ impl Run<'_> {
         }
     }
 
-    pub fn is_plan(&self) -> bool {
+    pub fn work(&self) -> Option<Work> {
         let is_terragrunt_plan = self.is("terragrunt") && self.words().any(|word| word == "plan") && !self.writes();
-        self.is_called_a_plan || self.client_command() == Some("plan") || is_terragrunt_plan
+        match self.client_command() {
+            _ if self.is_called_a_plan || is_terragrunt_plan => Some(Work::Plan),
+            Some("plan") => Some(Work::Plan),
+            Some("apply" | "destroy") => Some(Work::Apply),
+            Some("state") if self.words().filter(|word| !word.starts_with('-')).nth(1) == Some("push") => {
+                Some(Work::Push)
+            }
+            _ => None,
+        }
     }
 
     /// A client that is refused the lock suggests this flag.
@@ -87,7 +98,7 @@ mod tests {
             let words: Vec<OsString> = line.split(' ').map(Into::into).collect();
             let wait = &Wait::default();
             let run = Run { program: &words[0], arguments: &words[1..], target: None, wait, is_called_a_plan: false };
-            assert_eq!(run.is_plan(), expected, "{line}");
+            assert_eq!(run.work() == Some(Work::Plan), expected, "{line}");
         }
     }
 }

@@ -96,13 +96,8 @@ impl Session {
             command.envs(settings.map(|(key, value)| (format!("TF_HTTP_{}", key.to_uppercase()), value)));
             command.env("TF_HTTP_UPDATE_METHOD", "POST");
         }
-        let mark = ExecMark {
-            session: self.id,
-            target: run.target.cloned(),
-            is_plan: run.is_plan(),
-            is_lone: run.is_client(),
-            wait: run.wait.seconds(),
-        };
+        let mark =
+            ExecMark { session: self.id, target: run.target.cloned(), work: run.work(), wait: run.wait.seconds() };
         self.hosts.fill_empty_cloud_block(&mut command, run);
         if let Some(secret) = &self.credential.secret {
             self.hosts.lend(&mut command, &mark.before(secret.expose_secret()));
