@@ -153,3 +153,26 @@ stop_throwaway_postgres() {
 need_pytfe() {
   pip_install pytfe pytfe==1.5.0 ruff mypy
 }
+
+# Installs the outside programs that the tests run, and tells the tests where they are.
+need_test_tools() {
+  have ps || apt_install procps || die "ps is needed"
+  conda_install clients terraform=1.15 opentofu=1.11 terragrunt || say "Could not install the clients; using those on the PATH."
+  export PATH=$tools/clients/bin:$PATH
+  conda_install providers terraform-provider-local || say "Could not install the local provider."
+  export TEST_PLUGIN_DIR=$tools/providers/plugins
+  pip_install moto 'moto[s3]==5.2.*' flask flask-cors || say "Could not install moto; using the one on the PATH."
+  export PATH=$PATH:$tools/moto/bin
+  export PATH=$PATH:/usr/sbin
+  have nginx || apt_install nginx || brew_install nginx || say "Could not install nginx."
+  have chromedriver || apt_install chromium chromium-driver || say "Could not install Chromium and its driver."
+  need_pgbouncer || say "Could not install PgBouncer."
+  conda_install newer-postgres postgresql=18 || say "Could not install PostgreSQL 18."
+  export TEST_NEWER_POSTGRES_BIN=$tools/newer-postgres/bin
+  conda_install vault vault || say "Could not install Vault; using the one on the PATH."
+  export PATH=$PATH:$tools/vault/bin
+  npm_install tests/provider || say "Could not install the OpenID provider."
+  pip_install schemathesis schemathesis==4.32.5 || say "Could not install schemathesis; using the one on the PATH."
+  export PATH=$PATH:$tools/schemathesis/bin
+  if need_pytfe; then export TEST_PYTFE_PYTHON=$tools/pytfe/bin/python; else say "Could not install pytfe."; fi
+}

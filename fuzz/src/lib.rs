@@ -8,6 +8,7 @@ pub mod compress;
 pub mod domain {
     pub mod actor;
     pub mod backend;
+    pub mod cloud;
     pub mod error;
     pub mod lock;
     pub mod lock_body;

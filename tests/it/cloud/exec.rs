@@ -54,7 +54,7 @@ async fn printed_blocks_work_and_a_planner_plans_but_cannot_begin_an_apply(nativ
 async fn an_empty_cloud_block_is_filled_and_each_run_holds_its_own_lock(client: &Client) {
     let server = Server::start().await;
     let writer = server.caller("writer").await;
-    let stack = Stack::empty(client).as_caller(&writer).under_exec(&writer, "acme/eu/w");
+    let stack = Stack::empty(client).used_by(&writer).under_exec(&writer, "acme/eu/w");
     stack.write("backend.tf", "terraform {\n  cloud {\n    # Filled in by the pipeline.\n  }\n}\n");
     stack.init().await;
     let first = stack.configure(GATE).apply_until_gate().await;

@@ -23,7 +23,7 @@ async fn nothing_passes_for_no_state(native: &Native) {
     let server = Server::start_with(&["--cache-size=0"]).await;
     let stack = native.on(&server.admin, "w").await;
     stack.configure(&data("a", "one")).apply().await;
-    let plan = async |caller| stack.clone().as_caller(&caller).run("plan -lock=false").await.fails();
+    let plan = async |caller| stack.clone().used_by(&caller).run("plan -lock=false").await.fails();
 
     let elsewhere = server.caller_with("acme", json!({ "name": "x", "role": "admin", "workspaces": "other" })).await;
     plan(elsewhere).await.saying("has no role");

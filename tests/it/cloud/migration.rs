@@ -21,7 +21,7 @@ async fn migrate(native: &Native, stack: &Stack, workspaces: &str, answers: &str
 async fn from_local_workspaces(native: &Native) {
     let server = Server::start().await;
     let writer = server.caller("writer").await;
-    let stack = Stack::empty(&native.client).as_caller(&writer);
+    let stack = Stack::empty(&native.client).used_by(&writer);
     stack.configure(&data("a", "${terraform.workspace}"));
     let shown = if native.is_cloud { "app~" } else { "" };
     for name in ["dev", "prod"] {
@@ -41,7 +41,7 @@ async fn from_local_workspaces(native: &Native) {
 async fn from_the_http_backend(native: &Native) {
     let server = Server::start().await;
     let writer = server.caller("writer").await;
-    let stack = Stack::on(&native.client, &writer, "old").await.as_caller(&writer);
+    let stack = Stack::on(&native.client, &writer, "old").await.used_by(&writer);
     stack.configure(&data("a", "one")).apply().await;
 
     migrate(native, &stack, r#"name = "new""#, "yes\n").await;

@@ -138,7 +138,7 @@ output "seen" {{ value = data.terraform_remote_state.net.outputs.id }}
     let edges = async |field| server.admin.get("/api/v1/dependencies").await.each(field);
     eventually("the dependency is found", async || edges("producer").await == json!(["acme/net/vpc"])).await;
     assert_eq!(edges("outputs").await, json!([["id"]]));
-    let as_reader = consumer.clone().as_caller(&server.caller("reader").await);
+    let as_reader = consumer.clone().used_by(&server.caller("reader").await);
     as_reader.configure(&reading("net~vcp")).run("plan -lock=false").await.fails().saying("check the name");
 }
 

@@ -54,7 +54,7 @@ async fn are_made_listed_selected_and_deleted(native: &Native) {
     stack.run(&format!("workspace delete {shown}00")).await.succeeds();
     writer.look("net%2F00").await.expect(404);
     stack.run(&format!("workspace delete -force {shown}prod")).await.fails().saying("only an admin");
-    stack.clone().as_caller(&server.admin).run(&format!("workspace delete -force {shown}prod")).await.succeeds();
+    stack.clone().used_by(&server.admin).run(&format!("workspace delete -force {shown}prod")).await.succeeds();
     assert_eq!(listed(&stack).await.len(), 22);
     server.admin.rest("POST", "net%2Fprod/restore", Value::Null).await.expect(200);
     assert!(listed(&stack).await.contains(&format!("{shown}prod")));
@@ -91,5 +91,5 @@ async fn a_project_narrows_the_list_and_gives_no_access(client: &Client) {
 
     assert_eq!(listed(&stacks[1]).await, ["moved-in", "two"]);
     let narrow = server.caller_with("acme", json!({ "name": "x", "role": "writer", "workspaces": "two" })).await;
-    assert_eq!(listed(&stacks[1].clone().as_caller(&narrow)).await, ["two"]);
+    assert_eq!(listed(&stacks[1].clone().used_by(&narrow)).await, ["two"]);
 }

@@ -51,7 +51,7 @@ impl Native {
 
     /// Not initialised. It reaches the caller's server through a `host` block.
     pub fn stack(&self, caller: &Caller, workspaces: &str) -> Stack {
-        let stack = Stack::empty(&self.client).as_caller(caller);
+        let stack = Stack::empty(&self.client).used_by(caller);
         stack.write("backend.tf", self.block(HOSTNAME, workspaces));
         stack
     }
@@ -77,7 +77,7 @@ impl Native {
 
 impl Stack {
     /// With a `host` block for the caller's server, and the caller's token if it has one.
-    pub fn as_caller(self, caller: &Caller) -> Self {
+    pub fn used_by(self, caller: &Caller) -> Self {
         self.write(".terraform.d/statehouse.tfrc", host_block(&caller.url, HOSTNAME));
         if caller.token.is_empty() { self } else { self.env(&token_variable(HOSTNAME), &caller.token) }
     }
