@@ -136,10 +136,11 @@ fn with_remedy(mut error: Error, target: &Target, lock: Option<&Lock>) -> Error 
         error.detail +=
             &format!("\n\nOnce this run has ended, release its lock:\n  statehouse unlock --id={id} {target}");
     }
-    if let Some(id) = error.kept_as {
+    // That refusal names its own way on.
+    if let Some(id) = error.kept_as.filter(|_| error.code != Code::StaleState) {
         error.detail += &format!(
             "\n\nIf the client advises `state push errored.tfstate`, do not follow that. Compare the kept state \
-             with the current one, and promote it if it is the right one:\n  statehouse refused diff {target} {id}\n  statehouse refused promote {target} {id}"
+             with the current one. If it is the right one, an admin can promote it:\n  statehouse refused diff {target} {id}\n  statehouse refused promote {target} {id}"
         );
     }
     error

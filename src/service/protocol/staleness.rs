@@ -95,9 +95,9 @@ pub async fn judge<A>(
     if repeated.iter().any(|it| it.lock_id.is_some() && it.base_version == Some(head.stored.version)) {
         return Ok(Freshness::Fresh { repeated });
     }
-    // A push raises its file's serial by one at most. Beyond that, it is an apply that has come to the same result.
     let serial = file.document()?.serial;
-    let may_be_a_push = |it: &RefusedWrite| against == Against::RefusedWritesAndHistory || serial - 1 <= it.serial;
+    let may_be_a_push =
+        |it: &RefusedWrite| against == Against::RefusedWritesAndHistory || !is_an_applys(serial, &head, it);
     let overtaken: Vec<_> = repeated
         .iter()
         .filter(|it| may_be_a_push(it) && it.is_overtaken(head.stored.version, head.created_at))
@@ -124,6 +124,14 @@ pub async fn judge<A>(
         Some(refused) => repeats(refused),
         None => Freshness::Fresh { repeated },
     })
+}
+
+/// Whether the serial shows an apply that has come to the same result as `refused`, rather than a push of that file.
+///
+/// An apply takes the next serial. OpenTofu adds one when it saves `errored.tfstate`, and a push adds another. A file
+/// whose serial was raised past the current one, so that the client would push it, arrives with a gap.
+fn is_an_applys(serial: i64, head: &Head, refused: &RefusedWrite) -> bool {
+    serial - 1 == head.serial && serial - 2 > refused.serial
 }
 
 /// The earlier version that the file is made from, and the addresses that have changed since.

@@ -15,6 +15,7 @@ use crate::{
 with_each_block!(
     nothing_passes_for_no_state,
     a_refused_write_is_kept_and_its_advice_mends_it,
+    the_clients_advice_to_push_undoes_nothing,
     lost_answers_are_repeated,
     runs_that_share_a_token_are_told_apart
 );
@@ -55,8 +56,34 @@ async fn a_refused_write_is_kept_and_its_advice_mends_it(native: &Native) {
     }
     stack.expect_clean_plan().await;
     stack.configure(&(data("a", "three") + GATE)).run("apply -auto-approve -lock=false").await.succeeds();
+    stack.configure(&(data("a", "four") + GATE)).apply().await;
     // This apply comes to the very state that was refused.
     stack.configure(&(data("a", "two") + GATE)).apply().await;
+}
+
+async fn the_clients_advice_to_push_undoes_nothing(native: &Native) {
+    let server = Server::start().await;
+    let writer = server.caller("writer").await;
+    let (late, other) = (native.on(&writer, "w").await, native.on(&writer, "w").await);
+    late.configure(&data("base", "x")).apply().await;
+    let overtaken = late.configure(&(data("base", "x") + GATE)).apply_until_gate().await;
+    server.admin.force_unlock("w").await.expect(200);
+    other.configure(&(data("base", "x") + &data("theirs", "x"))).apply().await;
+    late.open_gate();
+    overtaken.finish().await.fails().saying("kept as refused write");
+    let errored = late.read_json("errored.tfstate");
+    let mut raised = errored.clone();
+    raised["serial"] = 50.into();
+
+    for file in [errored, raised] {
+        late.write("pushed.tfstate", file.to_string());
+        let refused = late.run("state push -force pushed.tfstate").await.fails().saying("kept as refused write");
+        assert_eq!(contents(&stored(&writer, "w").await), ["base=x", "theirs=x"]);
+        Cli::of(&writer)
+            .run(&refused.line("statehouse unlock").split(' ').skip(1).chain(["--yes"]).collect::<Vec<_>>())
+            .await
+            .success();
+    }
 }
 
 async fn runs_that_share_a_token_are_told_apart(native: &Native) {

@@ -28,6 +28,7 @@ pub async fn report(client: &Client, me: &Whoami) -> String {
     if me.refusals.iter().any(|entry| entry.refusal.as_deref() == Some("forbidden")) {
         lines.extend(me.notes.iter().map(|note| format!("  {}", printable(note))));
     }
+    lines.push("  Parallel runs under this identity are listed too, so check that a line is this run's.".to_owned());
     lines.join("\n")
 }
 
