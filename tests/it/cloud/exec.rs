@@ -1,6 +1,6 @@
 //! The commands that set a client up: `exec`, `drift check`, `backend-config` and `cli-config`.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     clients::{HELD, contents, operations, stored},
@@ -43,9 +43,10 @@ async fn printed_blocks_work_and_a_planner_plans_but_cannot_begin_an_apply(nativ
     let through_script = [PROGRAM, "exec", "acme/other", "--", "sh", "-c", "\"$0\" \"$@\""];
     elsewhere.prefix(&through_script).run("apply saved").await.fails().saying("its backend names acme/default");
     writing.run("apply saved").await.succeeds();
-    let outdated = writing.run("state pull").await.succeeds().stdout.replace(r#""serial": 2"#, r#""serial": 9"#);
+    let mut outdated: Value = serde_json::from_str(&writing.run("state pull").await.succeeds().stdout).unwrap();
+    outdated["serial"] = 9.into();
     writing.configure(&(data("a", "two") + &data("b", "theirs"))).apply().await;
-    writing.write("outdated.json", outdated.replace(r#""serial":2"#, r#""serial":9"#));
+    writing.write("outdated.json", outdated.to_string());
     writing.run("state push outdated.json").await.fails().saying("terraform_data.b");
     assert_eq!(contents(&stored(&writer, "default").await), ["a=two", "b=theirs"]);
     assert_eq!(operations(&server).await, ["OperationTypeApply"; 3]);

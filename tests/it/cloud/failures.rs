@@ -49,11 +49,9 @@ async fn a_refused_write_is_kept_and_its_advice_mends_it(native: &Native) {
     let refused = apply.finish().await.fails().saying("kept as refused write");
 
     assert_eq!(contents(&stored(&server.admin, "eu/w").await), ["a=one"]);
-    for start in ["statehouse refused diff", "statehouse refused promote"] {
-        let advice = refused.line(start);
-        let flags = start.ends_with("promote").then_some(["--yes", "--reason=x"]).into_iter().flatten();
-        Cli::of(&server.admin).run(&advice.split(' ').skip(1).chain(flags).collect::<Vec<_>>()).await.success();
-    }
+    let admin = Cli::of(&server.admin);
+    admin.follow(&refused.line("statehouse refused diff"), &[]).await.success();
+    admin.follow(&refused.line("statehouse refused promote"), &["--yes", "--reason=x"]).await.success();
     stack.expect_clean_plan().await;
     stack.configure(&(data("a", "three") + GATE)).run("apply -auto-approve -lock=false").await.succeeds();
     stack.configure(&(data("a", "four") + GATE)).apply().await;
@@ -79,10 +77,7 @@ async fn the_clients_advice_to_push_undoes_nothing(native: &Native) {
         late.write("pushed.tfstate", file.to_string());
         let refused = late.run("state push -force pushed.tfstate").await.fails().saying("kept as refused write");
         assert_eq!(contents(&stored(&writer, "w").await), ["base=x", "theirs=x"]);
-        Cli::of(&writer)
-            .run(&refused.line("statehouse unlock").split(' ').skip(1).chain(["--yes"]).collect::<Vec<_>>())
-            .await
-            .success();
+        Cli::of(&writer).follow(&refused.line("statehouse unlock"), &["--yes"]).await.success();
     }
 }
 

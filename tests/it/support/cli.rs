@@ -69,6 +69,11 @@ impl Cli {
         self.command(args).output().await.unwrap().into()
     }
 
+    /// Runs a `statehouse` command as a message printed it, with more flags.
+    pub async fn follow(&self, advice: &str, flags: &[&str]) -> Output {
+        self.run(&advice.split(' ').skip(1).chain(flags.iter().copied()).collect::<Vec<_>>()).await
+    }
+
     /// With standard input and standard error on a terminal, at which `typed` is entered.
     pub async fn run_at_terminal(&self, args: &[&str], typed: &str) -> Output {
         let terminal = nix::pty::openpty(None, None).unwrap();

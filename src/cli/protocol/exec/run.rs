@@ -41,13 +41,17 @@ impl Run<'_> {
         self.arguments.iter().filter_map(|word| word.to_str())
     }
 
+    fn words_without_flags(&self) -> impl Iterator<Item = &str> {
+        self.words().filter(|word| !word.starts_with('-'))
+    }
+
     pub fn is_client(&self) -> bool {
         self.is("terraform") || self.is("tofu")
     }
 
     /// None for a script, which may run any command in any folder.
     pub fn client_command(&self) -> Option<&str> {
-        self.words().find(|word| !word.starts_with('-')).filter(|_| self.is_client())
+        self.words_without_flags().next().filter(|_| self.is_client())
     }
 
     pub fn opens_state(&self) -> bool {
@@ -64,13 +68,13 @@ impl Run<'_> {
 
     pub fn work(&self) -> Option<Work> {
         let is_terragrunt_plan = self.is("terragrunt") && self.words().any(|word| word == "plan") && !self.writes();
-        match self.client_command() {
-            _ if self.is_called_a_plan || is_terragrunt_plan => Some(Work::Plan),
-            Some("plan") => Some(Work::Plan),
-            Some("apply" | "destroy") => Some(Work::Apply),
-            Some("state") if self.words().filter(|word| !word.starts_with('-')).nth(1) == Some("push") => {
-                Some(Work::Push)
-            }
+        if self.is_called_a_plan || is_terragrunt_plan {
+            return Some(Work::Plan);
+        }
+        match self.client_command()? {
+            "plan" => Some(Work::Plan),
+            "apply" | "destroy" => Some(Work::Apply),
+            "state" if self.words_without_flags().nth(1) == Some("push") => Some(Work::Push),
             _ => None,
         }
     }
