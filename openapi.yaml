@@ -324,6 +324,60 @@ paths:
                 $ref: '#/components/schemas/Done'
         default:
           $ref: '#/components/responses/Problem'
+  /api/v1/plans:
+    get:
+      tags:
+      - plan
+      summary: List the plans that the caller may see
+      operationId: plan.list_all
+      parameters:
+      - name: project
+        in: query
+        description: Only what concerns this project.
+        required: false
+        schema:
+          type: string
+      - name: status
+        in: query
+        description: Only plans with this status, like `pending` or `approved`.
+        required: false
+        schema:
+          $ref: '#/components/schemas/PlanStatus'
+      - name: commit
+        in: query
+        description: Only plans of this commit, by the author's word or the CI system's. Its start is enough.
+        required: false
+        schema:
+          type: string
+      - name: waiting
+        in: query
+        description: Only plans that wait for your approval.
+        required: false
+        schema:
+          type: boolean
+      - name: limit
+        in: query
+        description: 'Items on a page: 100 unless given, and never more than 1000.'
+        required: false
+        schema:
+          type: integer
+          format: int32
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_StoredPlan'
+        default:
+          $ref: '#/components/responses/Problem'
   /api/v1/projects:
     get:
       tags:
@@ -447,6 +501,35 @@ paths:
                 $ref: '#/components/schemas/Project'
         default:
           $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/freeze:
+    post:
+      tags:
+      - workspace
+      summary: Freeze the workspaces that match a glob
+      description: Needs `admin` on each one that the caller may browse. One that is created later is not frozen.
+      operationId: workspace.freeze_matching
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/MatchingFreeze'
+        required: true
+      responses:
+        '200':
+          description: What matched
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/FreezeChange'
+        default:
+          $ref: '#/components/responses/Problem'
   /api/v1/projects/{project}/grants:
     get:
       tags:
@@ -538,6 +621,189 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/RemovedGrant'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/policies:
+    get:
+      tags:
+      - policy
+      summary: List a project's policies
+      operationId: policy.list
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: limit
+        in: query
+        description: 'Items on a page: 100 unless given, and never more than 1000.'
+        required: false
+        schema:
+          type: integer
+          format: int32
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: By name
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Policy'
+        default:
+          $ref: '#/components/responses/Problem'
+    post:
+      tags:
+      - policy
+      summary: Add or replace a policy
+      description: One that does not compile is refused with its line.
+      operationId: policy.create
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewPolicy'
+        required: true
+      responses:
+        '201':
+          description: The policy
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AddedPolicy'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/policies/{name}:
+    delete:
+      tags:
+      - policy
+      summary: Remove a policy
+      operationId: policy.delete
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Removed
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Policy'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/protections:
+    get:
+      tags:
+      - protection
+      summary: List a project's protections
+      operationId: protection.list
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: limit
+        in: query
+        description: 'Items on a page: 100 unless given, and never more than 1000.'
+        required: false
+        schema:
+          type: integer
+          format: int32
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Oldest first
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_Protection'
+        default:
+          $ref: '#/components/responses/Problem'
+    post:
+      tags:
+      - protection
+      summary: Protect the workspaces that match a glob
+      description: They then change only through an approved plan. Where several protections match, all of them hold.
+      operationId: protection.create
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewProtection'
+        required: true
+      responses:
+        '201':
+          description: The protection
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AddedProtection'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/protections/{id}:
+    delete:
+      tags:
+      - protection
+      summary: Remove a protection
+      operationId: protection.delete
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          format: uuid
+      responses:
+        '200':
+          description: Removed
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Protection'
         default:
           $ref: '#/components/responses/Problem'
   /api/v1/projects/{project}/retention:
@@ -686,6 +952,35 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Revoked'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/unfreeze:
+    post:
+      tags:
+      - workspace
+      summary: End the freezes of the workspaces that match a glob
+      description: Needs `admin` on each one that the caller may browse.
+      operationId: workspace.unfreeze_matching
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/MatchingUnfreeze'
+        required: true
+      responses:
+        '200':
+          description: What matched
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/FreezeChange'
         default:
           $ref: '#/components/responses/Problem'
   /api/v1/projects/{project}/webhooks:
@@ -1372,6 +1667,491 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Page_OutputInfo'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/overrides:
+    post:
+      tags:
+      - override
+      summary: Get the pass to lock a protected workspace without a plan
+      description: Needs `admin`. Each lock that is taken with it is audited and announced.
+      operationId: override.create
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewOverride'
+        required: true
+      responses:
+        '200':
+          description: The session has its pass
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Done'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/plans:
+    get:
+      tags:
+      - plan
+      summary: List a workspace's plans
+      operationId: plan.list
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: status
+        in: query
+        description: Only plans with this status, like `pending` or `approved`.
+        required: false
+        schema:
+          $ref: '#/components/schemas/PlanStatus'
+      - name: commit
+        in: query
+        description: Only plans of this commit, by the author's word or the CI system's. Its start is enough.
+        required: false
+        schema:
+          type: string
+      - name: waiting
+        in: query
+        description: Only plans that wait for your approval.
+        required: false
+        schema:
+          type: boolean
+      - name: limit
+        in: query
+        description: 'Items on a page: 100 unless given, and never more than 1000.'
+        required: false
+        schema:
+          type: integer
+          format: int32
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_StoredPlan'
+        default:
+          $ref: '#/components/responses/Problem'
+    post:
+      tags:
+      - plan
+      summary: Store a plan, and judge it
+      description: Needs `planner`. A plan that is denied is stored too.
+      operationId: plan.create
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewPlan'
+        required: true
+      responses:
+        '201':
+          description: Its review
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PlanReview'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/plans/{id}:
+    get:
+      tags:
+      - plan
+      summary: Read a plan's review
+      operationId: plan.read
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          format: uuid
+      - name: values
+        in: query
+        description: Show values, which needs `reader` and is audited. Sensitive ones stay masked.
+        required: false
+        schema:
+          type: boolean
+      responses:
+        '200':
+          description: Its review
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PlanReview'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/plans/{id}/approve:
+    post:
+      tags:
+      - plan
+      summary: Approve a plan
+      description: Needs `admin` or an approver's right, and is refused to the author and to tokens that come from the author.
+      operationId: plan.approve
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          format: uuid
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewDecision'
+        required: true
+      responses:
+        '200':
+          description: The plan
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StoredPlan'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/plans/{id}/file:
+    get:
+      tags:
+      - plan
+      summary: Download a plan's file
+      description: Needs `reader`. Nothing in it is masked.
+      operationId: plan.file
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          format: uuid
+      responses:
+        '200':
+          description: The exact bytes
+          content:
+            application/octet-stream: {}
+        default:
+          $ref: '#/components/responses/Problem'
+    delete:
+      tags:
+      - plan
+      summary: Remove a plan's file and values for good
+      description: Needs `admin`. Its record stays.
+      operationId: plan.purge
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          format: uuid
+      responses:
+        '200':
+          description: The plan
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StoredPlan'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/plans/{id}/finish:
+    post:
+      tags:
+      - plan
+      summary: Report how the apply's client ended
+      description: Needs `writer`. Only the run that applied the plan is heard, and only once.
+      operationId: plan.finish
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          format: uuid
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/RunReport'
+        required: true
+      responses:
+        '200':
+          description: The plan
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StoredPlan'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/plans/{id}/json:
+    get:
+      tags:
+      - plan
+      summary: Download a plan's JSON
+      description: Needs `reader`. Nothing in it is masked.
+      operationId: plan.json
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          format: uuid
+      responses:
+        '200':
+          description: As the policies get it
+          content:
+            application/json:
+              schema:
+                type: object
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/plans/{id}/reject:
+    post:
+      tags:
+      - plan
+      summary: Reject a plan for good
+      description: Needs `admin`, an approver's right, or its author.
+      operationId: plan.reject
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          format: uuid
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewDecision'
+        required: true
+      responses:
+        '200':
+          description: The plan
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/StoredPlan'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/plans/{id}/try-policy:
+    post:
+      tags:
+      - policy
+      summary: Try a policy on a stored plan
+      description: It changes nothing.
+      operationId: policy.try
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          format: uuid
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/PolicyDraft'
+        required: true
+      responses:
+        '200':
+          description: What it would say
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PolicyTrial'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/plans/{id}/verify:
+    post:
+      tags:
+      - plan
+      summary: Get the pass to apply an approved plan
+      description: |-
+        Needs `writer`. The body is what the caller's own `show -json` prints for the plan's file, and must be what was
+        reviewed. The plan is used up when the lock is taken.
+      operationId: plan.verify
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          format: uuid
+      - name: session
+        in: query
+        description: The session under which this credential will ask for the lock.
+        required: true
+        schema:
+          type: string
+          format: uuid
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+        required: true
+      responses:
+        '200':
+          description: The session has its pass
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Done'
         default:
           $ref: '#/components/responses/Problem'
   /api/v1/projects/{project}/workspaces/{workspace}/refused-writes:
@@ -3503,6 +4283,38 @@ components:
             items:
               type: string
             description: What may not be as it was meant.
+    AddedPolicy:
+      allOf:
+      - $ref: '#/components/schemas/Policy'
+      - type: object
+        required:
+        - replaced
+        - warnings
+        properties:
+          replaced:
+            type: boolean
+            description: It took the place of another of its name.
+          warnings:
+            type: array
+            items:
+              type: string
+            description: What may not be as it was meant.
+    AddedProtection:
+      allOf:
+      - $ref: '#/components/schemas/Protection'
+      - type: object
+        required:
+        - existed
+        - warnings
+        properties:
+          existed:
+            type: boolean
+            description: The same protection was there already, and this is it.
+          warnings:
+            type: array
+            items:
+              type: string
+            description: What may not be as it was meant.
     Affected:
       type: object
       description: A consumer, and what a change to its producer does to it.
@@ -4032,6 +4844,15 @@ components:
           - string
           - 'null'
           format: date-time
+    FindingKind:
+      type: string
+      enum:
+      - policy
+      - keep
+      - max_destroy
+      - moved
+      - shared_object
+      - consumer
     Format:
       type: string
       description: State format 3 or 4, or an OpenTofu encryption envelope.
@@ -4073,6 +4894,9 @@ components:
       - by
       - at
       properties:
+        allow_plans:
+          type: boolean
+          description: Plans may still take their locks.
         at:
           type: string
           format: date-time
@@ -4080,6 +4904,22 @@ components:
           type: string
         reason:
           type: string
+    FreezeChange:
+      type: object
+      description: The workspaces that a glob matched, as they were before the change.
+      required:
+      - changed
+      - unchanged
+      properties:
+        changed:
+          type: array
+          items:
+            $ref: '#/components/schemas/WorkspaceInfo'
+        unchanged:
+          type: array
+          items:
+            $ref: '#/components/schemas/WorkspaceInfo'
+          description: They were frozen already, or were not frozen.
     Grant:
       type: object
       required:
@@ -4092,6 +4932,8 @@ components:
       - created_by
       - created_at
       properties:
+        approver:
+          type: boolean
         auditor:
           type: boolean
         claims:
@@ -4390,6 +5232,51 @@ components:
           type: array
           items:
             type: string
+    MatchingFreeze:
+      type: object
+      required:
+      - workspaces
+      - reason
+      properties:
+        allow_plans:
+          type: boolean
+          description: Let plans go on.
+        dry_run:
+          type: boolean
+          description: Check, and change nothing.
+        reason:
+          type: string
+          description: Shown to everyone whom the freeze stops.
+        workspaces:
+          type: string
+          description: 'A glob: `prod/*` for one segment, `prod/**` for any depth.'
+      additionalProperties: false
+    MatchingUnfreeze:
+      type: object
+      required:
+      - workspaces
+      properties:
+        dry_run:
+          type: boolean
+          description: Check, and change nothing.
+        reason:
+          type:
+          - string
+          - 'null'
+          description: For the audit trail.
+        workspaces:
+          type: string
+          description: 'A glob: `prod/*` for one segment, `prod/**` for any depth.'
+      additionalProperties: false
+    NewDecision:
+      type: object
+      properties:
+        comment:
+          type:
+          - string
+          - 'null'
+          description: For whoever reads the plan later. Viewers see it too.
+      additionalProperties: false
     NewDriftReport:
       type: object
       required:
@@ -4424,6 +5311,9 @@ components:
       required:
       - reason
       properties:
+        allow_plans:
+          type: boolean
+          description: Let plans go on.
         reason:
           type: string
           description: Shown to everyone whom the freeze stops.
@@ -4435,6 +5325,9 @@ components:
       - claims
       - role
       properties:
+        approver:
+          type: boolean
+          description: Lets it approve the plans of its workspaces. It needs the role `reader` or more.
         auditor:
           type: boolean
           description: Lets it read the audit trail of its workspaces, whatever its role.
@@ -4454,6 +5347,66 @@ components:
           - 'null'
           description: 'A glob: `prod/*` for one segment, `prod/**` for any depth. The whole project unless given.'
       additionalProperties: false
+    NewOverride:
+      type: object
+      required:
+      - session
+      - reason
+      properties:
+        reason:
+          type: string
+        session:
+          type: string
+          format: uuid
+          description: The session under which the caller will ask for the lock.
+      additionalProperties: false
+    NewPlan:
+      type: object
+      required:
+      - base_version
+      - file
+      - json
+      properties:
+        base_version:
+          type: integer
+          format: int64
+          description: The version that it was made from; 0 for no state.
+        commit:
+          type:
+          - string
+          - 'null'
+          description: The commit that it was made from, in hex, by the author's word.
+        file:
+          type: string
+          description: The saved plan, in base64.
+        json:
+          type: object
+          description: What `show -json` prints for that file.
+      additionalProperties: false
+    NewPolicy:
+      type: object
+      required:
+      - name
+      - rego
+      properties:
+        modules:
+          type: object
+          description: Further Rego files by name, such as libraries that it imports.
+          additionalProperties:
+            type: string
+          propertyNames:
+            type: string
+        name:
+          type: string
+          description: A policy of this name is replaced.
+        rego:
+          type: string
+        workspaces:
+          type:
+          - string
+          - 'null'
+          description: 'A glob: `prod/*` for one segment, `prod/**` for any depth. The whole project unless given.'
+      additionalProperties: false
     NewProject:
       type: object
       required:
@@ -4463,12 +5416,43 @@ components:
           type: string
           pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
       additionalProperties: false
+    NewProtection:
+      type: object
+      required:
+      - workspaces
+      - approvals
+      properties:
+        approvals:
+          type: integer
+          format: int32
+          description: How many approvals a plan needs. With 0 it must still be stored, and pass the policies.
+          maximum: 20
+          minimum: 0
+        keep:
+          type: array
+          items:
+            type: string
+          description: Addresses that no plan may destroy or replace, like `module.db.*`. A `*` stands for any text.
+        max_destroy:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: The most instances that one plan may destroy or replace.
+          minimum: 0
+        workspaces:
+          type: string
+          description: 'A glob: `prod/*` for one segment, `prod/**` for any depth, `**` for all.'
+      additionalProperties: false
     NewToken:
       type: object
       required:
       - name
       - role
       properties:
+        approver:
+          type: boolean
+          description: Lets it approve the plans of its workspaces. It needs the role `reader` or more.
         auditor:
           type: boolean
           description: Lets it read the audit trail of its workspaces, whatever its role.
@@ -4991,6 +5975,8 @@ components:
             - created_by
             - created_at
             properties:
+              approver:
+                type: boolean
               auditor:
                 type: boolean
               claims:
@@ -5278,6 +6264,59 @@ components:
           items:
             type: string
           description: What the list leaves out, or why a filter can match nothing.
+    Page_Policy:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - id
+            - project
+            - name
+            - rego
+            - modules
+            - created_by
+            - created_at
+            properties:
+              created_at:
+                type: string
+                format: date-time
+              created_by:
+                type: string
+              id:
+                type: string
+                format: uuid
+                description: It changes whenever the policy does.
+              modules:
+                type: object
+                additionalProperties:
+                  type: string
+                propertyNames:
+                  type: string
+              name:
+                type: string
+              project:
+                type: string
+              rego:
+                type: string
+              workspaces:
+                type:
+                - string
+                - 'null'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
     Page_Project:
       type: object
       required:
@@ -5320,6 +6359,58 @@ components:
                 type: boolean
               retention:
                 $ref: '#/components/schemas/Retention'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
+    Page_Protection:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - id
+            - project
+            - workspaces
+            - approvals
+            - keep
+            - created_by
+            - created_at
+            properties:
+              approvals:
+                type: integer
+                format: int32
+              created_at:
+                type: string
+                format: date-time
+              created_by:
+                type: string
+              id:
+                type: string
+                format: uuid
+              keep:
+                type: array
+                items:
+                  type: string
+              max_destroy:
+                type:
+                - integer
+                - 'null'
+                format: int32
+              project:
+                type: string
+              workspaces:
+                type: string
         next_cursor:
           type:
           - string
@@ -5450,6 +6541,107 @@ components:
           items:
             type: string
           description: What the list leaves out, or why a filter can match nothing.
+    Page_StoredPlan:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - id
+            - project
+            - workspace
+            - status
+            - base_version
+            - created_at
+            - expires_at
+            - has_file
+            - author
+            - summary
+            - is_judged
+            - protected
+            - approvals_needed
+            - approvals
+            properties:
+              approvals:
+                type: array
+                items:
+                  $ref: '#/components/schemas/PlanDecision'
+              approvals_needed:
+                type: integer
+                minimum: 0
+              author:
+                type: string
+              author_name:
+                type:
+                - string
+                - 'null'
+                description: A person's email or name, as the issuer gave it then.
+              base_version:
+                type: integer
+                format: int64
+                description: The version that it was made from; 0 for no state.
+              ci:
+                oneOf:
+                - $ref: '#/components/schemas/Ci'
+                  description: What the author's CI system vouches for.
+                - type: 'null'
+              client_version:
+                type:
+                - string
+                - 'null'
+              commit:
+                type:
+                - string
+                - 'null'
+                description: By the author's own word.
+              created_at:
+                type: string
+                format: date-time
+              expires_at:
+                type: string
+                format: date-time
+              has_file:
+                type: boolean
+                description: Its file and its values are still kept.
+              id:
+                type: string
+                format: uuid
+              is_judged:
+                type: boolean
+                description: False from a change of the protections or policies until it has been judged again, which reading it does.
+              project:
+                type: string
+              protected:
+                type: boolean
+                description: Whether a protection covers its workspace now.
+              rejection:
+                oneOf:
+                - $ref: '#/components/schemas/PlanDecision'
+                - type: 'null'
+              run:
+                oneOf:
+                - $ref: '#/components/schemas/PlanRun'
+                - type: 'null'
+              status:
+                $ref: '#/components/schemas/PlanStatus'
+              summary:
+                $ref: '#/components/schemas/PlanSummary'
+              workspace:
+                type: string
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
     Page_Token:
       type: object
       required:
@@ -5470,6 +6662,8 @@ components:
             - created_at
             - expires_at
             properties:
+              approver:
+                type: boolean
               auditor:
                 type: boolean
               created_at:
@@ -5545,6 +6739,11 @@ components:
                 - integer
                 - 'null'
                 format: int32
+              approved_by:
+                type: array
+                items:
+                  type: string
+                description: Those who approved that plan.
               base_version:
                 type:
                 - integer
@@ -5590,6 +6789,15 @@ components:
                 format: int32
               origin:
                 $ref: '#/components/schemas/Origin'
+              overridden:
+                type: boolean
+                description: An admin wrote it to a protected workspace without a plan, for `reason`.
+              plan:
+                type:
+                - string
+                - 'null'
+                format: uuid
+                description: The stored plan that its run applied.
               principal:
                 type: string
               principal_name:
@@ -5752,6 +6960,9 @@ components:
                 type: string
               project:
                 type: string
+              protected:
+                type: boolean
+                description: It changes only through an approved plan.
               purge_at:
                 type:
                 - string
@@ -5808,6 +7019,337 @@ components:
       enum:
       - json
       - slack
+    PlanDecision:
+      type: object
+      required:
+      - principal
+      - at
+      - counts
+      properties:
+        at:
+          type: string
+          format: date-time
+        comment:
+          type:
+          - string
+          - 'null'
+        counts:
+          type: boolean
+          description: False for an approval whose giver has lost the right.
+        principal:
+          type: string
+        principal_name:
+          type:
+          - string
+          - 'null'
+    PlanReview:
+      allOf:
+      - $ref: '#/components/schemas/StoredPlan'
+      - type: object
+        required:
+        - findings
+        - changes
+        - outputs
+        - drift
+        - provisioners
+        - notes
+        properties:
+          changes:
+            type: array
+            items:
+              $ref: '#/components/schemas/PlannedChange'
+            description: Destroys and replacements first, then by module.
+          drift:
+            type: array
+            items:
+              $ref: '#/components/schemas/PlannedChange'
+            description: What changed outside of the configuration since the last apply.
+          findings:
+            type: array
+            items:
+              $ref: '#/components/schemas/Finding'
+            description: Denials first.
+          notes:
+            type: array
+            items:
+              type: string
+            description: What the review does not cover.
+          outputs:
+            type: array
+            items:
+              $ref: '#/components/schemas/PlannedChange'
+          provisioners:
+            type: array
+            items:
+              $ref: '#/components/schemas/Provisioner'
+    PlanRun:
+      type: object
+      required:
+      - principal
+      - lock_id
+      - approved_by
+      - started_at
+      - was_forced
+      - compared
+      - unplanned
+      - unplanned_count
+      - missing
+      - missing_count
+      properties:
+        approved_by:
+          type: array
+          items:
+            type: string
+          description: Those whose approvals counted when it began.
+        ci:
+          oneOf:
+          - $ref: '#/components/schemas/Ci'
+          - type: 'null'
+        compared:
+          type: boolean
+          description: False if a state could not be looked into, as when it is encrypted.
+        ended_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          description: When its lock ended.
+        lock_id:
+          type: string
+        missing:
+          type: array
+          items:
+            type: string
+          description: 'Addresses whose planned change did not reach the state: the first hundred.'
+        missing_count:
+          type: integer
+          minimum: 0
+        principal:
+          type: string
+        principal_name:
+          type:
+          - string
+          - 'null'
+        started_at:
+          type: string
+          format: date-time
+        succeeded:
+          type:
+          - boolean
+          - 'null'
+          description: What the run reported of its client. Null if it never did.
+        unplanned:
+          type: array
+          items:
+            type: string
+          description: 'Addresses that the state gained or lost although the plan did not say so: the first hundred.'
+        unplanned_count:
+          type: integer
+          minimum: 0
+        version:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The last version that it wrote.
+        was_forced:
+          type: boolean
+          description: Its lock was forced open.
+    PlanStatus:
+      type: string
+      description: Only an `approved` plan can be applied. The first three may still change into each other.
+      enum:
+      - pending
+      - denied
+      - approved
+      - rejected
+      - stale
+      - applying
+      - applied
+      - partly_applied
+      - deviated
+    PlanSummary:
+      type: object
+      description: How many instances and outputs change.
+      required:
+      - create
+      - update
+      - replace
+      - delete
+      - forget
+      - import
+      - move
+      - outputs
+      - drifted
+      - is_empty
+      - is_partial
+      properties:
+        create:
+          type: integer
+          minimum: 0
+        delete:
+          type: integer
+          minimum: 0
+        drifted:
+          type: integer
+          description: Instances that changed outside of the configuration, which the apply records in the state.
+          minimum: 0
+        forget:
+          type: integer
+          minimum: 0
+        import:
+          type: integer
+          description: These two count an instance that also changes.
+          minimum: 0
+        is_empty:
+          type: boolean
+          description: All of the above are 0.
+        is_partial:
+          type: boolean
+          description: Terraform says that it was made with `-target`. OpenTofu does not say.
+        move:
+          type: integer
+          minimum: 0
+        outputs:
+          type: integer
+          minimum: 0
+        replace:
+          type: integer
+          minimum: 0
+        update:
+          type: integer
+          minimum: 0
+    PlannedAction:
+      type: string
+      description: In the order of a review. `forget` takes an object out of the state, and leaves it standing.
+      enum:
+      - delete
+      - replace
+      - forget
+      - create
+      - update
+      - import
+      - move
+      - read
+    PlannedChange:
+      type: object
+      required:
+      - address
+      - action
+      properties:
+        action:
+          $ref: '#/components/schemas/PlannedAction'
+        address:
+          type: string
+        cut:
+          type: boolean
+          description: More of it changes than is listed, since the plan is too large.
+        deposed:
+          type:
+          - string
+          - 'null'
+          description: The key of a deposed object, which shares its address with its replacement.
+        forced_by:
+          type: array
+          items:
+            type: string
+          description: The attributes that force a replacement.
+        imports:
+          type: boolean
+          description: It is imported before its action.
+        module:
+          type:
+          - string
+          - 'null'
+          description: Absent for the root module.
+        paths:
+          type: array
+          items:
+            type: string
+          description: The attributes that change. Empty for a create or a delete.
+        previous_address:
+          type:
+          - string
+          - 'null'
+          description: Where a `moved` block takes it from.
+        reason:
+          type:
+          - string
+          - 'null'
+          description: The client's `action_reason`, like `delete_because_no_resource_config`.
+        unknown:
+          type: array
+          items:
+            type: string
+          description: The attributes whose value is known only after the apply. For a create, only with `values=true`.
+        values:
+          type: array
+          items:
+            $ref: '#/components/schemas/ValueDiff'
+          description: Only with `values=true`.
+    Policy:
+      type: object
+      required:
+      - id
+      - project
+      - name
+      - rego
+      - modules
+      - created_by
+      - created_at
+      properties:
+        created_at:
+          type: string
+          format: date-time
+        created_by:
+          type: string
+        id:
+          type: string
+          format: uuid
+          description: It changes whenever the policy does.
+        modules:
+          type: object
+          additionalProperties:
+            type: string
+          propertyNames:
+            type: string
+        name:
+          type: string
+        project:
+          type: string
+        rego:
+          type: string
+        workspaces:
+          type:
+          - string
+          - 'null'
+    PolicyDraft:
+      type: object
+      required:
+      - rego
+      properties:
+        modules:
+          type: object
+          description: Further Rego files by name, such as libraries that it imports.
+          additionalProperties:
+            type: string
+          propertyNames:
+            type: string
+        rego:
+          type: string
+      additionalProperties: false
+    PolicyTrial:
+      type: object
+      required:
+      - denied
+      - findings
+      properties:
+        denied:
+          type: boolean
+        findings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Finding'
     Problem:
       type: object
       description: An RFC 9457 problem. When a lock is in the way, its holder's lock body is merged in.
@@ -5916,6 +7458,59 @@ components:
             description: Replaces the whole policy.
           - type: 'null'
       additionalProperties: false
+    Protection:
+      type: object
+      required:
+      - id
+      - project
+      - workspaces
+      - approvals
+      - keep
+      - created_by
+      - created_at
+      properties:
+        approvals:
+          type: integer
+          format: int32
+        created_at:
+          type: string
+          format: date-time
+        created_by:
+          type: string
+        id:
+          type: string
+          format: uuid
+        keep:
+          type: array
+          items:
+            type: string
+        max_destroy:
+          type:
+          - integer
+          - 'null'
+          format: int32
+        project:
+          type: string
+        workspaces:
+          type: string
+    Provisioner:
+      type: object
+      description: Commands that the apply may run.
+      required:
+      - address
+      - type
+      properties:
+        address:
+          type: string
+          description: The resource block, or one of Terraform's actions.
+        command:
+          type:
+          - string
+          - 'null'
+          description: Only with `values=true`, and only if it is a constant and holds no known secret.
+        type:
+          type: string
+          description: Like `local-exec`, or `action`.
     Pruned:
       type: object
       required:
@@ -5944,12 +7539,24 @@ components:
             type: integer
             format: int64
           description: Other versions with the same content, such as rollbacks to it. They remain.
+        other_plans:
+          type: array
+          items:
+            type: string
+            format: uuid
+          description: Later plans, whose files and values remain.
         other_refused_writes:
           type: array
           items:
             type: string
             format: uuid
           description: Refused writes that remain. One may differ from it only by serial.
+        plans:
+          type: array
+          items:
+            type: string
+            format: uuid
+          description: Plans that were made from it or before it. Their files and values went with it.
         refused_writes:
           type: array
           items:
@@ -6067,6 +7674,9 @@ components:
         name:
           type: string
           description: The new name, in the same project.
+        unprotect:
+          type: boolean
+          description: Rename it although the new name is less protected. It needs `admin` on the whole project, and is announced.
       additionalProperties: false
     Repair:
       type: object
@@ -6243,6 +7853,8 @@ components:
       - role
       - sensitive_outputs
       properties:
+        approver:
+          type: boolean
         auditor:
           type: boolean
         project:
@@ -6294,6 +7906,24 @@ components:
           - 'null'
           format: int64
       additionalProperties: false
+    RunReport:
+      type: object
+      required:
+      - session
+      - succeeded
+      properties:
+        session:
+          type: string
+          format: uuid
+        succeeded:
+          type: boolean
+          description: Whether the client exited with 0.
+      additionalProperties: false
+    Severity:
+      type: string
+      enum:
+      - deny
+      - warn
     SharedObject:
       type: object
       description: One real object that is managed more than once. A destroy at one owner takes it from the others.
@@ -6306,6 +7936,90 @@ components:
           items:
             $ref: '#/components/schemas/Owner'
         type:
+          type: string
+    StoredPlan:
+      type: object
+      required:
+      - id
+      - project
+      - workspace
+      - status
+      - base_version
+      - created_at
+      - expires_at
+      - has_file
+      - author
+      - summary
+      - is_judged
+      - protected
+      - approvals_needed
+      - approvals
+      properties:
+        approvals:
+          type: array
+          items:
+            $ref: '#/components/schemas/PlanDecision'
+        approvals_needed:
+          type: integer
+          minimum: 0
+        author:
+          type: string
+        author_name:
+          type:
+          - string
+          - 'null'
+          description: A person's email or name, as the issuer gave it then.
+        base_version:
+          type: integer
+          format: int64
+          description: The version that it was made from; 0 for no state.
+        ci:
+          oneOf:
+          - $ref: '#/components/schemas/Ci'
+            description: What the author's CI system vouches for.
+          - type: 'null'
+        client_version:
+          type:
+          - string
+          - 'null'
+        commit:
+          type:
+          - string
+          - 'null'
+          description: By the author's own word.
+        created_at:
+          type: string
+          format: date-time
+        expires_at:
+          type: string
+          format: date-time
+        has_file:
+          type: boolean
+          description: Its file and its values are still kept.
+        id:
+          type: string
+          format: uuid
+        is_judged:
+          type: boolean
+          description: False from a change of the protections or policies until it has been judged again, which reading it does.
+        project:
+          type: string
+        protected:
+          type: boolean
+          description: Whether a protection covers its workspace now.
+        rejection:
+          oneOf:
+          - $ref: '#/components/schemas/PlanDecision'
+          - type: 'null'
+        run:
+          oneOf:
+          - $ref: '#/components/schemas/PlanRun'
+          - type: 'null'
+        status:
+          $ref: '#/components/schemas/PlanStatus'
+        summary:
+          $ref: '#/components/schemas/PlanSummary'
+        workspace:
           type: string
     TagChange:
       type: object
@@ -6341,6 +8055,8 @@ components:
       - created_at
       - expires_at
       properties:
+        approver:
+          type: boolean
         auditor:
           type: boolean
         created_at:
@@ -6391,6 +8107,10 @@ components:
       - lock.stale
       - drift.found
       - drift.cleared
+      - plan.pending
+      - plan.approved
+      - plan.deviated
+      - protection.overridden
       - webhook.test
     Touch:
       type: object
@@ -6476,6 +8196,11 @@ components:
           - integer
           - 'null'
           format: int32
+        approved_by:
+          type: array
+          items:
+            type: string
+          description: Those who approved that plan.
         base_version:
           type:
           - integer
@@ -6521,6 +8246,15 @@ components:
           format: int32
         origin:
           $ref: '#/components/schemas/Origin'
+        overridden:
+          type: boolean
+          description: An admin wrote it to a protected workspace without a plan, for `reason`.
+        plan:
+          type:
+          - string
+          - 'null'
+          format: uuid
+          description: The stored plan that its run applied.
         principal:
           type: string
         principal_name:
@@ -6691,6 +8425,9 @@ components:
           type: string
         project:
           type: string
+        protected:
+          type: boolean
+          description: It changes only through an approved plan.
         purge_at:
           type:
           - string

@@ -157,10 +157,14 @@ need_pytfe() {
 # Installs the outside programs that the tests run, and tells the tests where they are.
 need_test_tools() {
   have ps || apt_install procps || die "ps is needed"
+  have jq || apt_install jq || brew_install jq || say "Could not install jq."
   conda_install clients terraform=1.15 opentofu=1.11 terragrunt || say "Could not install the clients; using those on the PATH."
   export PATH=$tools/clients/bin:$PATH
   conda_install providers terraform-provider-local || say "Could not install the local provider."
   export TEST_PLUGIN_DIR=$tools/providers/plugins
+  # An older release of the provider, which is half the size. It only plans, and calls no one.
+  conda_install policies conftest=0.68 terraform-provider-aws=4.67 || say "Could not install conftest and the AWS provider."
+  export PATH=$PATH:$tools/policies/bin TEST_AWS_PLUGIN_DIR=$tools/policies/plugins
   pip_install moto 'moto[s3]==5.2.*' flask flask-cors || say "Could not install moto; using the one on the PATH."
   export PATH=$PATH:$tools/moto/bin
   export PATH=$PATH:/usr/sbin

@@ -17,6 +17,7 @@ pub mod engine;
 pub mod http;
 pub mod jobs;
 pub mod outbound;
+pub mod policy;
 pub mod server;
 pub mod service;
 pub mod store;

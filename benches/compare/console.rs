@@ -17,6 +17,13 @@ const FILL: &str = "
     UPDATE workspaces SET last_version = 9998;
     ANALYZE";
 
+/// Returns the cookie.
+pub async fn sign_in(server: &Server) -> Result<String> {
+    let answer = server.request("POST", "/ui/login").form(&[("token", &server.token)]).send().await?;
+    let cookie = answer.headers().get("set-cookie").context("no cookie")?.to_str()?;
+    Ok(cookie.split(';').next().unwrap_or_default().to_owned())
+}
+
 pub async fn run() -> Result<()> {
     let (server, mut estate) = (Server::start().await?, Estate::new(15_000, Style::Indented));
     for written in 1..=4 {
@@ -25,9 +32,7 @@ pub async fn run() -> Result<()> {
             server.database.execute(FILL).await?;
         }
     }
-    let signed_in = server.request("POST", "/ui/login").form(&[("token", &server.token)]).send().await?;
-    let cookie =
-        signed_in.headers().get("set-cookie").context("no cookie")?.to_str()?.split(';').next().unwrap_or_default();
+    let cookie = &sign_in(&server).await?;
     header(&["page", "median ms"]);
     for (page, path) in [
         ("runs and charts", ""),

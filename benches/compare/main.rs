@@ -8,10 +8,12 @@ mod estate;
 mod history;
 mod large;
 mod report;
+mod review;
 mod rig;
 mod scale;
 
-const SECTIONS: [&str; 9] = ["history", "cycle", "memory", "sizes", "costly", "scale", "clients", "queue", "console"];
+const SECTIONS: [&str; 10] =
+    ["history", "cycle", "memory", "sizes", "costly", "scale", "clients", "queue", "review", "console"];
 
 /// One thread, so that the client takes as little as it can from the server and the database.
 #[tokio::main(flavor = "current_thread")]
@@ -30,6 +32,7 @@ async fn main() -> anyhow::Result<()> {
             "scale" => scale::run().await?,
             "clients" => clients::run().await?,
             "queue" => clients::queue().await?,
+            "review" => review::run().await?,
             _ => console::run().await?,
         }
     }

@@ -9,11 +9,19 @@ use statehouse_fuzz::tfstate::{
     index::{Before, describe_version},
     outputs,
     plan::drift_report,
+    review::{PlanDocument, expectation::Expectation, outline::Outline, sameness::differing_parts},
 };
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     if let Ok((report, _)) = drift_report(data.to_vec().into()) {
         let _ = report.check();
+    }
+    if let Ok(plan) = PlanDocument::parse(data)
+        && let Ok(secrets) = plan.secrets()
+    {
+        let _ = Outline::of(&plan, &secrets, true, &|texts: &[&str]| texts.len() as i64);
+        assert!(Expectation::of(&plan).compare([]).unplanned.is_empty());
+        assert!(differing_parts(data, data).expect("it is a plan").is_empty());
     }
     let Ok(bytes) = to_utf8(data.to_vec().into()) else { return };
     let Ok(document) = Document::parse(bytes.clone(), 512) else { return };

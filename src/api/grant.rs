@@ -25,6 +25,9 @@ pub struct NewGrant {
     /// Lets it read the audit trail of its workspaces, whatever its role.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub auditor: bool,
+    /// Lets it approve the plans of its workspaces. It needs the role `reader` or more.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub approver: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -38,6 +41,8 @@ pub struct Grant {
     pub sensitive_outputs: bool,
     #[serde(default)]
     pub auditor: bool,
+    #[serde(default)]
+    pub approver: bool,
     pub created_by: String,
     pub created_at: DateTime<Utc>,
 }
@@ -70,6 +75,10 @@ impl Grant {
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::from_iter(pattern_warning(&self.project, self.workspaces.as_deref()));
         warnings.extend(pitfalls(&self.claims));
+        if self.approver && admits_unreviewed_code(&self.claims) {
+            warnings
+                .push("Code that no one has reviewed can meet these conditions, and so can approve plans.".to_owned());
+        }
         if self.role >= Role::Writer && admits_unreviewed_code(&self.claims) {
             warnings.push(format!(
                 "Code that no one has reviewed can meet these conditions, so whoever can open a pull request or push a \
@@ -89,6 +98,7 @@ impl From<Grant> for Right {
             workspaces: grant.workspaces,
             sensitive_outputs: grant.sensitive_outputs,
             auditor: grant.auditor,
+            approver: grant.approver,
         }
     }
 }

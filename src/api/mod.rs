@@ -15,6 +15,7 @@ pub mod problem;
 pub mod project;
 pub mod repair;
 pub mod retention;
+pub mod review;
 pub mod state_upload;
 pub mod time;
 pub mod token;

@@ -34,7 +34,7 @@ pub struct Line {
 }
 
 /// A masked value does not tell whether it came or went, so it takes the sign of its `owner`.
-fn value_lines(value: &ValueDiff, owner: Action) -> Vec<Line> {
+pub(super) fn value_lines(value: &ValueDiff, owner: Action) -> Vec<Line> {
     let path = attribute(&value.path);
     if value.sensitive {
         let action = if matches!(owner, Action::Create | Action::Delete) { owner } else { Action::Update };
@@ -49,7 +49,7 @@ fn path_line(path: &str) -> Line {
 }
 
 /// An instance that is masked as a whole has one empty path.
-fn attribute(path: &str) -> String {
+pub(super) fn attribute(path: &str) -> String {
     if path.is_empty() { "(all attributes)".to_owned() } else { printable(&shortened_path(path)) }
 }
 

@@ -49,7 +49,8 @@ pub fn status_of(code: Code) -> StatusCode {
         RequestTimeout => StatusCode::REQUEST_TIMEOUT,
         AlreadyExists | ProjectNotEmpty | NotEmpty | NameConflict | SerialConflict | LineageConflict | StaleWriter
         | HeadMoved | Renamed | AmbiguousSerial | NotDeleted | VersionInUse | OpaqueState | LockGone | LockRequired
-        | LockMismatch | StaleState | WrongWorkspace => StatusCode::CONFLICT,
+        | LockMismatch | StaleState | WrongWorkspace | Protected | PlanNotApproved | PlanClosed | PlanMismatch
+        | UpgradeUnfinished => StatusCode::CONFLICT,
         TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         TooManyRequests => StatusCode::TOO_MANY_REQUESTS,
         UnsupportedEncoding => StatusCode::UNSUPPORTED_MEDIA_TYPE,

@@ -85,4 +85,10 @@ pub struct Purged {
     pub other_refused_writes: Vec<Uuid>,
     /// Other versions with the same content, such as rollbacks to it. They remain.
     pub copies: Vec<i64>,
+    /// Plans that were made from it or before it. Their files and values went with it.
+    #[serde(default)]
+    pub plans: Vec<Uuid>,
+    /// Later plans, whose files and values remain.
+    #[serde(default)]
+    pub other_plans: Vec<Uuid>,
 }

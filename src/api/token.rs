@@ -25,6 +25,9 @@ pub struct NewToken {
     /// Lets it read the audit trail of its workspaces, whatever its role.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub auditor: bool,
+    /// Lets it approve the plans of its workspaces. It needs the role `reader` or more.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub approver: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -39,6 +42,8 @@ pub struct Token {
     pub sensitive_outputs: bool,
     #[serde(default)]
     pub auditor: bool,
+    #[serde(default)]
+    pub approver: bool,
     pub created_by: String,
     pub created_at: DateTime<Utc>,
     pub expires_at: DateTime<Utc>,

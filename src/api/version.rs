@@ -43,6 +43,14 @@ pub struct VersionInfo {
     /// The version that a rollback copied.
     pub source_version: Option<i64>,
     pub reason: Option<String>,
+    /// The stored plan that its run applied.
+    pub plan: Option<Uuid>,
+    /// Those who approved that plan.
+    #[serde(default)]
+    pub approved_by: Vec<String>,
+    /// An admin wrote it to a protected workspace without a plan, for `reason`.
+    #[serde(default)]
+    pub overridden: bool,
     /// Instances. Null, like the counts of changes, where a state cannot be looked into.
     pub resources: Option<i32>,
     pub added: Option<i32>,
@@ -54,6 +62,16 @@ pub struct VersionInfo {
 impl VersionInfo {
     pub fn author(&self) -> String {
         with_name(&self.principal, &self.principal_name)
+    }
+
+    /// How it passed the gate, if it did.
+    pub fn clearance(&self) -> Option<String> {
+        let approvers = if self.approved_by.is_empty() {
+            String::new()
+        } else {
+            format!(", approved by {}", self.approved_by.join(", "))
+        };
+        self.plan.map(|id| format!("plan {id}{approvers}")).or_else(|| self.overridden.then(|| "override".to_owned()))
     }
 
     /// What wrote it, in a few words.

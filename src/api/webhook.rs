@@ -182,6 +182,24 @@ impl Delivery {
             }
             Topic::DriftFound => format!("{place} has drifted. Instances that differ: {}.", field("drifted")),
             Topic::DriftCleared => format!("{place} no longer drifts."),
+            Topic::PlanPending => {
+                let link = self.data["url"].as_str().map(|url| format!(" {url}")).unwrap_or_default();
+                format!(
+                    "{place}: plan {} by {} waits for approval. {}{link}",
+                    field("plan"),
+                    field("author"),
+                    field("summary")
+                )
+            }
+            Topic::PlanApproved => format!("{place}: plan {} is approved, and can be applied.", field("plan")),
+            Topic::PlanDeviated => {
+                format!(
+                    "{place}: the apply of plan {} made changes that were not planned: {}.",
+                    field("plan"),
+                    field("unplanned")
+                )
+            }
+            Topic::ProtectionOverridden => format!("{place}: {by} overrode the protection: {}", field("reason")),
             Topic::Test => format!("A test of a webhook of project {}, by {by}.", field("project")),
         }
     }

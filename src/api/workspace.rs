@@ -39,6 +39,9 @@ pub struct WorkspaceInfo {
     /// It was created by name, and so exists even while it holds no state.
     #[serde(default)]
     pub declared: bool,
+    /// It changes only through an approved plan.
+    #[serde(default)]
+    pub protected: bool,
 }
 
 impl WorkspaceInfo {
@@ -57,6 +60,7 @@ impl WorkspaceInfo {
             }),
             self.freeze.as_ref().map(|_| "frozen".to_owned()),
             (self.refused_writes > 0).then(|| format!("{} refused", self.refused_writes)),
+            self.protected.then(|| "protected".to_owned()),
             self.deleted_at.map(|_| if self.declared { "earlier state deleted" } else { "deleted" }.to_owned()),
         ];
         notes.into_iter().flatten().collect()
@@ -161,6 +165,44 @@ pub struct Heartbeat {
 pub struct NewFreeze {
     /// Shown to everyone whom the freeze stops.
     pub reason: String,
+    /// Let plans go on.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allow_plans: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MatchingFreeze {
+    /// A glob: `prod/*` for one segment, `prod/**` for any depth.
+    pub workspaces: String,
+    /// Shown to everyone whom the freeze stops.
+    pub reason: String,
+    /// Let plans go on.
+    #[serde(default)]
+    pub allow_plans: bool,
+    /// Check, and change nothing.
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct MatchingUnfreeze {
+    /// A glob: `prod/*` for one segment, `prod/**` for any depth.
+    pub workspaces: String,
+    /// For the audit trail.
+    pub reason: Option<String>,
+    /// Check, and change nothing.
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+/// The workspaces that a glob matched, as they were before the change.
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
+pub struct FreezeChange {
+    pub changed: Vec<WorkspaceInfo>,
+    /// They were frozen already, or were not frozen.
+    pub unchanged: Vec<WorkspaceInfo>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -169,6 +211,9 @@ pub struct Rename {
     /// The new name, in the same project.
     #[serde(alias = "to")]
     pub name: String,
+    /// Rename it although the new name is less protected. It needs `admin` on the whole project, and is announced.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unprotect: bool,
     /// Check, and change nothing.
     #[serde(default)]
     pub dry_run: bool,

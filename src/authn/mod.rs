@@ -24,10 +24,11 @@ use crate::{
     domain::{
         Sha256,
         actor::{Actor, Source},
-        claims::{Claims, principal_prefix},
+        claims::{CERTIFICATE_ISSUER, Claims, principal_prefix},
         error::{Code, Error, Result},
         login::OwnToken,
         own_secrets::{EXCHANGED_PREFIX, TOKEN_PREFIX},
+        review::Basis,
         right::Right,
         text::moment,
     },
@@ -102,11 +103,31 @@ impl Authenticator {
         match token {
             OwnToken::Admin(credential) if self.is_admin_token(&credential) => {
                 let actor = Actor { principal: "admin".into(), name: None, ci: None, credential, source };
-                Ok(Principal { server_admin: true, ..Principal::new(actor) })
+                Ok(Principal { server_admin: true, own_token: Some(token), ..Principal::new(actor) })
             }
             OwnToken::Admin(_) => Err(unknown_token()),
             OwnToken::Exchanged(credential) => self.by_exchanged_token(credential, source).await,
             OwnToken::Project(credential) => self.by_token(credential, source).await,
+        }
+    }
+
+    /// The rights that a basis gives today. None if it is revoked, or no longer trusted. An expiry does not count.
+    pub async fn by_basis(&self, basis: Basis, source: Source) -> Result<Option<Principal>> {
+        let found = match basis {
+            Basis::Token(token) => self.by_own_token(token, source).await,
+            Basis::Claims(claims) if claims.issuer != CERTIFICATE_ISSUER && self.issuer(&claims.issuer).is_none() => {
+                return Ok(None);
+            }
+            Basis::Claims(claims) => {
+                self.by_claims(Verified { claims, expires_at: Utc::now(), expired: true }, [0; 32], source).await
+            }
+        };
+        match found {
+            Err(error) if error.code == Code::Unauthenticated => Ok(None),
+            found => {
+                Ok(Some(found?)
+                    .filter(|it| it.lapse.as_ref().is_none_or(|lapse| lapse.code == Code::CredentialExpired)))
+            }
         }
     }
 
@@ -118,9 +139,11 @@ impl Authenticator {
             workspaces: token.workspaces,
             sensitive_outputs: token.sensitive_outputs,
             auditor: token.auditor,
+            approver: token.approver,
         };
         Ok(Principal {
             rights: vec![right],
+            own_token: Some(OwnToken::Project(credential)),
             expires_at: Some(token.expires_at),
             lapse: lapse(token.expired, token.expires_at, token.revoked_at),
             ..Principal::new(Actor { principal: token.principal, name: None, ci: None, credential, source })
@@ -167,6 +190,7 @@ impl Authenticator {
             server_admin: admin_claims.is_some_and(|conditions| conditions.admit(&claims)),
             rights: grants.into_iter().filter(|grant| grant.claims.admit(&claims)).map(Right::from).collect(),
             claims: Some(Arc::new(claims)),
+            own_token: None,
             is_exchanged: false,
             is_login: false,
             expires_at: Some(expires_at),

@@ -46,6 +46,10 @@ action!(
     Administer needs Admin, MayRead, MayLock, MayWrite
 );
 action!(
+    /// Approve and reject plans. An approver gets this below the role, from `Principal::permit_to_approve`.
+    Approve needs Admin, MayRead, MayLock
+);
+action!(
     /// Create tokens, grants and webhooks, which outlast the credential that creates them.
     Delegate needs Admin
 );

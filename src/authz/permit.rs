@@ -69,6 +69,11 @@ impl<A> Permit<A> {
     }
 
     pub fn to_browse(&self) -> Permit<Browse> {
+        self.for_action()
+    }
+
+    /// For a permit that is known to allow `B`.
+    pub(super) fn for_action<B>(&self) -> Permit<B> {
         Permit {
             actor: self.actor.clone(),
             target: self.target.clone(),
@@ -87,7 +92,8 @@ impl<A> Permit<A> {
     pub fn visibility(&self) -> Visibility {
         let project = self.target.project.to_string();
         let workspaces = Some(self.target.workspace.to_string());
-        let right = Right { project, role: self.role, workspaces, sensitive_outputs: false, auditor: false };
+        let right =
+            Right { project, role: self.role, workspaces, sensitive_outputs: false, auditor: false, approver: false };
         Visibility { rights: Some(vec![right]) }
     }
 

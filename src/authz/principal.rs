@@ -5,14 +5,15 @@ use std::{marker::PhantomData, sync::Arc};
 use chrono::{DateTime, Utc};
 
 use super::{
-    Ability, Administer, AuditPermit, Browse, Delegate, Locate, OutputsPermit, Permit, ProjectPermit, ServerPermit,
-    Visibility,
+    Ability, Administer, Approve, AuditPermit, Browse, Delegate, Locate, OutputsPermit, Permit, ProjectPermit, Read,
+    ServerPermit, Visibility,
 };
 use crate::domain::{
     actor::Actor,
     claims::Claims,
     error::{Code, Error, Result},
     lock::Lock,
+    login::OwnToken,
     names::{ProjectName, Target},
     right::Right,
     role::Role,
@@ -25,6 +26,8 @@ pub struct Principal {
     pub rights: Vec<Right>,
     /// None for the server's own tokens, unless exchanged.
     pub claims: Option<Arc<Claims>>,
+    /// The admin token or the project's token that its rights come from, if they do not come from claims.
+    pub own_token: Option<OwnToken>,
     pub is_exchanged: bool,
     /// An exchanged token that a `login` command got.
     pub is_login: bool,
@@ -41,6 +44,7 @@ impl Principal {
             server_admin: false,
             rights: Vec::new(),
             claims: None,
+            own_token: None,
             is_exchanged: false,
             is_login: false,
             expires_at: None,
@@ -71,6 +75,23 @@ impl Principal {
     pub fn permit<A: Ability>(&self, target: &Target) -> Result<Permit<A>> {
         let role = self.require(A::ROLE, self.best_role(|right| right.covers(target)), || target.to_string())?;
         Ok(Permit { actor: self.actor.clone(), target: target.clone(), role, grace_lock: None, action: PhantomData })
+    }
+
+    /// Whatever has become of its credential.
+    pub fn is_approver_of(&self, target: &Target) -> bool {
+        self.server_admin || self.rights.iter().any(|right| right.covers(target) && right.approves())
+    }
+
+    pub fn permit_to_approve(&self, target: &Target) -> Result<Permit<Approve>> {
+        self.check_current()?;
+        if !self.is_approver_of(target) {
+            let detail = format!(
+                "This needs the role admin on {target}, or an approver's token or grant, and {} has neither.",
+                self.actor.principal
+            );
+            return Err(Error::new(Code::Forbidden, detail));
+        }
+        Ok(self.permit::<Read>(target)?.for_action())
     }
 
     pub fn permit_outputs(&self, target: &Target) -> Result<OutputsPermit> {

@@ -4,8 +4,9 @@ use clap::Command;
 
 pub const MAX_WIDTH: usize = 110;
 
-const GROUPS: [(&str, &str); 8] = [
+const GROUPS: [(&str, &str); 9] = [
     ("Running Terraform or OpenTofu", "exec backend-config cli-config login logout logins whoami"),
+    ("Reviewing applies", "plan protect policy"),
     ("Looking at states", "ls show outputs pull history diff blame locks"),
     ("Repairing", "rollback push refused unlock freeze unfreeze"),
     ("Managing workspaces", "create tag rename delete restore purge retention import export"),

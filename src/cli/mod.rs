@@ -11,6 +11,7 @@ mod output;
 mod plan_view;
 mod protocol;
 mod repair;
+mod review;
 mod transfer;
 mod webhooks;
 
@@ -27,12 +28,14 @@ use self::{
     ops::{backup, doctor, health, keys, migrate, offline, serve, verify},
     output::say,
     protocol::{backend_config, exec},
-    repair::{lifecycle, replace},
+    repair::{freezing, lifecycle, replace},
+    review::{plans, policies, protections},
     transfer::{export, import},
 };
 use crate::{
     config::{Config, ConfigFile, Settings},
     http::openapi_yaml,
+    policy,
     service::ops::database::own_schema,
 };
 
@@ -79,6 +82,17 @@ enum Command {
     #[command(flatten)]
     Lifecycle(lifecycle::Command),
     #[command(flatten)]
+    Freezing(freezing::Command),
+    /// Store, review, approve and apply plans
+    #[command(subcommand, alias = "plans")]
+    Plan(plans::Command),
+    /// Manage which workspaces change only through an approved plan
+    #[command(subcommand, aliases = ["protection", "protections"])]
+    Protect(protections::Command),
+    /// Manage the Rego policies that judge a project's plans
+    #[command(subcommand, alias = "policies")]
+    Policy(policies::Command),
+    #[command(flatten)]
     Cards(cards::Command),
     #[command(flatten)]
     Prune(prune::Command),
@@ -95,7 +109,7 @@ enum Command {
     /// Manage the master key
     #[command(subcommand)]
     Keys(keys::Command),
-    /// Rebuild and check every stored version and refused write, straight from the database
+    /// Rebuild and check every stored version, refused write and plan, straight from the database
     #[command(mut_args = offline::hide_serving_flags)]
     Verify(Box<Settings>),
     /// Check the database's settings, the keys, the issuers, the clock, and the proxy at --public-url
@@ -150,7 +164,12 @@ fn version() -> String {
 }
 
 pub fn main() -> ExitCode {
-    let run = || tokio::runtime::Runtime::new()?.block_on(run());
+    let run = || {
+        if std::env::args_os().nth(1).is_some_and(|word| word == policy::CHILD_ARGUMENT) {
+            return policy::serve_parent().map(|()| ExitCode::SUCCESS);
+        }
+        tokio::runtime::Runtime::new()?.block_on(run())
+    };
     match run() {
         Ok(code) => code,
         // The reader has seen enough, as with `| head`.
@@ -219,6 +238,10 @@ async fn run() -> Result<ExitCode> {
         Command::Prune(command) => prune::run(&context, command).await?,
         Command::Repair(command) => replace::run(&context, command).await?,
         Command::Lifecycle(command) => lifecycle::run(&context, command).await?,
+        Command::Freezing(command) => freezing::run(&context, command).await?,
+        Command::Plan(command) => return plans::run(&context, command).await,
+        Command::Protect(command) => protections::run(&context, command).await?,
+        Command::Policy(command) => return policies::run(&context, command).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "statehouse", &mut script);

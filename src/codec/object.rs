@@ -10,6 +10,7 @@ use super::{
 use crate::domain::{
     Sha256,
     error::{Code, Error, Result},
+    review::PlanPart,
 };
 
 const KEYFRAME: u8 = 1;
@@ -19,6 +20,7 @@ const DELTA: u8 = 2;
 pub enum Slot {
     Version(i64),
     RefusedWrite(Uuid),
+    Plan(Uuid, PlanPart),
 }
 
 /// Where an object belongs and what it holds. All of it is authenticated, so an object opens nowhere else.
@@ -43,6 +45,7 @@ impl Place {
         match self.slot {
             Slot::Version(version) => context.extend([b"v".as_slice(), &version.to_be_bytes()].concat()),
             Slot::RefusedWrite(id) => context.extend([b"r".as_slice(), id.as_bytes()].concat()),
+            Slot::Plan(id, part) => context.extend([b"p".as_slice(), id.as_bytes(), &[part.tag()]].concat()),
         }
         context.extend(base.unwrap_or(0).to_be_bytes());
         context.extend((self.size as u64).to_be_bytes());
@@ -54,6 +57,7 @@ impl Place {
         let what = match self.slot {
             Slot::Version(version) => format!("version {version}"),
             Slot::RefusedWrite(id) => format!("refused write {id}"),
+            Slot::Plan(id, _) => format!("plan {id}"),
         };
         Error::new(Code::Damaged, format!("The stored object of {what} is damaged: {why}."))
     }

@@ -72,6 +72,21 @@ pub struct Limits {
     /// How long a refused write is kept
     #[arg(long, env = "STATEHOUSE_REFUSED_WRITE_LIFETIME", default_value = "30d", value_parser = span, value_name = "SPAN")]
     pub refused_write_lifetime: Duration,
+    /// The largest upload of a plan: its JSON, and its file in base64
+    #[arg(long, env = "STATEHOUSE_MAX_PLAN_SIZE", default_value = "256MiB", value_parser = state_size, value_name = "SIZE")]
+    pub max_plan_size: usize,
+    /// How long a plan can be applied, and its file and values are kept
+    #[arg(long, env = "STATEHOUSE_PLAN_LIFETIME", default_value = "7d", value_parser = span, value_name = "SPAN")]
+    pub plan_lifetime: Duration,
+    /// Plans of each workspace whose file and values are kept
+    #[arg(long, env = "STATEHOUSE_MAX_PLANS", default_value = "100", value_parser = value_parser!(u32).range(1..), value_name = "N")]
+    pub max_plans: u32,
+    /// The processor time that one policy may take for one plan
+    #[arg(long, env = "STATEHOUSE_POLICY_TIMEOUT", default_value = "30s", value_parser = span, value_name = "SPAN")]
+    pub policy_timeout: Duration,
+    /// The memory that a policy may take out of the budget, beside 16 times the size of the plan's JSON
+    #[arg(long, env = "STATEHOUSE_POLICY_MEMORY", default_value = "128MiB", value_parser = size, value_name = "SIZE")]
+    pub policy_memory: usize,
     /// The age at which a lock is reported as stale
     #[arg(long, env = "STATEHOUSE_STALE_LOCK_AGE", default_value = "2h", value_parser = span, value_name = "SPAN")]
     pub stale_lock_age: Duration,

@@ -86,6 +86,9 @@ pub struct Settings {
     pub vault: VaultSettings,
     #[command(flatten, next_help_heading = "Limits")]
     pub limits: Limits,
+    /// The program that runs policies, for a server that is not this binary, as in a test.
+    #[arg(skip)]
+    pub policy_program: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]

@@ -26,7 +26,7 @@ const EVENT: &str = "/event_name";
 const BORROWED_EVENTS: [&str; 2] = ["pull_request_target", "workflow_run"];
 
 /// Verified claims.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Claims {
     /// The issuer's name in the configuration.
     pub issuer: String,

@@ -10,9 +10,10 @@ use uuid::Uuid;
 
 use super::{
     error::Code,
-    facts::{Appended, LockFacts, Record, RefusalFacts},
+    facts::{Appended, LockFacts, PlanFacts, Record, RefusalFacts},
     lock::{Ending, Liveness},
     lock_body::LockBody,
+    review::PlanStatus,
     tags::Tags,
     topic::Topic,
     word_enum,
@@ -82,9 +83,13 @@ events! {
         "outputs.read" => OutputsRead { version: i64, sensitive: bool },
         /// outputs are listed with values
         "outputs.list" => OutputsList { version: i64 },
+        /// a plan is shown with its values or its policies' messages, or a policy is tried on it
+        "plan.read" => PlanRead { plan: Uuid },
+        /// a plan's file or its JSON is downloaded
+        "plan.download" => PlanDownload { plan: Uuid, part: String },
         /// a search by ID names the workspace
         "estate.search" => EstateSearch {},
-        /// the list of shared objects names the workspace
+        /// the list of shared objects, or the review of a plan, names the workspace
         "estate.shared_objects" => EstateSharedObjects {},
     }
     Change {
@@ -156,7 +161,10 @@ events! {
             reason: Option<String>,
         },
         /// an admin freezes a workspace
-        "workspace.freeze" => WorkspaceFreeze { reason: String },
+        "workspace.freeze" => WorkspaceFreeze {
+            reason: String,
+            #[serde(skip_serializing_if = "std::ops::Not::not")] allow_plans: bool,
+        },
         /// an admin ends a freeze
         "workspace.unfreeze" => WorkspaceUnfreeze {
             #[serde(skip_serializing_if = "Option::is_none")]
@@ -186,6 +194,32 @@ events! {
             #[serde(skip)]
             addresses: Vec<String>,
         },
+        /// a plan is stored
+        "plan.create" => PlanCreate { #[serde(flatten)] plan: PlanFacts },
+        /// a plan is judged again, because a protection or a policy has changed
+        "plan.judge" => PlanJudge { #[serde(flatten)] plan: PlanFacts },
+        /// someone approves a plan
+        "plan.approve" => PlanApprove { #[serde(flatten)] plan: PlanFacts, comment: Option<String> },
+        /// someone rejects a plan
+        "plan.reject" => PlanReject { #[serde(flatten)] plan: PlanFacts, comment: Option<String> },
+        /// a plan's file is found to match what was reviewed, and a run gets the pass to apply it
+        "plan.verify" => PlanVerify { plan: Uuid, session: Uuid },
+        /// a run takes the lock to apply a plan
+        "plan.apply" => PlanApply { plan: Uuid, lock_id: String, approved_by: Vec<String> },
+        /// a run is compared with its plan: when its lock ends, and when it reports how its client ended
+        "plan.finish" => PlanFinish {
+            plan: Uuid,
+            status: PlanStatus,
+            unplanned: usize,
+            #[serde(skip)] addresses: Vec<String>,
+            #[serde(skip)] is_news: bool,
+        },
+        /// an admin removes a plan's file and values before their time
+        "plan.purge" => PlanPurge { plan: Uuid },
+        /// an admin's `exec` gets the pass to lock without a plan
+        "override.create" => OverrideCreate { session: Uuid, reason: String },
+        /// an admin locks a protected workspace without a plan, or renames it out of its protection
+        "override.use" => OverrideUse { operation: String, reason: String },
         /// retention removes versions
         "retention.run" => RetentionRun { versions: Vec<i64> },
         /// `audit_retention` removes entries
@@ -212,6 +246,14 @@ events! {
         "grant.create" => GrantCreate { #[serde(flatten)] grant: Record },
         /// a grant is removed
         "grant.delete" => GrantDelete { #[serde(flatten)] grant: Record },
+        /// a protection is added
+        "protection.create" => ProtectionCreate { #[serde(flatten)] protection: Record },
+        /// a protection is removed
+        "protection.delete" => ProtectionDelete { #[serde(flatten)] protection: Record },
+        /// a policy is added or replaced
+        "policy.create" => PolicyCreate { id: Uuid, name: String, workspaces: Option<String> },
+        /// a policy is removed
+        "policy.delete" => PolicyDelete { id: Uuid, name: String },
         /// a webhook is added
         "webhook.create" => WebhookCreate { #[serde(flatten)] webhook: Record },
         /// a webhook is removed
@@ -276,6 +318,15 @@ impl Event {
             }
             Self::LockForceRelease { .. } => vec![(Topic::LockForced, self.details())],
             Self::LockStale { .. } => vec![(Topic::LockStale, self.details())],
+            Self::PlanCreate { plan } | Self::PlanJudge { plan } | Self::PlanApprove { plan, .. } => {
+                Vec::from_iter(plan.announcement())
+            }
+            Self::PlanFinish { status: PlanStatus::Deviated, is_news: true, addresses, .. } => {
+                let mut data = self.details();
+                data["addresses"] = json!(addresses);
+                vec![(Topic::PlanDeviated, data)]
+            }
+            Self::OverrideUse { .. } => vec![(Topic::ProtectionOverridden, self.details())],
             Self::DriftSubmit { news: Some(topic), addresses, .. } => {
                 let mut data = self.details();
                 data["addresses"] = json!(addresses);

@@ -7,6 +7,7 @@ use uuid::Uuid;
 use super::{
     error::{Code, Error},
     lock_body::LockBody,
+    review::PlanStatus,
     text::excerpt,
     topic::Topic,
     version::Origin,
@@ -76,6 +77,35 @@ impl Appended {
             all.push((Topic::MassRemoval, data));
         }
         all
+    }
+}
+
+/// A plan, and what has just become of it.
+#[derive(Clone, Debug, Serialize)]
+pub struct PlanFacts {
+    pub plan: Uuid,
+    pub status: PlanStatus,
+    pub author: String,
+    /// Its counts, in a sentence.
+    pub summary: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// Its page, if the server knows its own address.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    /// It had another status until now. Webhooks hear only of that.
+    #[serde(skip)]
+    pub is_news: bool,
+}
+
+impl PlanFacts {
+    pub(super) fn announcement(&self) -> Option<(Topic, Value)> {
+        let topic = match self.status {
+            PlanStatus::Pending => Topic::PlanPending,
+            PlanStatus::Approved => Topic::PlanApproved,
+            _ => return None,
+        };
+        self.is_news.then(|| (topic, json!(self)))
     }
 }
 

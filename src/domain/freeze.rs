@@ -14,6 +14,9 @@ pub struct Freeze {
     pub reason: String,
     pub by: String,
     pub at: DateTime<Utc>,
+    /// Plans may still take their locks.
+    #[serde(default)]
+    pub allow_plans: bool,
 }
 
 impl Freeze {
@@ -22,9 +25,13 @@ impl Freeze {
         freeze.as_ref().map_or(0, |it| it.at.timestamp_micros()).to_string()
     }
 
+    pub fn exception(&self) -> &'static str {
+        if self.allow_plans { ", except for plans" } else { "" }
+    }
+
     /// Shaped as a lock, which is the only text that clients show.
     pub fn refusal(&self) -> Error {
-        let info = format!("frozen by {}: {}", self.by, self.reason);
+        let info = format!("frozen by {}{}: {}", self.by, self.exception(), self.reason);
         let error =
             Error::new(Code::Frozen, format!("The workspace is {info}. An admin can run `statehouse unfreeze`."));
         let created = self.at.to_rfc3339_opts(SecondsFormat::AutoSi, true);

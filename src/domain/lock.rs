@@ -74,6 +74,10 @@ pub struct Lock {
     pub heartbeat_at: Option<DateTime<Utc>>,
     /// The version that was current when it was taken; 0 for none.
     pub base_version: Option<i64>,
+    /// The plan that its run applies.
+    pub plan_id: Option<Uuid>,
+    /// Why an admin took it on a protected workspace without a plan.
+    pub override_reason: Option<String>,
     /// When this was read, by the database's clock, which all replicas share.
     pub seen_at: DateTime<Utc>,
 }

@@ -5,6 +5,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 const PLAN: &str = "OperationTypePlan";
+const APPLY: &str = "OperationTypeApply";
 const PUSH: &str = "state-push";
 /// The path of a lock that was taken below `/api/v2` by no run of a client.
 pub const TOOL_PATH: &str = "/api/v2";
@@ -48,7 +49,7 @@ impl LockBody {
     pub fn of_cloud(run: Option<Uuid>, work: Option<Work>, who: String, info: String) -> Self {
         let operation = match work {
             Some(Work::Plan) => PLAN,
-            Some(Work::Apply) => "OperationTypeApply",
+            Some(Work::Apply) => APPLY,
             Some(Work::Push) => PUSH,
             None => CLOUD_RUN,
         };
@@ -63,6 +64,10 @@ impl LockBody {
 
     pub fn is_plan(&self) -> bool {
         self.operation == PLAN
+    }
+
+    pub fn is_apply(&self) -> bool {
+        self.operation == APPLY
     }
 
     /// Whether the operation exists to put another state in this one's place.

@@ -19,6 +19,7 @@ pub mod names;
 pub mod network;
 pub mod own_secrets;
 pub mod pitfalls;
+pub mod review;
 pub mod right;
 pub mod role;
 pub mod scope;

@@ -21,6 +21,14 @@ pub enum Topic {
     DriftFound,
     #[serde(rename = "drift.cleared")]
     DriftCleared,
+    #[serde(rename = "plan.pending")]
+    PlanPending,
+    #[serde(rename = "plan.approved")]
+    PlanApproved,
+    #[serde(rename = "plan.deviated")]
+    PlanDeviated,
+    #[serde(rename = "protection.overridden")]
+    ProtectionOverridden,
     #[serde(rename = "webhook.test")]
     Test,
 }

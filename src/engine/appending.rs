@@ -39,15 +39,6 @@ struct DeltaBase {
 type Predecessor = (Arc<Content>, i32);
 
 impl<A: MayWrite> Editing<'_, A> {
-    /// The workspace's key, which its first object creates.
-    async fn sealing_key(&mut self) -> Result<DataKey> {
-        if self.status.key.is_none() && self.status.last_version == 0 {
-            let key = self.engine.keyring.new_key(self.status.id).await?;
-            self.insert_key(key).await?;
-        }
-        self.engine.data_key(&self.status).await
-    }
-
     /// The object for the refused write `id`.
     pub async fn seal_refused(&mut self, id: Uuid, upload: &Upload) -> Result<Vec<u8>> {
         let key = self.sealing_key().await?;

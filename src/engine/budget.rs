@@ -89,8 +89,8 @@ impl Budget {
         Self { lanes: [lane("small", small), lane("large", size - small)], wait }
     }
 
-    pub(super) fn account(self: &Arc<Self>, actor: &Actor) -> Lease {
-        let principal = actor.principal.clone();
+    pub(super) fn account(self: &Arc<Self>, principal: &str) -> Lease {
+        let principal = principal.to_owned();
         Lease(Arc::new(Account { budget: self.clone(), principal, holdings: Mutex::default() }))
     }
 
@@ -101,8 +101,20 @@ impl Budget {
         if may_refuse && let Some(shortage) = shortage {
             return Err(busy(shortage));
         }
-        let lease = self.account(actor);
+        let lease = self.account(&actor.principal);
         lease.0.set(lane, bytes);
+        Ok(lease)
+    }
+
+    /// What one principal may have of the large lane.
+    pub(super) fn large_share(&self) -> usize {
+        self.lanes[1].ledger.borrow().size / 2
+    }
+
+    /// Waits for `bytes` of the large lane.
+    pub(super) async fn lease_large(self: &Arc<Self>, principal: &str, bytes: usize) -> Result<Lease> {
+        let lease = self.account(principal);
+        lease.take(Claim { state_size: usize::MAX, bytes, aim: bytes }).await?;
         Ok(lease)
     }
 

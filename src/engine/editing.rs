@@ -11,7 +11,7 @@ use super::{Content, Engine, Reservation, budget::SMALL_STATE, contents::version
 use crate::{
     api::version::RefusedWrite,
     authz::{Administer, MayLock, Permit},
-    codec::object::Base,
+    codec::{keys::DataKey, object::Base},
     domain::{
         error::{Error, Result},
         event::Event,
@@ -128,6 +128,17 @@ impl<A> Editing<'_, A> {
     /// See [`Workspace::confirm`].
     pub async fn confirm(self) -> Result<()> {
         self.workspace.confirm().await
+    }
+}
+
+impl<A: MayLock> Editing<'_, A> {
+    /// The workspace's key, which its first object creates.
+    pub(super) async fn sealing_key(&mut self) -> Result<DataKey> {
+        if self.status.key.is_none() && self.status.last_version == 0 {
+            let key = self.engine.keyring.new_key(self.status.id).await?;
+            self.insert_key(key).await?;
+        }
+        self.engine.data_key(&self.status).await
     }
 }
 

@@ -12,6 +12,7 @@ mod editing;
 pub mod keyring;
 mod ledger;
 mod parts;
+mod plans;
 mod reading;
 mod reservation;
 mod upload;

@@ -37,7 +37,7 @@ impl Engine {
 
     /// An empty one. A request must have no more than one, or it could wait for itself.
     pub fn reservation(&self, actor: &Actor) -> Reservation {
-        Reservation::new(self.budget.account(actor), self.workers.clone())
+        Reservation::new(self.budget.account(&actor.principal), self.workers.clone())
     }
 
     pub fn fingerprinter(&self) -> impl Fingerprint + Send + 'static {

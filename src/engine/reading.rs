@@ -22,13 +22,19 @@ pub struct Reading<'a, A> {
     #[deref]
     #[deref_mut]
     workspace: Workspace<'a, A, View>,
-    engine: &'a Engine,
-    room: Reservation,
+    pub(super) engine: &'a Engine,
+    pub(super) room: Reservation,
 }
 
 impl Engine {
     pub fn read<'a, A>(&'a self, workspace: Workspace<'a, A, View>) -> Reading<'a, A> {
-        Reading { room: self.reservation(workspace.permit.actor()), workspace, engine: self }
+        let room = self.reservation(workspace.permit.actor());
+        self.read_within(workspace, room)
+    }
+
+    /// For a request that has its reservation already.
+    pub fn read_within<'a, A>(&'a self, workspace: Workspace<'a, A, View>, room: Reservation) -> Reading<'a, A> {
+        Reading { workspace, engine: self, room }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Takes in a state, and checks it before any transaction starts.
+//! Takes in a state or a plan, and checks it before any transaction starts.
 
 use std::{
     io::{self, Read},
@@ -35,6 +35,8 @@ pub struct Envelope {
 /// A state that is coming in. Its reservation grows with what has arrived, so a sender that pauses holds little.
 pub struct Arrival<'a> {
     limits: &'a Limits,
+    max_size: usize,
+    too_large: fn(&Limits) -> Error,
     envelope: Envelope,
     bytes: Vec<u8>,
     room: Reservation,
@@ -59,22 +61,49 @@ impl Upload {
 
 impl Engine {
     pub fn receive(&self, actor: &Actor, envelope: Envelope) -> Result<Arrival<'_>> {
-        if envelope.length > Some(self.limits.max_state_size) {
+        self.arrival(actor, envelope, self.limits.max_state_size, too_large)
+    }
+
+    pub fn receive_plan(&self, actor: &Actor, length: Option<usize>) -> Result<Arrival<'_>> {
+        let too_large = |limits: &Limits| {
+            Error::new(
+                Code::TooLarge,
+                format!("The plan is larger than max_plan_size, {}.", rough_size(limits.max_plan_size)),
+            )
+        };
+        self.arrival(actor, Envelope { length, ..Envelope::default() }, self.limits.max_plan_size, too_large)
+    }
+
+    fn arrival(
+        &self,
+        actor: &Actor,
+        envelope: Envelope,
+        max_size: usize,
+        too_large: fn(&Limits) -> Error,
+    ) -> Result<Arrival<'_>> {
+        if envelope.length > Some(max_size) {
             return Err(too_large(&self.limits));
         }
-        Ok(Arrival { limits: &self.limits, envelope, bytes: Vec::new(), room: self.reservation(actor) })
+        Ok(Arrival {
+            limits: &self.limits,
+            max_size,
+            too_large,
+            envelope,
+            bytes: Vec::new(),
+            room: self.reservation(actor),
+        })
     }
 }
 
 impl Arrival<'_> {
     pub async fn add(&mut self, chunk: &[u8]) -> Result<()> {
         let arrived = self.bytes.len() + chunk.len();
-        if arrived > self.limits.max_state_size {
-            return Err(too_large(self.limits));
+        if arrived > self.max_size {
+            return Err((self.too_large)(self.limits));
         }
         if arrived > self.room.state_size() {
             let step = arrived.next_power_of_two();
-            let length = self.envelope.length.unwrap_or(step).clamp(arrived, self.limits.max_state_size);
+            let length = self.envelope.length.unwrap_or(step).clamp(arrived, self.max_size);
             self.room.grow(step.min(length), length).await?;
             // Once the reservation would hold all of it, the buffer need not be moved again.
             let capacity = if step * 4 >= length { length } else { step };
@@ -89,8 +118,13 @@ impl Arrival<'_> {
         self.envelope.md5 = md5;
     }
 
+    /// The bytes as they came, for what is not a state.
+    pub fn into_bytes(self) -> Held<Bytes> {
+        Held { value: self.bytes.into(), room: self.room }
+    }
+
     pub async fn finish(self) -> Result<Held<Upload>> {
-        let Self { limits, envelope, bytes, mut room } = self;
+        let Self { limits, envelope, bytes, mut room, .. } = self;
         let limits = limits.clone();
         let upload = if envelope.gzipped {
             let plain = inflate(&mut room, bytes.into(), envelope.md5, &limits).await?;

@@ -11,14 +11,15 @@ use futures_util::StreamExt;
 
 use super::middleware::standing::Standing;
 use crate::{
-    authz::{Permit, Write},
+    authz::{MayLock, Permit, Write},
     domain::{
         error::{Code, Error, Result},
         text::rough_size,
     },
     service::{
         App, Held,
-        protocol::receive::{self, Envelope, Md5Sum, Upload, check_md5},
+        protocol::receive::{self, Arrival, Envelope, Md5Sum, Upload, check_md5},
+        review::storing,
     },
 };
 
@@ -42,7 +43,7 @@ fn pacing_error(error: &(dyn std::error::Error + 'static)) -> Error {
     own.cloned().unwrap_or_else(|| Error::invalid("The body could not be read."))
 }
 
-/// Any body that is not a state.
+/// Any body that is neither a state nor a plan.
 pub async fn read_small(request: Request, app: &App) -> Result<Vec<u8>> {
     let standing = request.extensions().get::<Standing>().cloned();
     // Anyone can send to an open route, whose body is at most a credential.
@@ -81,13 +82,23 @@ pub async fn read_state(app: &App, permit: &Permit<Write>, request: Request) -> 
     let headers = request.headers();
     let envelope =
         Envelope { length: declared_length(headers), md5: content_md5(headers)?, gzipped: is_gzipped(headers)? };
-    let standing = request.extensions().get::<Standing>().cloned();
+    fill(app, receive::begin(app, permit, envelope)?, request).await?.finish().await
+}
 
-    let mut arrival = receive::begin(app, permit, envelope)?;
+pub async fn read_plan<A: MayLock>(app: &App, permit: &Permit<A>, request: Request) -> Result<Held<Bytes>> {
+    if is_gzipped(request.headers())? {
+        return Err(Error::new(Code::UnsupportedEncoding, "A plan is taken without a Content-Encoding."));
+    }
+    let arrival = storing::begin(app, permit, declared_length(request.headers()))?;
+    Ok(fill(app, arrival, request).await?.into_bytes())
+}
+
+async fn fill<'a>(app: &App, mut arrival: Arrival<'a>, request: Request) -> Result<Arrival<'a>> {
+    let standing = request.extensions().get::<Standing>().cloned();
     let mut chunks = request.into_body().into_data_stream();
     while let Some(chunk) = next_chunk(&mut chunks).await? {
         arrival.add(&chunk).await?;
     }
     Standing::confirm(standing, app).await?;
-    arrival.finish().await
+    Ok(arrival)
 }

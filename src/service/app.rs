@@ -10,10 +10,10 @@ use crate::{
     authn::Authenticator,
     codec::keys::{PlainKey, SecretsKey},
     config::{Limits, Settings},
-    domain::{Sha256, actor::Actor, error::Result},
+    domain::{Sha256, actor::Actor, error::Result, names::ProjectName},
     engine::{Engine, Lease, keyring::Keyring},
     outbound::webhook::Sender,
-    store::Store,
+    store::{Lines, Store},
     telemetry::Metrics,
 };
 
@@ -36,6 +36,7 @@ pub struct App {
     pub(super) failed_sign_ins: Windows<IpNet>,
     pub(super) device_requests: Windows<IpNet>,
     pub(super) lock_census: LockCensus,
+    pub(super) policy_lines: Lines<ProjectName>,
 }
 
 impl App {
@@ -60,6 +61,7 @@ impl App {
             failed_sign_ins: Windows::new(Duration::from_mins(1)),
             device_requests: Windows::new(Duration::from_mins(1)),
             lock_census: LockCensus::default(),
+            policy_lines: Lines::default(),
             settings,
         }
     }

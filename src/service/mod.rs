@@ -10,6 +10,7 @@ mod naming;
 pub mod ops;
 pub mod protocol;
 pub mod repair;
+pub mod review;
 mod sweep;
 pub mod webhooks;
 

@@ -40,6 +40,8 @@ impl Store {
                       to_jsonb(l) || jsonb_build_object('seen_at', clock_timestamp()) AS "lock: Json<Lock>",
                       (SELECT count(*) FROM refused_writes WHERE workspace_id = w.id AND promoted_version IS NULL) AS "refused!",
                       (SELECT count(*) FROM lock_waiters WHERE workspace_id = w.id AND holds_until > now()) AS "waiting!",
+                      coalesce(w.project || '/' || w.name ~ (SELECT protected FROM projects WHERE name = w.project), false)
+                          AS "protected!",
                       to_jsonb(d) AS "drift: Json<LatestCheck>"
                FROM workspaces w
                LEFT JOIN LATERAL (
@@ -55,7 +57,9 @@ impl Store {
                       OR EXISTS (SELECT FROM refused_writes WHERE workspace_id = w.id AND promoted_version IS NULL))
                  AND ($3::text IS NULL OR w.project = $3) AND ($4::text IS NULL OR starts_with(w.name, $4))
                  AND w.tags ?& $14 AND w.tags @> $15
-                 AND (w.live OR w.declared OR l.id IS NOT NULL OR w.frozen IS NOT NULL OR ($5 AND w.last_version > 0) OR EXISTS (
+                 AND (w.live OR w.declared OR l.id IS NOT NULL OR w.frozen IS NOT NULL OR ($5 AND w.last_version > 0)
+                      OR ($5 AND EXISTS (SELECT FROM plans WHERE workspace_id = w.id))
+                      OR EXISTS (
                      SELECT FROM refused_writes WHERE workspace_id = w.id AND ($5 OR coalesce(last_sent_at > w.deleted_at, true))
                  ))
                  AND (NOT $6 OR l.id IS NOT NULL) AND (w.project, w.name) > ($7, $8)
@@ -94,6 +98,7 @@ impl Store {
             purge_at: row.purge_at,
             tags: row.tags.0,
             declared: row.declared,
+            protected: row.protected,
         });
         Ok(paging.page(rows.collect(), |it| format!("{}/{}", it.project, it.name)))
     }

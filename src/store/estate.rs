@@ -13,7 +13,7 @@ use crate::{
         error::{Error, Result},
         names::Target,
     },
-    tfstate::{address::as_clients_spell, index::provider_source},
+    tfstate::{address::as_clients_spell, index::provider_source, review::outline::PlannedObject},
 };
 
 impl Store {
@@ -134,6 +134,41 @@ impl Store {
         );
         let found = query.fetch_all(&mut *self.begin_search().await?).await?;
         paging.page_by_position(found.into_iter().map(|object| object.0).collect())
+    }
+
+    /// The instances in other workspaces that own one of these objects, by the rule of `shared_objects`.
+    pub async fn other_owners<'a>(
+        &self,
+        visibility: &Visibility,
+        own: &Target,
+        objects: &'a [PlannedObject],
+    ) -> Result<Vec<(&'a PlannedObject, Owner)>> {
+        let projects = visibility.projects();
+        let patterns = visibility.patterns();
+        let query = sqlx::query!(
+            r#"SELECT o.at AS "at!", w.project, w.name, i.address
+               FROM unnest($3::bigint[], $4::bigint[], $5::bigint[]) WITH ORDINALITY o (id, object, arn, at)
+               JOIN instances i ON i.id = o.id AND i.object = o.object AND coalesce(i.arn = o.arn, true)
+               JOIN workspaces w ON w.id = i.workspace_id
+               WHERE may_see($1, $2, w.project, w.name) AND w.live AND (w.project, w.name) <> ($6, $7)
+               ORDER BY o.at, w.project, w.name, i.address LIMIT 100000"#,
+            projects.as_deref(),
+            &patterns,
+            &objects.iter().map(|it| it.id).collect::<Vec<_>>(),
+            &objects.iter().map(|it| it.object).collect::<Vec<_>>(),
+            objects.iter().map(|it| it.arn).collect::<Vec<_>>() as _,
+            own.project.as_str(),
+            own.workspace.as_str(),
+        );
+        let rows = query.fetch_all(&mut *self.begin_search().await?).await?.into_iter();
+        Ok(rows
+            .map(|row| {
+                (
+                    &objects[row.at as usize - 1],
+                    Owner { project: row.project, workspace: row.name, address: row.address },
+                )
+            })
+            .collect())
     }
 
     /// Both ends must be visible. An address that never was a workspace here is another server's.

@@ -40,12 +40,12 @@ impl Store {
         let id = Uuid::new_v4();
         let insert = sqlx::query_scalar!(
             r#"WITH twin AS (
-                   SELECT * FROM grants WHERE project = $2 AND (issuer, claims, role, workspaces, sensitive_outputs, auditor)
-                       IS NOT DISTINCT FROM ($3::text, $4::jsonb, $5::text, $6::text, $7::bool, $8::bool)
+                   SELECT * FROM grants WHERE project = $2 AND (issuer, claims, role, workspaces, sensitive_outputs, auditor, approver)
+                       IS NOT DISTINCT FROM ($3::text, $4::jsonb, $5::text, $6::text, $7::bool, $8::bool, $10::bool)
                    ORDER BY created_at LIMIT 1
                ), added AS (
-                   INSERT INTO grants (id, project, issuer, claims, role, workspaces, sensitive_outputs, auditor, created_by)
-                   SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9 WHERE NOT EXISTS (SELECT FROM twin) RETURNING *
+                   INSERT INTO grants (id, project, issuer, claims, role, workspaces, sensitive_outputs, auditor, created_by, approver)
+                   SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10 WHERE NOT EXISTS (SELECT FROM twin) RETURNING *
                )
                SELECT to_jsonb(g) AS "grant!: Json<Grant>" FROM (TABLE twin UNION ALL TABLE added) g"#,
             id,
@@ -57,6 +57,7 @@ impl Store {
             new.sensitive_outputs,
             new.auditor,
             permit.actor().principal,
+            new.approver,
         );
         let Json(grant) = insert.fetch_one(&mut *tx).await?;
         let existed = grant.id != id;
@@ -84,8 +85,9 @@ impl Store {
         let delete = sqlx::query_scalar!(
             r#"DELETE FROM grants g USING grants named
                WHERE named.project = $1 AND named.id = $2 AND g.project = $1
-                 AND (g.issuer, g.claims, g.role, g.workspaces, g.sensitive_outputs, g.auditor) IS NOT DISTINCT FROM
-                     (named.issuer, named.claims, named.role, named.workspaces, named.sensitive_outputs, named.auditor)
+                 AND (g.issuer, g.claims, g.role, g.workspaces, g.sensitive_outputs, g.auditor, g.approver) IS NOT DISTINCT FROM
+                     (named.issuer, named.claims, named.role, named.workspaces, named.sensitive_outputs, named.auditor,
+                      named.approver)
                RETURNING to_jsonb(g) AS "grant!: Json<Grant>""#,
             permit.project().as_str(),
             id,

@@ -25,7 +25,8 @@ impl<A, M: Mode> Workspace<'_, A, M> {
                    SELECT version, run, serial, lineage, format, size, encode(sha256, 'hex') AS sha256, client_version,
                           principal, ci, lock_id, lock_operation, lock_who, created_at, origin, source_version, reason,
                           pushed, base_version, principal_name,
-                          resources, added, changed, removed, moved
+                          resources, added, changed, removed, moved, overridden, plan_id AS plan,
+                          coalesce((SELECT p.run->'approved_by' FROM plans p WHERE p.id = plan_id), '[]') AS approved_by
                    FROM versions
                    WHERE workspace_id = $1 AND version <= $2 AND purged_at IS NULL AND ($3::bigint IS NULL OR serial = $3)
                      AND ($4::timestamptz IS NULL OR created_at >= $4) AND ($5::timestamptz IS NULL OR created_at < $5)

@@ -19,6 +19,12 @@ impl Store {
                   ),
                   exchanged AS (DELETE FROM exchanged_tokens WHERE expires_at < now() - interval '2 days'),
                   asked AS (DELETE FROM login_requests WHERE expires_at < now()),
+                  passed AS (DELETE FROM passes WHERE expires_at < now()),
+                  planned AS (DELETE FROM plan_parts USING plans WHERE id = plan_id AND expires_at < now()),
+                  decided AS (
+                      UPDATE plan_decisions SET basis = NULL FROM plans
+                      WHERE id = plan_id AND basis IS NOT NULL AND expires_at < now()
+                  ),
                   signed_in AS (DELETE FROM sign_ins WHERE expires_at < now()),
                   waiters AS (DELETE FROM lock_waiters WHERE holds_until < now() - interval '1 minute'),
                   delivered AS (DELETE FROM deliveries WHERE created_at < now() - interval '30 days')

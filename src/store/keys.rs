@@ -5,7 +5,7 @@ use uuid::Uuid;
 
 use super::{Edit, Store, Workspace, audit};
 use crate::{
-    authz::{MayWrite, ServerPermit},
+    authz::{MayLock, ServerPermit},
     codec::keys::{SERVER_KEY_ID, WrappedKey},
     domain::{error::Result, event::Event, scope::Scope},
 };
@@ -92,7 +92,7 @@ impl Store {
     }
 }
 
-impl<A: MayWrite> Workspace<'_, A, Edit> {
+impl<A: MayLock> Workspace<'_, A, Edit> {
     pub async fn insert_key(&mut self, key: WrappedKey) -> Result<()> {
         let insert = sqlx::query!(
             "INSERT INTO data_keys (id, wrapped_by, wrapped) VALUES ($1, $2, $3)",

@@ -4,6 +4,7 @@ use uuid::Uuid;
 
 use super::{Edit, Workspace};
 use crate::{
+    api::workspace::NewFreeze,
     authz::{Administer, MayWrite, Permit},
     domain::error::{Code, Error, Result},
 };
@@ -34,15 +35,14 @@ impl<'p> Workspace<'p, Administer, Edit> {
         Ok(())
     }
 
-    /// No `reason` ends the freeze.
-    pub async fn set_freeze(&mut self, reason: Option<&str>) -> Result<()> {
+    /// None ends the freeze.
+    pub async fn set_freeze(&mut self, new: Option<&NewFreeze>) -> Result<()> {
         let update = sqlx::query!(
             "UPDATE workspaces
-             SET frozen = CASE WHEN $2::text IS NOT NULL THEN jsonb_build_object('reason', $2, 'by', $3::text, 'at', now()) END
+             SET frozen = CASE WHEN $2::text IS NOT NULL THEN jsonb_build_object('reason', $2, 'by', $3::text, 'at', now(), 'allow_plans', $4::bool) END
              WHERE id = $1",
             self.status.id,
-            reason,
-            self.permit.actor().principal,
+            new.map(|it| it.reason.as_str()), self.permit.actor().principal, new.is_some_and(|it| it.allow_plans),
         );
         update.execute(self.db().await?).await?;
         Ok(())

@@ -4,8 +4,9 @@ use serde_json::json;
 use sqlx::types::Json;
 use uuid::Uuid;
 
-use super::{Audited, Edit, Store, Workspace, audit::audited};
+use super::{Audited, Edit, Pass, Store, Workspace, audit::audited};
 use crate::{
+    api::review::run::PlanRun,
     authz::{MayLock, Permit, ServerPermit},
     domain::{
         actor::Actor,
@@ -64,8 +65,9 @@ impl Store {
         Ok(query.fetch_optional(&self.pool).await?.map(|lock| lock.0))
     }
 
-    /// The usual lock, in one statement: on a live workspace that is neither locked nor frozen, so that
-    /// nothing could be in its way. False leaves the case to a transaction.
+    /// The usual lock, in one statement: on a live workspace that is neither locked nor frozen, and unless it is a plan's
+    /// neither protected nor asked for with a pass, so that nothing could be in its way.
+    /// False leaves the case to a transaction.
     /// It never waits for the row, since it would commit even after its request had failed.
     /// The ID must be new, or a statement that a stalled link delivers late could take a released lock again.
     pub async fn lock_at_once<A: MayLock>(&self, permit: &Permit<A>, request: &LockRequest) -> Result<bool> {
@@ -86,7 +88,9 @@ impl Store {
                  SELECT w.id, $12, $13, $2, $14, $15, $17, CASE WHEN $17::uuid IS NOT NULL THEN clock_timestamp() END,
                         CASE WHEN $16 THEN clock_timestamp() + make_interval(secs => plan_lock_seconds) END, w.head, $10
                  FROM workspace w, projects p
-                 WHERE p.name = $6 AND (p.plans_block OR NOT $16) AND NOT EXISTS (SELECT FROM lock_waiters WHERE workspace_id = w.id)
+                 WHERE p.name = $6 AND (p.plans_block OR NOT $16) AND ($16 OR coalesce($6 || '/' || $7 !~ p.protected, true)
+                               AND NOT EXISTS (SELECT FROM passes WHERE workspace_id = w.id AND session = $17))
+                   AND NOT EXISTS (SELECT FROM lock_waiters WHERE workspace_id = w.id)
                    AND NOT EXISTS (SELECT FROM locks WHERE workspace_id = w.id AND lock_id = $12)
                  ON CONFLICT (workspace_id) WHERE ended_at IS NULL DO NOTHING RETURNING id
              )",
@@ -100,7 +104,7 @@ impl Store {
         Ok(insert.execute(&self.pool).await?.rows_affected() > 0)
     }
 
-    /// The usual unlock, in one statement: by the holder, with the body that took the lock.
+    /// The usual unlock, in one statement: by the holder, with the body that took the lock, and with no plan to settle.
     pub async fn unlock_at_once<A: MayLock>(&self, permit: &Permit<A>, body: &LockBody) -> Result<bool> {
         let scope = Scope::from(permit.target());
         let event = Event::LockRelease { lock: LockFacts::new(body, &permit.actor().principal, None) };
@@ -113,6 +117,7 @@ impl Store {
                  UPDATE locks SET ended_at = clock_timestamp(), ending = 'released'
                  WHERE workspace_id = (SELECT id FROM workspace) AND ended_at IS NULL AND body = $12 AND principal = $2
                    AND ci->>'run' IS NOT DISTINCT FROM $3 AND coalesce(expires_at > clock_timestamp(), true)
+                   AND plan_id IS NULL
                  RETURNING id
              )",
             json!(body),
@@ -145,15 +150,14 @@ impl Store {
 
 impl<A: MayLock> Workspace<'_, A, Edit> {
     /// A lock that `is_waived` ends as it begins, and its row only lets its unlock be recognised.
-    pub async fn insert_lock(&mut self, request: &LockRequest, is_waived: bool) -> Result<()> {
+    pub async fn insert_lock(&mut self, request: &LockRequest, is_waived: bool, pass: Option<&Pass>) -> Result<()> {
         let actor = self.permit.actor();
         let body = &request.body;
         let insert = sqlx::query!(
-            "INSERT INTO locks (workspace_id, lock_id, body, principal, ci, credential, expires_at, session, heartbeat_at, ending, ended_at,
-                                base_version, principal_name)
+            "INSERT INTO locks (workspace_id, lock_id, body, principal, ci, credential, expires_at, session, heartbeat_at, ending, ended_at, base_version, principal_name, plan_id, override_reason)
              SELECT $1, $2, $3, $4, $5, $6, CASE WHEN $7 THEN clock_timestamp() + make_interval(secs => plan_lock_seconds) END,
                     $9, CASE WHEN $9::uuid IS NOT NULL THEN clock_timestamp() END,
-                    $10, CASE WHEN $10::text IS NOT NULL THEN clock_timestamp() END, $11, $12
+                    $10, CASE WHEN $10::text IS NOT NULL THEN clock_timestamp() END, $11, $12, $13, $14
              FROM projects WHERE name = $8",
             self.status.id,
             body.id,
@@ -165,8 +169,7 @@ impl<A: MayLock> Workspace<'_, A, Edit> {
             self.permit.target().project.as_str(),
             request.session,
             is_waived.then_some(Ending::Waived) as _,
-            self.status.head_version(),
-            actor.name,
+            self.status.head_version(), actor.name, pass.and_then(Pass::plan), pass.and_then(Pass::reason),
         );
         insert.execute(self.db().await?).await?;
         self.leave_queue(body).await
@@ -209,6 +212,14 @@ impl<A: MayLock> Workspace<'_, A, Edit> {
         );
         update.execute(self.db().await?).await?;
         self.status.lock = None;
+        if let Some(plan) = lock.plan_id {
+            let end = |run: &mut PlanRun| {
+                run.ended_at = Some(lock.seen_at);
+                run.was_forced = ending != Ending::Released;
+            };
+            let event = self.settle_run(plan, end).await?;
+            self.record(event).await?;
+        }
         Ok(Audited(()))
     }
 

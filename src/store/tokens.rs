@@ -42,6 +42,7 @@ pub struct Presented {
     pub workspaces: Option<String>,
     pub sensitive_outputs: bool,
     pub auditor: bool,
+    pub approver: bool,
     pub expires_at: DateTime<Utc>,
     pub expired: bool,
     pub revoked_at: Option<DateTime<Utc>>,
@@ -85,7 +86,7 @@ impl Store {
     pub async fn present_token(&self, sha256: &Sha256) -> Result<Option<Presented>> {
         let query = sqlx::query_as!(
             Presented,
-            r#"SELECT principal, project, role AS "role: Role", workspaces, sensitive_outputs, auditor, expires_at,
+            r#"SELECT principal, project, role AS "role: Role", workspaces, sensitive_outputs, auditor, approver, expires_at,
                       expires_at <= now() AS "expired!", revoked_at,
                       coalesce(last_used_at < now() - interval '1 minute', true) AS "was_idle!"
                FROM tokens WHERE sha256 = $1"#,
@@ -104,11 +105,11 @@ impl Store {
         let mut tx = self.begin().await?;
         let insert = sqlx::query_as!(
             Token,
-            r#"INSERT INTO tokens (id, sha256, principal, project, name, role, workspaces, sensitive_outputs, created_by, expires_at, auditor)
-               SELECT $1, $2, $3, name, $5, $6, $7, $8, $9, now() + make_interval(secs => $10), $11
+            r#"INSERT INTO tokens (id, sha256, principal, project, name, role, workspaces, sensitive_outputs, created_by, expires_at, auditor, approver)
+               SELECT $1, $2, $3, name, $5, $6, $7, $8, $9, now() + make_interval(secs => $10), $11, $12
                FROM projects WHERE name = $4 FOR KEY SHARE
                RETURNING id, principal, project, name, role AS "role: Role", workspaces, sensitive_outputs, created_by,
-                         created_at, expires_at, last_used_at, revoked_at, auditor"#,
+                         created_at, expires_at, last_used_at, revoked_at, auditor, approver"#,
             draft.id,
             &draft.sha256,
             draft.principal,
@@ -120,6 +121,7 @@ impl Store {
             permit.actor().principal,
             draft.lifetime.as_secs_f64(),
             draft.request.auditor,
+            draft.request.approver,
         );
         let token = insert.fetch_optional(&mut *tx).await?.ok_or_else(|| permit.not_found())?;
         audit::commit(tx, permit, Event::TokenCreate { token: Record::of(&token) }).await?;
@@ -131,7 +133,7 @@ impl Store {
         let query = sqlx::query_as!(
             Token,
             r#"SELECT id, principal, project, name, role AS "role: Role", workspaces, sensitive_outputs, created_by,
-                      created_at, expires_at, last_used_at, revoked_at, auditor
+                      created_at, expires_at, last_used_at, revoked_at, auditor, approver
                FROM tokens
                WHERE project = $1 AND ($2::uuid IS NULL OR (created_at, id) < (
                    SELECT created_at, id FROM tokens WHERE project = $1 AND id = $2
@@ -185,6 +187,10 @@ impl Store {
                    SELECT t.id, t.principal FROM tokens t JOIN made ON t.created_by = made.principal
                ), issued AS (
                    UPDATE tokens SET revoked_at = now() WHERE id IN (SELECT id FROM made) AND revoked_at IS NULL RETURNING id
+               ), approved AS (
+                   UPDATE plan_decisions d SET is_void = true FROM plans p, workspaces w
+                   WHERE d.principal = $2 AND p.id = d.plan_id AND p.fate IS NULL AND w.id = p.workspace_id
+                     AND ($1 IS NULL OR w.project = $1)
                ), exchanged AS (
                    UPDATE exchanged_tokens
                    SET revoked_at = CASE WHEN $1 IS NULL THEN now() END, revoked_in = array_remove(revoked_in || $1, NULL)

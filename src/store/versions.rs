@@ -42,7 +42,8 @@ pub struct Provenance<'a> {
 impl<'a> Provenance<'a> {
     pub fn write(lock: Option<&'a Lock>, base_version: Option<i64>) -> Self {
         let origin = Origin::Write;
-        Self { origin, lock, base_version, source_version: None, pushed: false, reason: None, written_at: None }
+        let reason = lock.and_then(|lock| lock.override_reason.as_deref());
+        Self { origin, lock, base_version, source_version: None, pushed: false, reason, written_at: None }
     }
 
     pub fn repair(origin: Origin, reason: &'a Option<String>) -> Self {
@@ -61,9 +62,10 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
                  INSERT INTO versions (workspace_id, version, run, serial, size, resources, added, changed, removed,
                                        moved, is_empty, format, lineage, sha256, client_version, origin, principal,
                                        ci, lock_id, lock_operation, lock_who, touched, source_version, reason, created_at,
-                                       base_version, pushed, spelled_as_clients, principal_name)
+                                       base_version, pushed, spelled_as_clients, principal_name, plan_id, overridden)
                  VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22,
-                         $25, $26, least($27, clock_timestamp()), $28, $29, true, $30)
+                         $25, $26, least($27, clock_timestamp()), $28, $29, true, $30,
+                         $31, $32)
              ), object AS (
                  INSERT INTO objects (workspace_id, version, base, sealed) VALUES ($1, $2, $23, $24)
              )
@@ -99,8 +101,7 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
             new.provenance.reason,
             new.provenance.written_at,
             new.provenance.base_version,
-            new.provenance.pushed,
-            actor.name,
+            new.provenance.pushed, actor.name, new.provenance.lock.and_then(|lock| lock.plan_id), new.provenance.lock.is_some_and(|lock| lock.override_reason.is_some()),
         );
         insert.execute(self.db().await?).await?;
         self.change_index(new.index).await

@@ -49,6 +49,7 @@ pub struct Status {
     pub freeze: Option<Freeze>,
     pub require_lock: bool,
     pub plans_block: bool,
+    pub is_protected: bool,
     /// The version that the search index describes.
     pub indexed_version: Option<i64>,
     pub labels: Labels,
@@ -79,7 +80,12 @@ impl Status {
     }
 
     pub fn guards(&self) -> Guards<'_> {
-        Guards { lock: self.lock.as_ref(), freeze: self.freeze.as_ref(), require_lock: self.require_lock }
+        Guards {
+            lock: self.lock.as_ref(),
+            freeze: self.freeze.as_ref(),
+            require_lock: self.require_lock,
+            is_protected: self.is_protected,
+        }
     }
 }
 
@@ -121,6 +127,7 @@ pub(super) async fn status<A>(db: &mut PgConnection, permit: &Permit<A>) -> Resu
     let target = permit.target();
     let row = sqlx::query!(
         r#"SELECT pg_is_in_recovery() AS "is_standby!", p.require_lock, p.plans_block, w.indexed_version,
+                  coalesce($1 || '/' || $2 ~ (to_jsonb(p)->>'protected'), false) AS "is_protected!",
                   EXISTS (SELECT FROM lock_waiters WHERE workspace_id = w.id) AS "has_waiters!",
                   EXISTS (SELECT FROM webhooks WHERE project = $1) AS "has_webhooks!", w.id AS "id?", w.head, w.deleted_head,
                   w.renamed_to, w.frozen AS "frozen: Json<Freeze>", v.created_at AS "created_at?", to_jsonb(w) AS "labels: Json<Labels>",
@@ -184,6 +191,7 @@ pub(super) async fn status<A>(db: &mut PgConnection, permit: &Permit<A>) -> Resu
         freeze: row.frozen.map(|freeze| freeze.0),
         require_lock: row.require_lock,
         plans_block: row.plans_block,
+        is_protected: row.is_protected,
         indexed_version: row.indexed_version,
         labels: row.labels.map(|labels| labels.0).unwrap_or_default(),
         has_waiters: row.has_waiters,

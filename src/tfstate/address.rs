@@ -148,6 +148,12 @@ pub fn as_clients_spell(text: &str) -> String {
     respelled(text, Spelling::Clients, Spelling::Clients)
 }
 
+/// The address of the block that an instance comes from: `module.a.t.n` for `module.a["x"].t.n[0]`.
+pub fn without_keys(text: &str) -> String {
+    let names = |segments: Vec<Segment>| segments.iter().map(|segment| segment.name).collect::<Vec<_>>().join(".");
+    segments(text, Spelling::Clients).map_or_else(|| text.to_owned(), names)
+}
+
 impl FromStr for Address {
     type Err = Error;
 

@@ -89,18 +89,18 @@ enum Occurs {
 }
 
 /// Takes out the pairs whose key names exactly one instance on each side.
-fn pair_by<'a, K: Hash + Eq>(
-    before: &mut Unpaired<'a>,
-    after: &mut Unpaired<'a>,
-    key_of: impl Fn(&Instance) -> Option<K>,
-) -> Vec<(Box<Instance<'a>>, Box<Instance<'a>>)> {
+pub(super) fn pair_by<T, K: Hash + Eq>(
+    before: &mut [Option<T>],
+    after: &mut [Option<T>],
+    key_of: impl Fn(&T) -> Option<K>,
+) -> Vec<(T, T)> {
     if before.is_empty() || after.is_empty() {
         return Vec::new();
     }
     let mut occurrences: HashMap<K, [Occurs; 2]> = HashMap::default();
     for (side, instances) in [&*before, &*after].into_iter().enumerate() {
         for (at, instance) in instances.iter().enumerate() {
-            let Some(key) = instance.as_deref().and_then(&key_of) else { continue };
+            let Some(key) = instance.as_ref().and_then(&key_of) else { continue };
             let occurs = &mut occurrences.entry(key).or_default()[side];
             *occurs = if matches!(occurs, Occurs::Never) { Occurs::OnceAt(at) } else { Occurs::Often };
         }

@@ -96,10 +96,24 @@ fn upstream(attributes: &Fields) -> Option<(String, Vec<String>)> {
     Some((producer.to_string(), open("outputs").unwrap_or_default().keys().map(|name| printable(name)).collect()))
 }
 
+/// What the index holds of an instance's identifiers.
+pub struct Fingerprints {
+    pub id: Option<i64>,
+    pub arn: Option<i64>,
+    pub object: Option<i64>,
+}
+
+impl Fingerprints {
+    pub fn of(kind: &str, attributes: &Fields, fingerprint: &impl Fingerprint) -> Self {
+        let [id, arn] = ["id", "arn"].map(|key| identifier(attributes, key).map(|text| fingerprint(&[&text])));
+        Self { id, arn, object: object(kind, attributes, fingerprint) }
+    }
+}
+
 impl Indexed {
     fn of(instance: &Instance, fingerprint: &impl Fingerprint) -> Self {
         let attributes = instance.attributes().and_then(|it| it.fields()).unwrap_or_default();
-        let [id, arn] = ["id", "arn"].map(|key| identifier(&attributes, key).map(|text| fingerprint(&[&text])));
+        let Fingerprints { id, arn, object } = Fingerprints::of(instance.kind(), &attributes, fingerprint);
         let read = if instance.resource.reads_remote_state() { upstream(&attributes) } else { None };
         let (producer, outputs) = read.unzip();
         Self {
@@ -110,7 +124,7 @@ impl Indexed {
             provider: instance.provider().map(|it| provider_source(&it)),
             id,
             arn,
-            object: if instance.is_data() { None } else { object(instance.kind(), &attributes, fingerprint) },
+            object: object.filter(|_| !instance.is_data()),
             producer,
             outputs,
         }

@@ -17,6 +17,7 @@ pub mod outputs;
 pub mod ownership;
 pub mod plan;
 pub mod plan_scope;
+pub mod review;
 mod secret_set;
 pub mod secrets;
 pub mod shown;

@@ -21,6 +21,7 @@ use crate::domain::{
     text::excerpt,
 };
 
+const ADVICE: &str = "Make one with `show -json PLAN_FILE`.";
 const MAX_PATHS: usize = 50;
 /// Within the default `max_body_size`.
 const MAX_REPORT_BYTES: usize = 900_000;
@@ -107,22 +108,27 @@ fn json(raw: Option<&RawValue>) -> Option<Json<'_>> {
     raw.map(|raw| Json(raw.get()))
 }
 
-fn parse(bytes: &[u8]) -> Result<PlanJson<'_>> {
-    let advice = "Make one with `show -json PLAN_FILE`.";
+pub(super) fn parse_json<'a, T: Deserialize<'a>>(bytes: &'a [u8]) -> Result<T> {
     if !bytes.trim_ascii_start().starts_with(b"{") {
         let what =
             if bytes.starts_with(b"PK") { "This is a saved plan, not its JSON" } else { "This is not a JSON plan" };
-        return Err(Error::invalid(format!("{what}. {advice}")));
+        return Err(Error::invalid(format!("{what}. {ADVICE}")));
     }
-    let plan: PlanJson = serde_json::from_slice(bytes).map_err(|error| {
+    serde_json::from_slice(bytes).map_err(|error| {
         let what = if error.is_eof() { "The plan is cut short" } else { "This is not one JSON plan" };
-        Error::invalid(format!("{what} (line {}, column {}). {advice}", error.line(), error.column()))
-    })?;
+        Error::invalid(format!("{what} (line {}, column {}). {ADVICE}", error.line(), error.column()))
+    })
+}
+
+pub(super) fn check_has_plan_parts(has_them: bool) -> Result<()> {
+    if has_them { Ok(()) } else { Err(Error::invalid(format!("This JSON is not a plan; it may be a state. {ADVICE}"))) }
+}
+
+fn parse(bytes: &[u8]) -> Result<PlanJson<'_>> {
+    let plan: PlanJson = parse_json(bytes)?;
     let has_plan_parts =
         plan.planned_values.is_some() || plan.resource_changes.is_some() || plan.resource_drift.is_some();
-    if plan.format_version.is_none() || !has_plan_parts {
-        return Err(Error::invalid(format!("This JSON is not a plan; it may be a state. {advice}")));
-    }
+    check_has_plan_parts(plan.format_version.is_some() && has_plan_parts)?;
     if plan.errored == Some(true) {
         return Err(Error::invalid("The plan failed, so it has not looked at everything."));
     }

@@ -119,6 +119,23 @@ impl Secrets {
         secrets.if_complete()
     }
 
+    /// Adds what these `terraform_remote_state` data sources hold.
+    pub fn with_remote_states<'a>(mut self, sources: impl IntoIterator<Item = Json<'a>>) -> Result<Self> {
+        for attributes in sources {
+            self.add_remote_state(attributes, true);
+        }
+        self.if_complete()
+    }
+
+    /// A message with the words masked that hold a secret, or masked whole if a secret spans several words.
+    pub fn masked_in(&self, message: &str) -> String {
+        let is_secret =
+            |word: &str| self.taints(word) || self.taints(word.trim_matches(|c: char| !c.is_alphanumeric()));
+        let words = message.split(' ').map(|word| if is_secret(word) { "(sensitive)" } else { word });
+        let masked = words.collect::<Vec<_>>().join(" ");
+        if self.taints(&masked) { "(The message holds a sensitive value.)".to_owned() } else { masked }
+    }
+
     fn if_complete(self) -> Result<Self> {
         if self.0.is_full() {
             let detail =

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt::Write, fs};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use crate::support::{Server, issuer::Issuer, programs, states::*};
+use crate::support::{Server, issuer::Issuer, plans, programs, states::*};
 
 /// Named one by one, so that nothing that makes the server call out is ever given a generated address.
 const FAMILIES: &[&str] = &[
@@ -17,7 +17,10 @@ const FAMILIES: &[&str] = &[
     "lock",
     "oauth",
     "outputs",
+    "override",
+    "plan",
     "project",
+    "protection",
     "refused",
     "retention",
     "server",
@@ -47,6 +50,11 @@ async fn seed(server: &Server, operation: &str, path: &str) -> Vec<(&'static str
         admin.write(&name, state(1, "refused")).await.expect(409);
         let refused = admin.get(&format!("/api/v1/projects/acme/workspaces/{name}/refused-writes")).await.json();
         values.extend([("workspace", json!(name)), ("version", json!(1)), ("id", refused["items"][0]["id"].clone())]);
+        if path.contains("/plans/") {
+            let upload = plans::upload(2, &plans::plan(vec![plans::change("box.a", &["delete"])]));
+            let plan = server.caller("planner").await.rest("POST", &format!("{name}/plans"), upload).await.expect(201);
+            values[3].1 = plan.json()["id"].take();
+        }
     } else if let Some(collection) = path.strip_suffix("/{id}") {
         let listed = admin.get(&collection.replace("{project}", "acme")).await.expect(200).json();
         values.push(("id", listed["items"][0]["id"].clone()));
@@ -68,6 +76,7 @@ async fn no_answer_is_a_server_error_or_breaks_the_schema() {
     server.caller("reader").await;
     server.grant("ci", json!({ "sub": "job" }), "reader").await;
     server.admin.with_token(&issuer.token(json!({}))).exchanged().await;
+    crate::review::protect(&server, json!({ "workspaces": "elsewhere" })).await;
     let dir = tempfile::tempdir().unwrap();
     let mut settings = SETTINGS.to_owned();
     let mut document = statehouse::http::openapi::document();

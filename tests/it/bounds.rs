@@ -3,7 +3,9 @@
 use futures_util::{StreamExt, future::join_all, stream};
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, PgConnection};
-use statehouse::{authz::ServerPermit, domain::event::Event, service::ops::housekeeping, store::Store};
+use statehouse::{
+    api::workspace::NewFreeze, authz::ServerPermit, domain::event::Event, service::ops::housekeeping, store::Store,
+};
 use tokio::io::AsyncWriteExt;
 
 use crate::{
@@ -230,12 +232,13 @@ async fn one_transaction_changes_two_workspaces_or_neither_in_any_order() {
         // A store of its own stands for another replica.
         let store = Store::new(server.database.address(), server.app.limits());
         let mut workspace = store.edit_together(first, &[second]).await.unwrap();
-        workspace.set_freeze(Some(&reason)).await.unwrap();
-        workspace.record(Event::WorkspaceFreeze { reason: reason.clone() }).await.unwrap();
+        let freeze = NewFreeze { reason: reason.clone(), allow_plans: false };
+        workspace.set_freeze(Some(&freeze)).await.unwrap();
+        workspace.record(Event::WorkspaceFreeze { reason: reason.clone(), allow_plans: false }).await.unwrap();
         workspace.turn_to(second);
-        workspace.set_freeze(Some(&reason)).await.unwrap();
+        workspace.set_freeze(Some(&freeze)).await.unwrap();
         if commits {
-            workspace.commit(Event::WorkspaceFreeze { reason }).await.unwrap();
+            workspace.commit(Event::WorkspaceFreeze { reason, allow_plans: false }).await.unwrap();
         }
     };
     freeze_both(&a, &b, "dropped".into(), false).await;

@@ -3,11 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::support::{
-    Caller, Cli, Client, Server, Stack,
-    process::PROGRAM,
-    programs,
+    Cli, Client, Server, Stack, programs,
     receiver::{ALLOW_LOOPBACK, Receiver},
-    stack::{Outcome, data},
+    stack::{data, statehouse},
     states::*,
     visitor::Visitor,
     with_each_client,
@@ -31,16 +29,6 @@ resource "local_file" "motd" {
   content  = "file-secret"
 }
 "#;
-
-/// Runs `statehouse ARGS` in the stack's folder.
-async fn statehouse(stack: &Stack, caller: &Caller, args: &str) -> Outcome {
-    stack
-        .clone()
-        .env("STATEHOUSE_URL", &caller.url)
-        .env("STATEHOUSE_TOKEN", &caller.token)
-        .shell(&format!("'{PROGRAM}' {args}"))
-        .await
-}
 
 async fn drift(server: &Server) -> Value {
     server.admin.look("w").await.expect(200).json()["drift"].clone()

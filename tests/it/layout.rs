@@ -9,7 +9,7 @@ use std::{
 use syn::visit::{self, Visit};
 
 /// A module imports only from those before it.
-const ORDER: &str = "domain tfstate api authz codec config telemetry outbound store authn engine embedded \
+const ORDER: &str = "domain tfstate api authz codec config telemetry outbound policy store authn engine embedded \
                      service http jobs server client transfer cli";
 
 /// A path from the crate's root, without `crate`.

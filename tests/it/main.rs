@@ -51,6 +51,7 @@ mod provider;
 mod prune;
 mod queue;
 mod repair;
+mod review;
 mod schema;
 mod settings;
 mod shutdown;

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 use statehouse::api::oauth::{EXCHANGE_GRANT, JWT_TYPE};
 
-use crate::support::{Caller, Reply, Server, issuer::Issuer, native::upload, states::*, visitor::Visitor};
+use crate::support::{Caller, Reply, Server, issuer::Issuer, native::upload, plans, states::*, visitor::Visitor};
 
+const QUIET_POLICY: &str = "package main\ndeny contains \"never\" if false";
 const ROLES: [&str; 6] = ["outputs", "viewer", "reader", "planner", "writer", "admin"];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -76,6 +77,26 @@ fn rule(operation: &str) -> Option<(Needs, &'static str, Value)> {
         "retention.run" => plain(ProjectAdmin),
         "workspace.create" => sending(Workspace("writer"), json!({})),
         "workspace.tag" => sending(Workspace("writer"), json!({ "add": { "a": "" } })),
+        "protection.create" => sending(ProjectAdmin, json!({ "workspaces": "elsewhere", "approvals": 1 })),
+        "policy.create" => {
+            sending(ProjectAdmin, json!({ "name": "x", "workspaces": "elsewhere", "rego": QUIET_POLICY }))
+        }
+        "policy.try" => sending(ProjectAdmin, json!({ "rego": QUIET_POLICY })),
+        "protection.list" | "protection.delete" | "policy.list" | "policy.delete" => plain(ProjectAdmin),
+        "plan.list_all" => plain(Credential),
+        "plan.create" => sending(Workspace("planner"), plans::upload(1, &plans::plan(Vec::new()))),
+        "plan.list" | "plan.read" => plain(Workspace("viewer")),
+        "plan.file" | "plan.json" => plain(Workspace("reader")),
+        "plan.verify" => {
+            (Workspace("writer"), "?session=ffffffff-ffff-ffff-ffff-ffffffffffff", plans::plan(Vec::new()))
+        }
+        "plan.finish" => sending(Workspace("writer"), json!({ "session": uuid::Uuid::max(), "succeeded": true })),
+        "plan.approve" | "plan.reject" | "plan.purge" => plain(Workspace("admin")),
+        "override.create" => sending(Workspace("admin"), json!({ "session": uuid::Uuid::max(), "reason": "x" })),
+        // Each workspace that the glob matches needs `admin` too.
+        "workspace.freeze_matching" | "workspace.unfreeze_matching" => {
+            sending(PartOfProject, json!({ "workspaces": "none/**", "reason": "x" }))
+        }
         "server.discovery" | "oauth.device" => plain(Nothing),
         "login.list" | "login.revoke" => plain(Credential),
         _ => return cloud_rule(operation.strip_prefix("cloud.")?.trim_end_matches("_by_id")),
@@ -217,6 +238,15 @@ async fn arrange(server: &Server, issuer: &Issuer, operation: &str, workspace: &
         "login.revoke" => {
             id = Visitor::sign_in(caller).await.login().await.get("/api/v1/logins").await.each("id")[0].take()
         }
+        "protection.delete" => id = create("protection").await,
+        "policy.delete" => {
+            admin.call("POST", "/api/v1/projects/acme/policies", rule("policy.create").unwrap().2).await.expect(201);
+        }
+        _ if operation.starts_with("plan.") || operation == "policy.try" => {
+            let (_, _, body) = rule("plan.create").unwrap();
+            let author = server.caller("planner").await;
+            id = author.rest("POST", &format!("{workspace}/plans"), body).await.expect(201).json()["id"].take();
+        }
         "token.revoke" => id = create("token").await,
         "grant.delete" => id = create("grant").await,
         "webhook.delete" | "webhook.test" | "webhook.deliveries" => id = create("webhook").await,
@@ -260,7 +290,8 @@ async fn every_operation_answers_exactly_those_who_may_use_it() {
         for (number, mut party) in parties_of_acme.iter().enumerate() {
             // A workspace each, so that one caller's success cannot refuse the next. Likewise an empty project.
             let workspace = format!("prod%2Fguarded-{}", uuid::Uuid::new_v4().simple());
-            if matches!(needs, Needs::Workspace(_) | Needs::AnyRole) && id != "workspace.create" {
+            let is_about_plans = id == "plan.list_all" || id == "policy.try";
+            if (is_about_plans || matches!(needs, Needs::Workspace(_) | Needs::AnyRole)) && id != "workspace.create" {
                 let first = if id.starts_with("cloud.outputs") {
                     with_outputs(1, json!({ "vpc": "x" }), Vec::new())
                 } else {
@@ -286,6 +317,7 @@ async fn every_operation_answers_exactly_those_who_may_use_it() {
             let path = path.replace("{project}", &project).replace("{workspace}", &workspace);
             let path = path
                 .replace("{version}", "1")
+                .replace("{name}", "x")
                 .replace("{id}", &arrange(&server, &issuer, &id, &workspace, caller).await);
             let request = caller.request(&method, &(path + query));
             let reply = Reply::to(match form_for(&server, &issuer, &id).await {

@@ -24,7 +24,7 @@ async fn it_names_exactly_what_is_damaged() {
     let cli = Cli::offline(&server.database);
     assert_eq!(
         cli.run(&["verify", "--json"]).await.json(),
-        json!({ "versions": 15, "refused_writes": 1, "damaged": [] })
+        json!({ "versions": 15, "refused_writes": 1, "plans": 0, "damaged": [] })
     );
 
     let of = |name: &str| format!("workspace_id = (SELECT id FROM workspaces WHERE name = '{name}')");

@@ -143,8 +143,12 @@ async fn show(context: &Context, client: &Client, at: At, values: bool) -> Resul
     rows.extend((!workspace.tags.is_empty()).then(|| ("tags", workspace.tags.to_string())));
     rows.extend(workspace.lock.as_ref().map(|lock| ("lock", lock_facts(lock))));
     rows.extend(
-        workspace.freeze.as_ref().map(|it| ("frozen", format!("{} by {}: {}", moment(it.at), it.by, it.reason))),
+        workspace
+            .freeze
+            .as_ref()
+            .map(|it| ("frozen", format!("{} by {}{}: {}", moment(it.at), it.by, it.exception(), it.reason))),
     );
+    rows.extend(workspace.protected.then(|| ("protected", "it changes only through an approved plan".to_owned())));
     rows.extend(
         workspace
             .deleted_at

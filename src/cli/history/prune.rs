@@ -107,10 +107,17 @@ fn purge_summary(purged: &[Purged]) -> String {
     let gone: BTreeSet<_> = purged.iter().map(|it| it.version).collect();
     let copies: BTreeSet<_> = purged.iter().flat_map(|it| it.copies.iter().copied()).collect();
     let refused: BTreeSet<_> = purged.iter().flat_map(|it| &it.refused_writes).collect();
+    let plans: BTreeSet<_> = purged.iter().flat_map(|it| &it.plans).collect();
+    let other_plans: BTreeSet<_> = purged.iter().flat_map(|it| &it.other_plans).collect();
     let lines = [
         ("versions", gone.iter().map(i64::to_string).collect::<Vec<_>>()),
         ("refused writes with the same content", refused.iter().map(ToString::to_string).collect()),
+        ("the files and values of these plans", plans.iter().map(ToString::to_string).collect()),
         ("but not these versions with the same content", copies.difference(&gone).map(i64::to_string).collect()),
+        (
+            "but not these later plans, which `plan purge` empties",
+            other_plans.difference(&plans).map(ToString::to_string).collect(),
+        ),
     ];
     let filled = lines.iter().filter(|(_, items)| !items.is_empty());
     filled.map(|(label, items)| format!("  {label}: {}", items.join(", "))).collect::<Vec<_>>().join("\n")

@@ -78,9 +78,18 @@ fn run_row(run: &[VersionInfo]) -> [String; 7] {
         _ => "unknown".into(),
     };
     let reason = last.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+    let clearance = last.clearance().map(|it| format!(" ({it})")).unwrap_or_default();
     let versions = span(first.version, last.version);
     let serials = span(first.serial, last.serial);
-    [versions, serials, moment(last.created_at), last.author(), commit(&last.ci), changes, last.activity() + &reason]
+    [
+        versions,
+        serials,
+        moment(last.created_at),
+        last.author(),
+        commit(&last.ci),
+        changes,
+        last.activity() + &clearance + &reason,
+    ]
 }
 
 /// Retention, a filter or the limit may have left out some of the run's snapshots, and their changes with them.

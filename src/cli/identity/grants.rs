@@ -138,7 +138,7 @@ fn describe<'a>(grants: impl IntoIterator<Item = &'a Grant>) -> String {
         let claims: Vec<_> = grant.claims.0.iter().map(|(pointer, pattern)| format!("{pointer}={pattern}")).collect();
         [
             grant.id.to_string(),
-            role_cell(grant.role, grant.auditor),
+            role_cell(grant.role, grant.auditor, grant.approver),
             grant.workspaces.clone().unwrap_or("all".into()),
             grant.issuer.clone(),
             claims.join(" "),
@@ -152,8 +152,14 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
     let list =
         async |project: &ProjectName| client.list::<Grant>(&format!("/projects/{project}/grants"), &(), None).await;
     match command {
-        Command::Add { project, issuer, right: RightArgs { role, workspaces, sensitive_outputs, auditor }, who } => {
-            let new = NewGrant { issuer, claims: who.conditions()?, role, workspaces, sensitive_outputs, auditor };
+        Command::Add {
+            project,
+            issuer,
+            right: RightArgs { role, workspaces, sensitive_outputs, auditor, approver },
+            who,
+        } => {
+            let new =
+                NewGrant { issuer, claims: who.conditions()?, role, workspaces, sensitive_outputs, auditor, approver };
             let added: AddedGrant = client.call(Method::POST, &format!("/projects/{project}/grants"), &new).await?;
             added.warnings.iter().for_each(|warning| warn(warning));
             context

@@ -77,19 +77,23 @@ pub struct RightArgs {
     /// Let it read the audit trail of its workspaces, whatever its role
     #[arg(long)]
     pub auditor: bool,
+    /// Let it approve the plans of its workspaces. It needs the role reader or more
+    #[arg(long)]
+    pub approver: bool,
 }
 
 pub async fn run(context: &Context, command: Command) -> Result<()> {
     let client = context.client()?;
     match command {
         Command::Create { project, name, right, expires_in } => {
-            let RightArgs { role, workspaces, sensitive_outputs, auditor } = right;
+            let RightArgs { role, workspaces, sensitive_outputs, auditor, approver } = right;
             let request = NewToken {
                 name,
                 role,
                 workspaces,
                 sensitive_outputs,
                 auditor,
+                approver,
                 expires_in: expires_in.map(|span| span.as_secs()),
             };
             let issued: IssuedToken =
@@ -192,8 +196,8 @@ async fn revoke(context: &Context, client: &Client, request: reqwest::RequestBui
     })
 }
 
-pub fn role_cell(role: Role, is_auditor: bool) -> String {
-    if is_auditor { format!("{role}, auditor") } else { role.to_string() }
+pub fn role_cell(role: Role, is_auditor: bool, is_approver: bool) -> String {
+    format!("{role}{}{}", if is_auditor { ", auditor" } else { "" }, if is_approver { ", approver" } else { "" })
 }
 
 fn status(expires_at: DateTime<Utc>, revoked_at: Option<DateTime<Utc>>) -> String {
@@ -208,6 +212,6 @@ fn row(token: &Token) -> [String; 7] {
     let status = status(token.expires_at, token.revoked_at);
     let workspaces = token.workspaces.clone().unwrap_or("all".into());
     let id = token.id.to_string();
-    let role = role_cell(token.role, token.auditor);
+    let role = role_cell(token.role, token.auditor, token.approver);
     [id, token.name.clone(), role, workspaces, status, time_or_dash(token.last_used_at), token.created_by.clone()]
 }

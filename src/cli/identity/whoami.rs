@@ -25,7 +25,11 @@ fn describe(me: &Whoami) -> String {
         "You are a server admin.".to_owned()
     } else {
         let row = |it: &Right| {
-            [it.project.clone(), it.workspaces.clone().unwrap_or("all".into()), role_cell(it.role, it.auditor)]
+            [
+                it.project.clone(),
+                it.workspaces.clone().unwrap_or("all".into()),
+                role_cell(it.role, it.auditor, it.approver),
+            ]
         };
         table(["PROJECT", "WORKSPACES", "ROLE"], me.roles.iter().map(row))
     });

@@ -22,8 +22,9 @@ use crate::{
 
 pub async fn run(context: &Context, config: Config) -> Result<()> {
     let findings = with_app(config, OlderSchema::Leave, async |app| check_all(app).await.map_err(with_cause)).await?;
-    context.print(&findings, |Findings { versions, refused_writes, damaged }| {
-        let checked = format!("Versions checked: {versions}. Refused writes checked: {refused_writes}.");
+    context.print(&findings, |Findings { versions, refused_writes, plans, damaged }| {
+        let checked =
+            format!("Versions checked: {versions}. Refused writes checked: {refused_writes}. Plans checked: {plans}.");
         if damaged.is_empty() {
             return format!("{checked} Nothing is damaged.");
         }
@@ -42,6 +43,7 @@ async fn check_all(app: &App) -> error::Result<Findings> {
         let found = verify::workspace(app, &permit, id).await?;
         all.versions += found.versions;
         all.refused_writes += found.refused_writes;
+        all.plans += found.plans;
         all.damaged.extend(found.damaged);
         bar.inc(1);
     }
@@ -54,7 +56,7 @@ fn row(damage: &Damage) -> [String; 3] {
         (Some(version), _) if damage.is_current => format!("version {version} (current)"),
         (Some(version), _) => format!("version {version}"),
         (None, Some(id)) => format!("refused write {id}"),
-        (None, None) => "the workspace".to_owned(),
+        (None, None) => damage.plan.map_or("the workspace".to_owned(), |id| format!("plan {id}")),
     };
     [damage.workspace.clone(), what, damage.detail.clone()]
 }

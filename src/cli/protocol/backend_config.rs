@@ -97,7 +97,7 @@ pub async fn cli_config(context: &Context, label: Label) -> Result<()> {
 }
 
 /// The server's `public_url`, if it can be asked. Printing settings needs no server.
-async fn given_out_url(context: &Context) -> Result<String> {
+pub async fn given_out_url(context: &Context) -> Result<String> {
     let asked = async { base_url(&context.client().ok()?.get::<Whoami>("/whoami").await.ok()?.public_url?).ok() };
     asked.await.map_or_else(|| context.url(), Ok)
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::{
     api::{
         estate::Affected,
-        workspace::{LockInfo, NewFreeze, Rename, WorkspaceInfo},
+        workspace::{LockInfo, Rename, WorkspaceInfo},
     },
     cli::{context::Context, estate::search::consumers, history::browse::lock_facts, output::or_dash, plan_view},
     client::{Client, workspace_path},
@@ -40,22 +40,15 @@ pub enum Command {
         #[arg(long)]
         id: Option<String>,
     },
-    /// Stop new runs during an incident. Repairs still work
-    Freeze {
-        #[command(flatten)]
-        on: On,
-        /// Shown to everyone whom the freeze stops
-        #[arg(long)]
-        reason: String,
-    },
-    /// End a freeze
-    Unfreeze(Explained),
     /// Rename a workspace within its project, with its history
     Rename {
         #[command(flatten)]
         on: On,
         #[arg(value_name = "PROJECT/NEW_NAME")]
         to: Target,
+        /// Rename it although the new name is less protected. This is audited and announced
+        #[arg(long)]
+        unprotect: bool,
     },
     /// Delete a workspace's state, keeping its history for a while
     Delete(Explained),
@@ -88,22 +81,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
                 client.answer(client.request(Method::DELETE, &path).query(&[("id", &lock.id)]).query(&why)).await?;
             context.print(&lock, |_| format!("Unlocked {target}. What the run made after its last snapshot is not in the state: read the next plan with care."))
         }
-        Command::Freeze { on: On { target }, reason } => {
-            let frozen: WorkspaceInfo =
-                client.call(Method::PUT, &format!("{}/freeze", workspace_path(&target)), &NewFreeze { reason }).await?;
-            let running = frozen
-                .lock
-                .as_ref()
-                .map(|lock| format!(" A run still holds the lock, and may finish: {}.", lock_facts(lock)));
-            context.print(&frozen, |_| format!("Froze {target}.{}", running.unwrap_or_default()))
-        }
-        Command::Unfreeze(why) => {
-            let target = &why.on.target;
-            context.print(&remove(&format!("{}/freeze", workspace_path(target)), &why).await?, |_| {
-                format!("{target} is not frozen.")
-            })
-        }
-        Command::Rename { on: On { target }, to } => {
+        Command::Rename { on: On { target }, to, unprotect } => {
             ensure!(
                 to.project == target.project,
                 "a workspace stays in its project: write the new name as {}/NAME",
@@ -114,7 +92,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
                     .call::<WorkspaceInfo>(
                         Method::POST,
                         &format!("{}/rename", workspace_path(&target)),
-                        &Rename { name: to.workspace.to_string(), dry_run },
+                        &Rename { name: to.workspace.to_string(), unprotect, dry_run },
                     )
                     .await
             };

@@ -4,11 +4,14 @@ mod audit;
 mod common;
 mod drift;
 mod estate;
+mod freezes;
 mod grants;
 mod identity;
 mod ignored;
+mod plans;
 mod projects;
 mod refused;
+mod rules;
 mod tokens;
 mod versions;
 mod webhooks;
@@ -31,6 +34,9 @@ pub fn routes() -> OpenApiRouter<Shared> {
         refused::routes(),
         estate::routes(),
         drift::routes(),
+        freezes::routes(),
+        rules::routes(),
+        plans::routes(),
         webhooks::routes(),
     ];
     OpenApiRouter::new().nest("/api/v1", parts.into_iter().fold(OpenApiRouter::new(), OpenApiRouter::merge))

@@ -1,4 +1,4 @@
-//! Workspaces, their locks and their freezes.
+//! Workspaces and their locks.
 
 use axum::{Json, extract::State, response::Response};
 use serde::Deserialize;
@@ -9,7 +9,7 @@ use super::common::{Done, Why};
 use crate::{
     api::{
         page::{Page, Paging},
-        workspace::{Heartbeat, LockInfo, NewFreeze, NewWorkspace, Rename, TagChange, WorkspaceFilter, WorkspaceInfo},
+        workspace::{Heartbeat, LockInfo, NewWorkspace, Rename, TagChange, WorkspaceFilter, WorkspaceInfo},
     },
     authz::{Administer, Browse, Permit, Plan, Principal, ProjectPermit, Write},
     domain::{
@@ -40,7 +40,6 @@ pub fn routes() -> OpenApiRouter<Shared> {
         .routes(routes!(tag))
         .routes(routes!(restore))
         .routes(routes!(rename))
-        .routes(routes!(freeze, unfreeze))
         .routes(routes!(list_locks))
         .routes(routes!(read_lock, break_lock))
         .routes(routes!(heartbeat))
@@ -166,31 +165,9 @@ async fn rename(
     Payload(request): Payload<Rename>,
 ) -> Result<Json<WorkspaceInfo>> {
     let to = principal.permit(&Target::new(&from.target().project, &request.name)?)?;
-    lifecycle::rename(&app, &from, &to, request.dry_run).await?;
+    let unprotect = request.unprotect.then(|| principal.administer_project(&to.target().project)).transpose()?;
+    lifecycle::rename(&app, &from, &to, unprotect.as_ref(), request.dry_run).await?;
     describe(&app, if request.dry_run { &from } else { &to }).await.map(Json)
-}
-
-/// Freeze a workspace
-///
-/// Needs `admin`. New locks and unlocked writes get 423 with the reason; repairs still work.
-#[utoipa::path(put, path = "/projects/{project}/workspaces/{workspace}/freeze", operation_id = "workspace.freeze",
-    params(WorkspacePath), request_body = NewFreeze, responses((status = 200, description = "The workspace", body = WorkspaceInfo)))]
-async fn freeze(
-    State(app): State<Shared>,
-    permit: Permit<Administer>,
-    Payload(freeze): Payload<NewFreeze>,
-) -> Result<Json<WorkspaceInfo>> {
-    lifecycle::freeze(&app, &permit, None, &freeze.reason).await?;
-    describe(&app, &permit).await.map(Json)
-}
-
-/// End a freeze
-///
-/// Needs `admin`.
-#[utoipa::path(delete, path = "/projects/{project}/workspaces/{workspace}/freeze", operation_id = "workspace.unfreeze",
-    params(WorkspacePath, Why), responses((status = 200, description = "Not frozen", body = Done)))]
-async fn unfreeze(State(app): State<Shared>, permit: Permit<Administer>, Query(why): Query<Why>) -> Result<Json<Done>> {
-    lifecycle::unfreeze(&app, &permit, None, why.reason.as_deref()).await.map(|()| Json(Done {}))
 }
 
 /// List the locks that the caller may see

@@ -197,7 +197,9 @@ fn with_reason_as_holder(error: Error) -> Error {
     if error.holder.is_some() || status_of(error.code) != StatusCode::CONFLICT {
         return error;
     }
-    let id = error.code.to_string();
+    // Waiting does not open the gate, and a holder without an ID makes clients stop at once.
+    let is_final = matches!(error.code, Code::Protected | Code::PlanNotApproved);
+    let id = if is_final { String::new() } else { error.code.to_string() };
     as_holder(error, id)
 }
 

@@ -129,6 +129,8 @@ struct GrantForm {
     sensitive_outputs: bool,
     #[serde(default)]
     auditor: bool,
+    #[serde(default)]
+    approver: bool,
 }
 
 async fn create_grant(
@@ -145,11 +147,11 @@ async fn create_grant(
             return Err(Error::invalid("There are two conditions on one claim. Add two grants to allow either."));
         }
     }
-    let GrantForm { issuer, role, workspaces, sensitive_outputs, auditor, .. } = form;
+    let GrantForm { issuer, role, workspaces, sensitive_outputs, auditor, approver, .. } = form;
     grants::create(
         &app,
         &permit,
-        NewGrant { issuer, claims: Conditions(conditions), role, workspaces, sensitive_outputs, auditor },
+        NewGrant { issuer, claims: Conditions(conditions), role, workspaces, sensitive_outputs, auditor, approver },
     )
     .await?;
     back_to(permit.project(), "grants", "save")

@@ -18,6 +18,7 @@ use crate::{
         phrasing::{FORGETS, RECLAIMS, STATE_ONLY},
         repair::{Repair, Repaired, Rollback},
         version::VersionFilter,
+        workspace::NewFreeze,
     },
     authz::{Administer, Browse, Permit, Write},
     domain::{
@@ -37,7 +38,7 @@ use crate::{
         estate::{self, projects},
         history::{self, Sight},
         protocol::locks::{self, Unlocked},
-        repair::{self, delete, lifecycle},
+        repair::{self, delete, freezing, lifecycle},
     },
 };
 
@@ -66,6 +67,8 @@ struct Preview {
     lists: Vec<(&'static str, Vec<String>)>,
     consumers: Vec<Affected>,
     plan: Option<PlanView>,
+    /// The name and the label of a box that may be ticked.
+    option: Option<(&'static str, &'static str)>,
     /// What was previewed, so that nothing else is done.
     pinned: Vec<(&'static str, String)>,
 }
@@ -124,6 +127,8 @@ struct Asked {
     lock_id: String,
     #[serde(default)]
     freeze: String,
+    #[serde(default)]
+    allow_plans: bool,
 }
 
 impl Asked {
@@ -264,11 +269,10 @@ async fn unlock(
     done(&app, &permit, if unlocked == Unlocked::Released { "unlock" } else { "unlock-nothing" }).await
 }
 
-async fn preview_freezing(app: &App, frame: &Frame, permit: &Admin, title: &str, effects: &[&str]) -> PageResult {
+async fn preview_freezing(app: &App, frame: &Frame, permit: &Admin, preview: Preview) -> PageResult {
     let header = Header::load(app, frame, permit).await?;
     let warnings = header.info.freeze.iter().map(|it| format!("It is frozen by {}: {}", it.by, it.reason)).collect();
-    Preview { warnings, pinned: vec![("freeze", Freeze::stamp(&header.info.freeze))], ..Preview::new(title, effects) }
-        .show(frame, &header)
+    Preview { warnings, pinned: vec![("freeze", Freeze::stamp(&header.info.freeze))], ..preview }.show(frame, &header)
 }
 
 async fn preview_freeze(State(app): State<Shared>, frame: Frame, permit: Admin) -> PageResult {
@@ -276,20 +280,28 @@ async fn preview_freeze(State(app): State<Shared>, frame: Frame, permit: Admin) 
         "New runs will be refused, and shown your reason.",
         "A run that holds the lock may finish. Repairs still work.",
     ];
-    preview_freezing(&app, &frame, &permit, "Freeze", &effects).await
+    preview_freezing(
+        &app,
+        &frame,
+        &permit,
+        Preview { option: Some(("allow_plans", "Let plans go on")), ..Preview::new("Freeze", &effects) },
+    )
+    .await
 }
 
 async fn freeze(State(app): State<Shared>, permit: Admin, Input(asked): Input<Asked>) -> Result<Redirect> {
-    lifecycle::freeze(&app, &permit, Some(&asked.freeze), asked.reason()?).await?;
+    let new = NewFreeze { reason: asked.reason()?.to_owned(), allow_plans: asked.allow_plans };
+    freezing::freeze(&app, &permit, Some(&asked.freeze), &new).await?;
     done(&app, &permit, "freeze").await
 }
 
 async fn preview_unfreeze(State(app): State<Shared>, frame: Frame, permit: Admin) -> PageResult {
-    preview_freezing(&app, &frame, &permit, "Unfreeze", &["Runs will be able to lock and write again."]).await
+    preview_freezing(&app, &frame, &permit, Preview::new("Unfreeze", &["Runs will be able to lock and write again."]))
+        .await
 }
 
 async fn unfreeze(State(app): State<Shared>, permit: Admin, Input(asked): Input<Asked>) -> Result<Redirect> {
-    lifecycle::unfreeze(&app, &permit, Some(&asked.freeze), Some(asked.reason()?)).await?;
+    freezing::unfreeze(&app, &permit, Some(&asked.freeze), Some(asked.reason()?)).await?;
     done(&app, &permit, "unfreeze").await
 }
 

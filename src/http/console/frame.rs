@@ -62,7 +62,9 @@ impl Frame {
     fn sections(&self) -> Vec<NavLink> {
         let audit = self.principal.audit(None).is_ok().then_some(("/ui/audit", "Audit"));
         let all =
-            [("/ui", "Overview"), ("/ui/search", "Search"), ("/ui/graph", "Dependencies")].into_iter().chain(audit);
+            [("/ui", "Overview"), ("/ui/plans", "Plans"), ("/ui/search", "Search"), ("/ui/graph", "Dependencies")]
+                .into_iter()
+                .chain(audit);
         all.chain([("/ui/api", "API")]).map(|(href, label)| self.link(href.to_owned(), label)).collect()
     }
 
@@ -105,6 +107,8 @@ impl Frame {
             "create" => "The workspace exists, and holds no state yet.",
             "allow" => "Login allowed. You can close this tab, and return to the terminal.",
             "deny" => "Login denied. If the command is still waiting, stop it with Ctrl-C.",
+            "approve" => "Your approval is recorded.",
+            "reject" => "Rejected.",
             "revoke" => "Revoked.",
             "save" => "Saved.",
             "remove" => "Removed.",

@@ -104,6 +104,10 @@ fn to_sign_in(wanted: &Uri) -> Response {
 
 fn errors_as_pages(answer: Response, frame: Option<&Frame>, source: Source) -> Response {
     let Some(problem) = answer.extensions().get::<Error>().map(Problem::from) else { return answer };
+    // A form that is shown again has its error on its own page.
+    if answer.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/html")) {
+        return answer;
+    }
     let title = problem.title.clone();
     with_body(answer, page(frame, &title, ErrorPage { problem, request_id: source.request_id }))
 }

@@ -14,14 +14,17 @@ mod diff;
 mod estate;
 mod fields;
 mod frame;
+mod freezes;
 mod gate;
 mod graph;
 mod input;
 mod login;
 mod overview;
+mod plans;
 mod policy;
 mod reference;
 mod reveal;
+mod rules;
 mod settings;
 mod show;
 mod tree;
@@ -42,14 +45,23 @@ use super::{problem::unknown_address, shared::Shared};
 use crate::domain::error::Error;
 
 pub fn routes(app: &Shared) -> Router<Shared> {
-    let of_workspace = workspace::routes().merge(contents::routes()).merge(diff::routes()).merge(actions::routes());
-    let of_project = access::routes().merge(webhooks::routes()).merge(settings::routes());
+    let of_workspace = workspace::routes()
+        .merge(contents::routes())
+        .merge(diff::routes())
+        .merge(actions::routes())
+        .merge(plans::of_workspace());
+    let of_project = access::routes()
+        .merge(webhooks::routes())
+        .merge(settings::routes())
+        .merge(rules::routes())
+        .merge(freezes::routes());
     let signed_in = overview::routes()
         .merge(estate::routes())
         .merge(login::sign_out_route())
         .merge(consent::routes())
         .nest("/ui/projects/{project}", of_project)
         .nest("/ui/projects/{project}/workspaces/{workspace}", of_workspace)
+        .route("/ui/plans", get(plans::everywhere))
         .route("/ui/audit", get(audit::page))
         .route("/ui/api", get(reference::page))
         // Behind the sign-in too, since a client that was given a page's address would take 404 for "no state".

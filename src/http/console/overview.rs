@@ -91,6 +91,9 @@ impl ProjectHeader {
             ("", "Workspaces"),
             ("/tokens", "Tokens"),
             ("/grants", "Grants"),
+            ("/protections", "Protections"),
+            ("/policies", "Policies"),
+            ("/freeze", "Freeze"),
             ("/webhooks", "Webhooks"),
             ("/settings", "Settings"),
         ];

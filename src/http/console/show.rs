@@ -89,7 +89,7 @@ impl Badges for WorkspaceInfo {
     fn badges(&self) -> Vec<(String, &'static str)> {
         let tone = |note: &str| match note {
             "locked" | "frozen" => "info",
-            "deleted" | "earlier state deleted" => "plain",
+            "protected" | "deleted" | "earlier state deleted" => "plain",
             _ if note.starts_with("drifted") => "warn",
             _ => "bad",
         };

@@ -53,6 +53,7 @@ impl Header {
         let href = workspace_page(&info.project, &info.name);
         let tabs = [
             ("", "History"),
+            ("/plans", "Plans"),
             ("/resources", "Resources"),
             ("/outputs", "Outputs"),
             ("/drift", "Drift"),

@@ -44,7 +44,12 @@ async fn try_purge(
     let copies = workspace.copies_of(doomed).await?;
     let refused_writes = workspace.remove_refused_copies(doomed).await?;
     let other_refused_writes = workspace.refused_writes().await?.iter().map(|write| write.id).collect();
-    let purged = Purged { version, copies, refused_writes, other_refused_writes };
+    // A plan holds its base, and the values of the version that it leads to.
+    let (earlier, later): (Vec<_>, Vec<_>) =
+        workspace.kept_plans().await?.into_iter().partition(|(_, base)| *base <= version);
+    let [plans, other_plans] = [earlier, later].map(|all| all.into_iter().map(|(id, _)| id).collect::<Vec<_>>());
+    workspace.remove_plan_parts(&plans).await?;
+    let purged = Purged { version, copies, refused_writes, other_refused_writes, plans, other_plans };
     if !dry_run {
         workspace.remove_version(doomed).await?;
         workspace.commit(Event::VersionPurge { purged: Record::of(&purged) }).await?;

@@ -12,6 +12,7 @@ use crate::{
         claims::CERTIFICATE_ISSUER,
         error::{Error, Result},
         glob::workspace_pattern,
+        right::check_approver,
         text::excerpt,
     },
     service::App,
@@ -25,6 +26,7 @@ pub async fn create(app: &App, permit: &ProjectPermit<Delegate>, mut new: NewGra
         let known = known.join(", ");
         return Err(Error::invalid(format!("There is no issuer named \"{name}\". This server has: {known}.")));
     }
+    check_approver(new.role, new.approver)?;
     new.claims = new.claims.checked()?;
     new.workspaces = new.workspaces.as_deref().map(workspace_pattern).transpose()?;
     app.store.insert_grant(permit, &new).await

@@ -16,6 +16,7 @@ use crate::{
     domain::{
         error::{Code, Error, Result},
         glob::{pattern_warning, workspace_pattern},
+        right::check_approver,
         text::check_line,
     },
     service::App,
@@ -30,6 +31,7 @@ pub async fn create(app: &App, permit: &ProjectPermit<Delegate>, mut request: Ne
         return Err(Error::invalid("name is empty. Say what the token is for."));
     }
     request.workspaces = request.workspaces.as_deref().map(workspace_pattern).transpose()?;
+    check_approver(request.role, request.approver)?;
     let longest = app.limits().max_token_lifetime;
     let lifetime = request.expires_in.map_or(DEFAULT_LIFETIME.min(longest), Duration::from_secs);
     if lifetime.is_zero() || lifetime > longest {

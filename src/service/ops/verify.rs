@@ -1,11 +1,15 @@
 //! Rebuilds all that a workspace stores from the database's own bytes, past the cache.
 
 use serde::Serialize;
+use strum::VariantArray;
 use uuid::Uuid;
 
 use crate::{
     authz::ServerPermit,
-    domain::error::{Code, Error, Result},
+    domain::{
+        error::{Code, Error, Result},
+        review::PlanPart,
+    },
     service::App,
 };
 
@@ -14,16 +18,18 @@ pub struct Findings {
     /// How many were checked, damaged or not.
     pub versions: usize,
     pub refused_writes: usize,
+    pub plans: usize,
     pub damaged: Vec<Damage>,
 }
 
-/// With neither a version nor a refused write, the workspace cannot be opened at all.
+/// With no version, refused write or plan, the workspace cannot be opened at all.
 #[derive(Serialize)]
 pub struct Damage {
     pub workspace: String,
     pub version: Option<i64>,
     pub is_current: bool,
     pub refused_write: Option<Uuid>,
+    pub plan: Option<Uuid>,
     pub detail: String,
 }
 
@@ -37,6 +43,7 @@ pub async fn workspace(app: &App, server: &ServerPermit, id: Uuid) -> Result<Fin
             version: None,
             is_current: false,
             refused_write: None,
+            plan: None,
             detail: error.detail,
         };
         let permit = server.on(target.clone());
@@ -68,6 +75,17 @@ pub async fn workspace(app: &App, server: &ServerPermit, id: Uuid) -> Result<Fin
                 findings.damaged.push(Damage { refused_write: Some(refused), ..damage(error) });
             }
         }
+        // A plan that came after the handle was opened may have brought the workspace its first key.
+        let plans = if workspace.status.key.is_some() || last > 0 { workspace.kept_plans().await? } else { Vec::new() };
+        for (plan, _) in plans {
+            findings.plans += 1;
+            for part in PlanPart::VARIANTS {
+                if let Some(error) = damage_in(workspace.load_plan_part(plan, *part).await)? {
+                    findings.damaged.push(Damage { plan: Some(plan), ..damage(error) });
+                    break;
+                }
+            }
+        }
         return Ok(findings);
     }
 }
@@ -77,7 +95,7 @@ fn damage_in<T>(outcome: Result<T>) -> Result<Option<Error>> {
     match outcome {
         Ok(_) => Ok(None),
         Err(error) if error.code == Code::Damaged => Ok(Some(error)),
-        // A refused write that has just expired, or a version that has just been purged.
+        // A refused write or a plan that has just expired, or a version that has just been purged.
         Err(error) if matches!(error.code, Code::NotFound | Code::VersionPurged) => Ok(None),
         Err(error) => Err(error),
     }

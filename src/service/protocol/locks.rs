@@ -18,7 +18,7 @@ use crate::{
         role::Role,
         text::{check_reason, moment},
     },
-    service::{App, naming::check_name_is_usable},
+    service::{App, naming::check_name_is_usable, review::gate::Presented},
     store::{Edit, Presence, Workspace},
 };
 
@@ -78,13 +78,19 @@ async fn try_lock(app: &App, permit: &Permit<Plan>, request: &LockRequest, prese
     if app.store.lock_at_once(permit, request).await? {
         return Ok(Locked::Taken);
     }
+    let presented = Presented::with(app, permit, request).await?;
     let mut workspace = app.store.edit(permit).await?;
     check_name_is_usable(&workspace)?;
+    let passage = match presented {
+        Some(presented) => presented.judge(&mut workspace, request).await?,
+        None => None,
+    };
+    let pass = passage.as_ref().map(|judged| judged.as_ref().map(drop));
     let body = &request.body;
     let can_wait = !request.wait.is_zero();
     let is_waived = body.is_plan() && !workspace.status.plans_block;
 
-    let obstacle = match workspace.enter(Intent::Lock { body, can_wait }).await {
+    let obstacle = match workspace.enter(Intent::Lock { body, can_wait, pass }).await {
         Ok(Admission::AlreadyHeld) => {
             workspace.confirm().await?;
             return Ok(Locked::Taken);
@@ -101,7 +107,11 @@ async fn try_lock(app: &App, permit: &Permit<Plan>, request: &LockRequest, prese
         }
         return Ok(Locked::NotYet(refusal));
     }
-    workspace.insert_lock(request, is_waived).await?;
+    let used = match passage.transpose()? {
+        Some(passage) => Some(passage.record(&mut workspace, request).await?),
+        None => None,
+    };
+    workspace.insert_lock(request, is_waived, used.as_ref()).await?;
     workspace.commit(Event::lock_acquired(body, is_waived)).await?;
     Ok(Locked::Taken)
 }

@@ -1,12 +1,11 @@
-//! A workspace as a whole: freezing, renaming and restoring it.
+//! A workspace as a whole: renaming and restoring it.
 
 use crate::{
-    authz::{Administer, Permit},
+    authz::{Administer, Permit, ProjectPermit},
     domain::{
         admission::Intent,
         error::{Code, Error, Result},
         event::Event,
-        freeze::Freeze,
         text::check_reason,
     },
     service::{
@@ -15,46 +14,43 @@ use crate::{
     },
 };
 
-/// `seen` is the [`Freeze::stamp`] that the caller has seen.
-fn check_freeze_is(seen: Option<&str>, freeze: &Option<Freeze>) -> Result<()> {
-    if seen.is_some_and(|seen| seen != Freeze::stamp(freeze)) {
-        return Err(Error::new(Code::HeadMoved, "Someone has frozen or unfrozen it meanwhile. Look again."));
-    }
-    Ok(())
-}
-
-/// A run that holds the lock may finish.
-pub async fn freeze(app: &App, permit: &Permit<Administer>, seen: Option<&str>, reason: &str) -> Result<()> {
-    check_reason(reason)?;
-    let mut workspace = app.store.edit(permit).await.known()?;
-    check_freeze_is(seen, &workspace.status.freeze)?;
-    workspace.set_freeze(Some(reason)).await?;
-    workspace.commit(Event::WorkspaceFreeze { reason: reason.to_owned() }).await
-}
-
-pub async fn unfreeze(app: &App, permit: &Permit<Administer>, seen: Option<&str>, reason: Option<&str>) -> Result<()> {
-    reason.map(check_reason).transpose()?;
-    let mut workspace = app.store.edit(permit).await.known()?;
-    check_freeze_is(seen, &workspace.status.freeze)?;
-    if workspace.status.freeze.is_none() {
-        return Ok(());
-    }
-    workspace.set_freeze(None).await?;
-    workspace.commit(Event::WorkspaceUnfreeze { reason: reason.map(str::to_owned) }).await
-}
-
-/// Needs both names: a rename changes whose globs cover the history.
-pub async fn rename(app: &App, from: &Permit<Administer>, to: &Permit<Administer>, dry_run: bool) -> Result<()> {
+/// Needs both names: a rename changes whose globs cover the history. `unprotect` lets it leave its protection.
+pub async fn rename(
+    app: &App,
+    from: &Permit<Administer>,
+    to: &Permit<Administer>,
+    unprotect: Option<&ProjectPermit<Administer>>,
+    dry_run: bool,
+) -> Result<()> {
     let mut workspace = app.store.edit_together(from, &[to]).await.known()?;
     if workspace.status.last_version == 0 && !workspace.status.labels.declared {
         return Err(Error::not_found(format!("{} has no history to rename.", from.target())));
     }
     workspace.admit(Intent::Rename)?;
+    let old_rules = workspace.rules().await?;
+    workspace.turn_to(to);
+    let is_escape = workspace.rules().await?.are_weaker_than(&old_rules);
+    workspace.turn_to(from);
+    if is_escape {
+        unprotect.ok_or_else(|| less_protected(from, to))?;
+        let reason = format!("renamed to {}, which is less protected", to.target());
+        workspace.record(Event::OverrideUse { operation: "rename".into(), reason }).await?;
+    }
     workspace.rename(to).await?;
     if dry_run {
         return Ok(());
     }
     workspace.commit(Event::WorkspaceRename { to: to.target().workspace.to_string() }).await
+}
+
+fn less_protected(from: &Permit<Administer>, to: &Permit<Administer>) -> Error {
+    let detail = format!(
+        "{} would be less protected than {} is. Give the new name the same protections and policies first. \
+         Or an admin of the whole project can run `statehouse rename` with --unprotect.",
+        to.target(),
+        from.target()
+    );
+    Error::new(Code::Protected, detail)
 }
 
 /// `expected` is the version that the caller means to bring back.

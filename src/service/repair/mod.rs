@@ -1,6 +1,7 @@
 //! Changes that are made by hand, and not by a run.
 
 pub mod delete;
+pub mod freezing;
 pub mod lifecycle;
 pub mod push;
 mod refused;

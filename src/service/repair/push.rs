@@ -77,8 +77,13 @@ async fn try_upload(
     if !is_renumbered || document.format == Format::Encrypted {
         check_serial_leaves_room(document.serial, head.as_ref())?;
     }
-    if !is_repair {
-        workspace.admit(Intent::Push)?;
+    if !is_repair && let Err(refusal) = workspace.admit(Intent::Push) {
+        // A lock or a freeze will end, and the file can be sent again. A protection stays, so an admin must get it.
+        if refusal.code != Code::Protected {
+            return Err(refusal);
+        }
+        let refused = Refused { upload: &file, refusal, lock_id: None, base_version: None };
+        return Err(keep_refused(app, workspace, AuditAction::VersionUpload, refused).await?);
     }
     clear_the_way(&mut workspace, options.expect_version).await?;
 

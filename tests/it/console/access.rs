@@ -18,10 +18,13 @@ fn addresses() -> Vec<(&'static str, String, &'static str)> {
     add(
         "GET",
         "/ui",
-        " /search /search?type=terraform_data /search?id=1 /shared /graph /api /logins /device",
+        " /search /search?type=terraform_data /search?id=1 /shared /graph /plans /api /logins /device",
         "outputs",
     );
-    add("GET", P, "", "viewer");
+    add("GET", P, " /freeze", "viewer");
+    add("GET", W, "/plans /plans/ID", "viewer");
+    add("GET", W, "/plans/ID?values=true", "reader");
+    add("GET", P, "/freeze?workspaces=**", "admin");
     add("GET", W, " /resources /blame?address=a.b /outputs /drift /refused /refused/ID /diff", "viewer");
     add(
         "GET",
@@ -38,10 +41,11 @@ fn addresses() -> Vec<(&'static str, String, &'static str)> {
             "/rollback?version=1 /refused/ID/promote /refused/ID/discard /unlock /freeze /unfreeze /delete /restore",
             "admin",
         );
-        add(method, P, "/tokens /grants /webhooks /settings /retention", "owner");
+        add(method, P, "/tokens /grants /webhooks /settings /retention /protections /policies", "owner");
     }
     add("GET", "/ui", "/audit /projects/acme/webhooks/ID", "owner");
     add("POST", P, "/tokens/ID/revoke /grants/ID/remove /webhooks/ID/test /webhooks/ID/remove", "owner");
+    add("POST", P, "/protections/ID/remove /policies/x/remove", "owner");
     add("POST", "/ui", "/projects", "no one here");
     all
 }

@@ -10,6 +10,7 @@ mod database;
 pub mod issuer;
 pub mod native;
 pub mod pki;
+pub mod plans;
 pub mod process;
 pub mod programs;
 pub mod provider;

@@ -12,7 +12,7 @@ use statehouse::{
 use tokio::net::TcpListener;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{ADMIN_TOKEN, Caller, Database, MASTER_KEY};
+use super::{ADMIN_TOKEN, Caller, Database, MASTER_KEY, process::PROGRAM};
 
 pub struct Server {
     pub url: String,
@@ -58,6 +58,7 @@ impl Server {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, toml).unwrap();
         let settings = Flags::parse_from([&["serve"], flags].concat()).settings;
+        let settings = Settings { policy_program: Some(PROGRAM.into()), ..settings };
         let secrets = SecretSettings {
             master_key: Some(MASTER_KEY.into()),
             admin_token: Some(ADMIN_TOKEN.into()),

@@ -14,7 +14,7 @@ use serde_json::Value;
 use tempfile::{NamedTempFile, TempDir};
 use tokio::process::{Child, Command};
 
-use super::{Caller, eventually, programs};
+use super::{Caller, eventually, process::PROGRAM, programs};
 
 /// Declares the tests `NAME::terraform` and `NAME::tofu` for each `async fn NAME(client: &Client)`.
 macro_rules! with_each_client {
@@ -290,4 +290,14 @@ impl Outcome {
     fn check(&self, holds: bool, expectation: &str) {
         assert!(holds, "`{}` {expectation} ({}):\n{:.8000}{:.8000}", self.label, self.status, self.stdout, self.stderr);
     }
+}
+
+/// Runs `statehouse ARGS` in the stack's folder.
+pub async fn statehouse(stack: &Stack, caller: &Caller, args: &str) -> Outcome {
+    stack
+        .clone()
+        .env("STATEHOUSE_URL", &caller.url)
+        .env("STATEHOUSE_TOKEN", &caller.token)
+        .shell(&format!("'{PROGRAM}' {args}"))
+        .await
 }

@@ -5,6 +5,7 @@ mod child;
 mod hosts;
 mod remedies;
 pub mod run;
+pub mod runner;
 pub mod saved_backend;
 mod saved_password;
 mod session;
@@ -12,18 +13,27 @@ mod session;
 use std::{ffi::OsString, io::ErrorKind, process::ExitCode, time::Duration};
 
 use anyhow::{Result, anyhow, ensure};
-pub use child::supervise;
+pub use child::exit_code;
 use reqwest::Method;
-pub use session::Session;
+use serde::de::IgnoredAny;
+pub use session::{Session, briefly};
 
-use self::{child::exit_code, hosts::has_empty_cloud_block, run::Run, saved_backend::SavedBackend};
+use self::{
+    child::supervise,
+    hosts::has_empty_cloud_block,
+    run::{Run, skips_lock},
+    saved_backend::SavedBackend,
+};
 use super::backend_config::Wait;
 use crate::{
-    api::workspace::{NewWorkspace, WorkspaceInfo},
+    api::{
+        review::run::NewOverride,
+        workspace::{NewWorkspace, WorkspaceInfo},
+    },
     cli::{context::Context, failure, output::warn},
     client::workspace_path,
     config::span,
-    domain::{exec_mark::wrong_workspace, names::Target},
+    domain::{exec_mark::wrong_workspace, lock_body::Work, names::Target},
 };
 
 #[derive(clap::Args)]
@@ -39,6 +49,12 @@ pub struct Args {
     /// Say that a script only plans. A cloud or remote block then takes a plan's lock, and cannot write
     #[arg(long)]
     plan: bool,
+    /// As an admin, change a protected workspace without an approved plan. This is audited and announced
+    #[arg(long = "override", requires_all = ["reason", "target"], conflicts_with = "plan")]
+    overrides: bool,
+    /// Why the protection is overridden
+    #[arg(long, requires = "overrides")]
+    reason: Option<String>,
     /// The program and its arguments
     #[arg(last = true, required = true)]
     command: Vec<OsString>,
@@ -52,7 +68,7 @@ fn check_saved_address(target: &Target, run: &Run) -> Result<()> {
         && let Some(addressed) = http.other_than(target)
     {
         let mismatch = wrong_workspace(target, &addressed);
-        ensure!(http.is_guarded_by_server() && !run.takes_no_lock(), mismatch);
+        ensure!(http.is_guarded_by_server() && !skips_lock(run.arguments), mismatch);
         warn(&mismatch.detail);
     }
     Ok(())
@@ -96,9 +112,30 @@ async fn prepare_native_block(session: &Session, target: &Target, run: &Run<'_>)
     Ok(())
 }
 
-async fn run_under(session: &mut Session, run: &Run<'_>) -> Result<u8> {
+/// Without its lock, a run would change the infrastructure before the server could refuse it.
+async fn check_locks_if_protected(session: &Session, target: &Target, run: &Run<'_>) -> Result<()> {
+    if run.writes() && skips_lock(run.arguments) {
+        let workspace = session.client.find::<WorkspaceInfo>(&workspace_path(target)).await?;
+        ensure!(
+            !workspace.is_some_and(|it| it.protected),
+            "{target} is protected, so the result of a run with -lock=false would not be stored; nothing was run"
+        );
+    }
+    Ok(())
+}
+
+/// `reason` asks for an override.
+async fn run_under(session: &mut Session, run: &Run<'_>, reason: Option<String>) -> Result<u8> {
     if let Some(target) = run.target {
         prepare_native_block(session, target, run).await?;
+        check_locks_if_protected(session, target, run).await?;
+        if let Some(reason) = reason {
+            let path = format!("{}/overrides", workspace_path(target));
+            session
+                .client
+                .call::<IgnoredAny>(Method::POST, &path, &NewOverride { session: session.id, reason })
+                .await?;
+        }
     }
     match supervise(&mut session.command(run)).await {
         Ok(status) => {
@@ -119,13 +156,19 @@ async fn run_under(session: &mut Session, run: &Run<'_>) -> Result<u8> {
 
 pub async fn run(context: &Context, args: Args) -> Result<ExitCode> {
     let (program, arguments) = args.command.split_first().expect("clap requires a command");
-    let run = Run { program, arguments, target: args.target.as_ref(), wait: &args.wait, is_called_a_plan: args.plan };
+    let run = Run {
+        program,
+        arguments,
+        target: args.target.as_ref(),
+        wait: &args.wait,
+        said_work: args.plan.then_some(Work::Plan),
+    };
     ensure!(!(args.plan && run.writes()), "this command may write, which a plan cannot; leave out --plan");
     if let Some(target) = run.target {
         check_saved_address(target, &run)?;
     }
     let mut session = Session::open(&context.client()?, args.expires_in).await?;
-    let code = run_under(&mut session, &run).await;
+    let code = run_under(&mut session, &run, args.reason).await;
     session.close().await;
     Ok(code?.into())
 }

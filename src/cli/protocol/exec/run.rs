@@ -19,8 +19,8 @@ pub struct Run<'a> {
     pub arguments: &'a [OsString],
     pub target: Option<&'a Target>,
     pub wait: &'a Wait,
-    /// The caller says that it only plans.
-    pub is_called_a_plan: bool,
+    /// What the caller says that it does.
+    pub said_work: Option<Work>,
 }
 
 /// Where a client with these arguments runs.
@@ -30,6 +30,11 @@ pub fn working_folder(arguments: &[OsString]) -> &Path {
 
 pub fn data_folder(arguments: &[OsString]) -> PathBuf {
     working_folder(arguments).join(std::env::var_os("TF_DATA_DIR").unwrap_or(".terraform".into()))
+}
+
+/// A client that is refused the lock suggests this flag.
+pub fn skips_lock(arguments: &[OsString]) -> bool {
+    arguments.iter().any(|word| word == "-lock=false" || word == "--lock=false")
 }
 
 impl Run<'_> {
@@ -68,8 +73,8 @@ impl Run<'_> {
 
     pub fn work(&self) -> Option<Work> {
         let is_terragrunt_plan = self.is("terragrunt") && self.words().any(|word| word == "plan") && !self.writes();
-        if self.is_called_a_plan || is_terragrunt_plan {
-            return Some(Work::Plan);
+        if let Some(work) = self.said_work.or(is_terragrunt_plan.then_some(Work::Plan)) {
+            return Some(work);
         }
         match self.client_command()? {
             "plan" => Some(Work::Plan),
@@ -77,11 +82,6 @@ impl Run<'_> {
             "state" if self.words_without_flags().nth(1) == Some("push") => Some(Work::Push),
             _ => None,
         }
-    }
-
-    /// A client that is refused the lock suggests this flag.
-    pub fn takes_no_lock(&self) -> bool {
-        self.words().any(|word| word == "-lock=false" || word == "--lock=false")
     }
 }
 
@@ -101,7 +101,7 @@ mod tests {
         ] {
             let words: Vec<OsString> = line.split(' ').map(Into::into).collect();
             let wait = &Wait::default();
-            let run = Run { program: &words[0], arguments: &words[1..], target: None, wait, is_called_a_plan: false };
+            let run = Run { program: &words[0], arguments: &words[1..], target: None, wait, said_work: None };
             assert_eq!(run.work() == Some(Work::Plan), expected, "{line}");
         }
     }

@@ -26,6 +26,7 @@ pub struct NativeSettings {
     hostname: Option<String>,
     organization: Option<String>,
     workspaces: Option<Selection>,
+    pub token: Option<SecretString>,
     /// The client's own workspace, which is not among the settings.
     #[serde(skip)]
     selected: String,
@@ -46,6 +47,7 @@ fn is_native(kind: &str) -> bool {
 pub struct HttpSettings {
     pub address: Option<String>,
     pub lock_address: Option<String>,
+    pub unlock_address: Option<String>,
     pub username: Option<String>,
     pub password: Option<SecretString>,
 }
@@ -98,7 +100,7 @@ impl SavedBackend {
     }
 
     /// None for what is no plan, or an encrypted one.
-    fn of_plan(file: PathBuf) -> Option<Self> {
+    pub fn of_plan(file: PathBuf) -> Option<Self> {
         let mut bytes = Vec::new();
         zip::ZipArchive::new(File::open(&file).ok()?).ok()?.by_name("tfplan").ok()?.read_to_end(&mut bytes).ok()?;
         let backend = PlanMessage::decode(&*bytes).ok()?.backend?;

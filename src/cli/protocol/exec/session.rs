@@ -22,17 +22,19 @@ pub struct Session {
     /// Under the children's credential.
     pub client: Client,
     pub hosts: Hosts,
+    /// The server's address as it was given, and then its `public_url` if it has one.
+    pub urls: Vec<String>,
     credential: Credential,
     /// The audit entry of the latest refusal that is not news.
     explained_up_to: i64,
     opened_at: DateTime<Utc>,
     /// Marks the locks that the children take, since others may hold the same credential.
-    id: Uuid,
+    pub id: Uuid,
     _heartbeats: AbortOnDropHandle<()>,
 }
 
 /// Signals no longer end this process once a child has run, so nothing may hang after it.
-async fn briefly<T>(call: impl Future<Output = Result<T>>) -> Result<T> {
+pub async fn briefly<T>(call: impl Future<Output = Result<T>>) -> Result<T> {
     tokio::time::timeout(Duration::from_secs(15), call).await.ok().context("the server did not answer")?
 }
 
@@ -67,6 +69,7 @@ impl Session {
         let mut urls = vec![client.url().to_owned()];
         let session = Self {
             hosts: Hosts::default(),
+            urls: Vec::new(),
             client: client.with_credential(credential.clone()),
             credential,
             explained_up_to: 0,
@@ -78,7 +81,7 @@ impl Session {
             Ok(me) => {
                 urls.extend(me.public_url.and_then(|url| base_url(&url).ok()));
                 let explained_up_to = me.refusals.first().map_or(0, |entry| entry.id);
-                Ok(Self { explained_up_to, hosts: Hosts::of(&urls), ..session })
+                Ok(Self { explained_up_to, hosts: Hosts::of(&urls), urls, ..session })
             }
             Err(error) => {
                 session.close().await;

@@ -1,0 +1,9 @@
+//! Reviewed applies.
+
+mod applying;
+mod plan_file;
+mod planning;
+pub mod plans;
+pub mod policies;
+pub mod protections;
+mod view;

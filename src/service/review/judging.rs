@@ -1,0 +1,114 @@
+//! Judges a plan by its workspace's protections and policies.
+
+use super::analysis::Analysis;
+use crate::{
+    api::review::{
+        finding::{Finding, FindingKind, Severity},
+        rules::{Rules, keep_covers},
+    },
+    domain::{error::Result, names::ProjectName, text::excerpt},
+    policy::{self, Allowance, Messages, Source},
+    service::App,
+    tfstate::{
+        review::{
+            outline::Outline,
+            planned::{PlannedAction, PlannedChange},
+        },
+        secrets::Secrets,
+    },
+};
+
+const MAX_OF_A_KIND: usize = 100;
+
+/// The first hundred, and a line for the rest.
+pub(super) fn listed(severity: Severity, kind: FindingKind, mut texts: impl Iterator<Item = String>) -> Vec<Finding> {
+    let mut kept: Vec<_> = texts.by_ref().take(MAX_OF_A_KIND).collect();
+    kept.extend(
+        Some(texts.count()).filter(|more| *more > 0).map(|more| format!("There are {more} more of this kind.")),
+    );
+    kept.into_iter().map(|text| Finding::new(severity, kind, text)).collect()
+}
+
+pub(super) fn by_protections(rules: &Rules, outline: &Outline) -> Vec<Finding> {
+    let keeping = |address: &String| rules.keep().find(|pattern| keep_covers(pattern, address));
+    let kept_by = |it: &PlannedChange| keeping(&it.address).or_else(|| keeping(it.previous_address.as_ref()?));
+    let destroyed = || outline.changes.iter().filter(|it| it.action.destroys());
+
+    let harm = |it: &PlannedChange| {
+        let verb = if it.action == PlannedAction::Delete { "destroy" } else { "replace" };
+        Some(format!("The plan would {verb} {}, and the protection keeps {}.", it.address, kept_by(it)?))
+    };
+    let mut findings = listed(Severity::Deny, FindingKind::Keep, destroyed().filter_map(harm));
+
+    if let Some(most) = rules.max_destroy().filter(|most| destroyed().count() > *most as usize) {
+        let count = destroyed().count();
+        let text =
+            format!("The protection lets a plan destroy or replace {most} instances at most, and this has {count}.");
+        findings.push(Finding::new(Severity::Deny, FindingKind::MaxDestroy, text));
+    }
+
+    let may_escape = |it: &&PlannedChange| it.action == PlannedAction::Forget || it.previous_address.is_some();
+    let escape = |it: &PlannedChange| {
+        let pattern = kept_by(it).filter(|_| it.action == PlannedAction::Forget || keeping(&it.address).is_none())?;
+        Some(format!("After this plan, the protection's {pattern} no longer keeps {}.", it.address))
+    };
+    let survivors = outline.changes.iter().filter(|it| !it.action.destroys());
+    findings.extend(listed(Severity::Warn, FindingKind::Keep, survivors.filter(may_escape).filter_map(escape)));
+    findings
+}
+
+/// An empty `json` only compiles it. A project's policies take turns, so that its slow ones hold up no other project.
+pub(super) async fn run_policy(
+    app: &App,
+    project: &ProjectName,
+    source: Source,
+    json: &[u8],
+) -> Result<Result<Messages, String>> {
+    let _turn = app.policy_lines.turn(project).await;
+    let (_lease, memory) = app.engine.lease_for_policy(json.len()).await?;
+    let allowance = Allowance { memory, seconds: app.limits().policy_timeout.as_secs().max(1) };
+    policy::run(app.settings.policy_program.as_deref(), source, json, allowance).await
+}
+
+/// A policy that fails denies.
+pub(super) fn policy_findings(name: &str, answer: Result<Messages, String>, secrets: &Secrets) -> Vec<Finding> {
+    let finding = |severity, what: &str, message: Option<&String>| Finding {
+        policy: Some(name.to_owned()),
+        message: message.map(|message| excerpt(&secrets.masked_in(message), 1000)),
+        ..Finding::new(severity, FindingKind::Policy, format!("Policy {name} {what}."))
+    };
+    let messages = match answer {
+        Ok(messages) => messages,
+        Err(why) => return vec![finding(Severity::Deny, "failed, and so denies the plan", Some(&why))],
+    };
+    let mut findings = Vec::new();
+    for (severity, what, said, more) in [
+        (Severity::Deny, "denies the plan", &messages.denials, messages.more_denials),
+        (Severity::Warn, "warns", &messages.warnings, messages.more_warnings),
+    ] {
+        findings.extend(said.iter().map(|message| finding(severity, what, Some(message))));
+        findings.extend((more > 0).then(|| finding(severity, &format!("{what} {more} more times"), None)));
+    }
+    findings
+}
+
+/// `findings` are those of [`by_protections`]. It adds the policies', and puts denials first.
+pub(super) async fn with_policies(
+    app: &App,
+    project: &ProjectName,
+    rules: &Rules,
+    json: &[u8],
+    analysis: &Analysis,
+    mut findings: Vec<Finding>,
+) -> Result<Vec<Finding>> {
+    for policy in &rules.policies {
+        let source = Source { rego: policy.rego.clone(), modules: policy.modules.clone() };
+        findings.extend(policy_findings(
+            &policy.name,
+            run_policy(app, project, source, json).await?,
+            &analysis.secrets,
+        ));
+    }
+    findings.sort_by_key(|it| it.severity);
+    Ok(findings)
+}

@@ -1,0 +1,94 @@
+//! Reviews, protections and policies in the console.
+
+use serde_json::json;
+
+use super::{RULES, Team};
+use crate::{
+    console::browser::sign_in,
+    support::{browser::Browser, plans::change, visitor::Visitor},
+};
+
+#[tokio::test]
+async fn a_reviewer_finds_a_plan_reads_it_and_approves_in_a_browser() {
+    let Some(browser) = Browser::start().await else { return };
+    let team = Team::start().await;
+    let mut replaced = change("module.db.box.main", &["delete", "create"]);
+    replaced["change"]["before"]["engine"] = "old-engine".into();
+    replaced["change"]["after"]["engine"] = "<b>new</b>".into();
+    replaced["change"]["replace_paths"] = json!([["engine"]]);
+    let plan = team.store(vec![change("box.a", &["create"]), change("module.app.box.b", &["create"]), replaced]).await;
+
+    sign_in(&browser, &team.approver, "/ui/plans").await;
+    browser.shows("Waiting for you acme/w · 1 to replace, 2 to create.").await;
+    browser.follow("acme/w").await;
+    let order = "Destroyed or replaced (1) -/+ module.db.box.main replaced, forced by engine ~ engine \
+                 Root module (1) + box.a module.app (1) + module.app.box.b";
+    browser.shows(order).await.hides("old-engine").await;
+    browser.follow("Show values").await;
+    browser.fill("search", "DB").await;
+    browser.follow("Filter").await;
+    browser.shows(r#""old-engine" -> "<b>new</b>""#).await.hides("box.a").await;
+
+    browser.fill("comment", "Checked\nthe backup.").await;
+    browser.follow("Approve").await;
+    browser
+        .shows("Your approval is recorded.")
+        .await
+        .shows("Checked the backup.")
+        .await
+        .shows("statehouse plan apply")
+        .await;
+    assert_eq!(team.status(&plan).await, "approved");
+    browser.open(&format!("{}/ui/plans", team.server.url)).await;
+    browser.shows("No plan waits for your approval.").await;
+    assert_eq!(browser.complaints().await, json!([]));
+}
+
+#[tokio::test]
+async fn the_page_offers_and_accepts_only_what_the_visitor_may_do() {
+    let team = Team::start().await;
+    let plan = team.store(Vec::new()).await;
+    let page = format!("/ui/projects/acme/workspaces/{}", plan.path);
+    for (caller, may_reject) in [(&team.writer, false), (&team.planner, true)] {
+        let visitor = Visitor::sign_in(caller).await;
+        let text = visitor.get(&page).await.expect(200).text();
+        assert_eq!((text.contains(">Approve<"), text.contains(">Reject<")), (false, may_reject));
+        visitor.post(&format!("{page}/decide"), &[("decision", "approve")]).await.expect(403);
+    }
+    let reviewer = Visitor::sign_in(&team.approver).await;
+    reviewer.post(&format!("{page}/decide"), &[]).await.expect(400);
+    plan.decide(&team.planner, "reject").await.expect(200);
+    reviewer.post(&format!("{page}/decide"), &[("decision", "approve")]).await.expect(409);
+}
+
+#[tokio::test]
+async fn an_admin_tries_a_policy_saves_it_and_loses_nothing_to_a_mistake_or_a_stale_form() {
+    let team = Team::start().await;
+    let plan = team.store(vec![change("box.a", &["create"])]).await;
+    let admin = Visitor::sign_in(&team.server.admin).await;
+    let chosen = format!("w {}", plan.review["id"].as_str().unwrap());
+    let rego = "package main\r\ndeny contains it.address if some it in input.resource_changes";
+    let post = async |fields: &[(&str, &str)]| {
+        admin.post("/ui/projects/acme/policies", &[fields, &[("name", "p")]].concat()).await
+    };
+
+    let tried = post(&[("rego", rego), ("plan", &chosen)]).await.expect(200).text();
+    assert!(tried.contains("denies the plan. box.a") && tried.contains("deny contains it.address"));
+    let mistaken = post(&[("rego", "package main\r\nmy-typing {"), ("save", "true")]).await.expect(400).text();
+    assert!(mistaken.contains("Line 2") && mistaken.contains("my-typing {</textarea>"), "{mistaken}");
+    assert_eq!(team.status(&plan).await, "pending");
+
+    for _ in 0..2 {
+        post(&[("rego", rego), ("save", "true")]).await.expect(200);
+    }
+    assert_eq!(team.status(&plan).await, "denied");
+    let id = team.server.admin.get(&format!("{RULES}/policies")).await.each("id")[0].take();
+    let edit = |rego| [("rego", rego), ("save", "true"), ("editing", id.as_str().unwrap())];
+    post(&edit("package main\nwarn contains \"first\" if true")).await.expect(200);
+    post(&edit("package main\nwarn contains \"second\" if true")).await.expect(409);
+    assert!(admin.get("/ui/projects/acme/policies?edit=p").await.text().contains("first"));
+
+    let protection = [("workspaces", "prod/**"), ("approvals", "2"), ("keep", "module.db.*\r\n\r\nbox.a")];
+    let saved = admin.post("/ui/projects/acme/protections", &protection).await.expect(200).text();
+    assert!(saved.contains("Keeps <code>box.a</code>") && saved.contains("No workspace matches"));
+}
