@@ -4850,6 +4850,7 @@ components:
       - policy
       - keep
       - max_destroy
+      - state
       - moved
       - shared_object
       - consumer
@@ -7241,6 +7242,9 @@ components:
           $ref: '#/components/schemas/PlannedAction'
         address:
           type: string
+        creates_first:
+          type: boolean
+          description: A replacement with `create_before_destroy`.
         cut:
           type: boolean
           description: More of it changes than is listed, since the plan is too large.
@@ -7499,6 +7503,7 @@ components:
       required:
       - address
       - type
+      - is_constant
       properties:
         address:
           type: string
@@ -7508,6 +7513,14 @@ components:
           - string
           - 'null'
           description: Only with `values=true`, and only if it is a constant and holds no known secret.
+        is_constant:
+          type: boolean
+          description: The plan holds its command.
+        references:
+          type: array
+          items:
+            type: string
+          description: What a command that is no constant is made from, like `var.region`. The first ten.
         type:
           type: string
           description: Like `local-exec`, or `action`.

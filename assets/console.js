@@ -1,5 +1,6 @@
-// What the pages gain from a script: a theme switch, copy buttons and a way back. They work without it.
-/* global document, getSelection, history, localStorage, matchMedia, navigator, setTimeout, Element */
+// What the pages gain from a script: a theme switch, copy buttons, drafts and a way back. They work without it.
+/* global document, getSelection, history, localStorage, location, matchMedia, navigator, sessionStorage */
+/* global setTimeout, Element */
 "use strict";
 
 const THEME_KEY = "statehouse-theme";
@@ -40,4 +41,14 @@ document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-theme-switch]")) switchTheme();
   if (target.matches("[data-copy]")) void copy(target);
   if (target.matches("[data-back]")) history.back();
+});
+
+// A comment is written while the reviewer moves between the pages of a plan. It is kept until a decision is recorded.
+document.addEventListener("DOMContentLoaded", () => {
+  const key = `statehouse-draft ${location.pathname}`;
+  if (location.search.startsWith("?done=")) sessionStorage.removeItem(key);
+  const field = [...document.querySelectorAll("textarea")].find((it) => "draft" in it.dataset);
+  if (!field) return;
+  field.value = sessionStorage.getItem(key) ?? "";
+  field.addEventListener("input", () => sessionStorage.setItem(key, field.value));
 });

@@ -33,11 +33,16 @@ struct Measured {
 async fn measure(count: usize) -> Result<Measured> {
     let server = Server::start().await?;
     let plan = plans::large(count);
-    let body = Bytes::from(plans::upload(0, &plan).to_string());
+    let body = Bytes::from(plans::upload(1, &plan).to_string());
     let derived = Bytes::from(plan.to_string());
     let post = |path: &str| server.request("POST", &format!("{PROJECT}/{path}"));
     let mut samples = <[Samples; 6]>::default();
 
+    for name in ["plain", "judged"] {
+        server
+            .send(server.request("POST", &format!("/state/bench/{name}")).json(&plans::state_before(&plan, 1)))
+            .await?;
+    }
     for (at, text) in include_str!("../../docs/policies.md").split("```rego\n").skip(1).enumerate() {
         let rego = text.split("```").next();
         server

@@ -25,28 +25,47 @@ const CONTEXT_CHARS: usize = 40;
 /// After this, what is left of a value counts as changed in one piece.
 const MAX_SEARCH_TIME: Duration = Duration::from_millis(100);
 
+/// How much of what changed is shown.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    Brief,
+    /// For those who must answer for it.
+    Whole,
+}
+
+impl Extent {
+    /// If it is cut short, it says by how much.
+    fn of(self, text: String) -> String {
+        match text.char_indices().nth(MAX_SHOWN_CHARS).filter(|_| self == Self::Brief) {
+            Some((end, _)) => format!("{}… ({} more characters)", &text[..end], text[end..].chars().count()),
+            None => text,
+        }
+    }
+
+    fn value(self, value: Json) -> String {
+        self.of(on_one_line(value))
+    }
+
+    fn text(self, text: &str) -> String {
+        self.of(json!(text).to_string())
+    }
+}
+
 struct Parts {
     found: Vec<(Action, String)>,
+    extent: Extent,
     deadline: Instant,
 }
 
 /// A line for each part of the value at `path` that changed. Null stands for absent.
-pub fn changed_parts(path: &str, before: Json, after: Json) -> Vec<(Action, String)> {
-    let mut parts = Parts { found: Vec::new(), deadline: Instant::now() + MAX_SEARCH_TIME };
+pub fn changed_parts(path: &str, before: Json, after: Json, extent: Extent) -> Vec<(Action, String)> {
+    let mut parts = Parts { found: Vec::new(), extent, deadline: Instant::now() + MAX_SEARCH_TIME };
     parts.of_value(path, before, after, 0);
-    if parts.found.len() > MAX_PARTS {
+    if parts.found.len() > MAX_PARTS && extent == Extent::Brief {
         let more = parts.found.split_off(MAX_PARTS).len();
         parts.found.push((Action::Update, format!("{path}: {more} more changed parts are not shown")));
     }
     parts.found
-}
-
-/// Cut short, saying by how much.
-fn abridged(text: &str) -> String {
-    match text.char_indices().nth(MAX_SHOWN_CHARS) {
-        Some((end, _)) => format!("{}… ({} more characters)", &text[..end], text[end..].chars().count()),
-        None => text.to_owned(),
-    }
 }
 
 /// Each line repeats its path, so a very long one loses its middle.
@@ -57,14 +76,6 @@ pub fn shortened_path(path: &str) -> String {
     let start = &path[..path.floor_char_boundary(MAX_SHOWN_CHARS / 2)];
     let end = &path[path.ceil_char_boundary(path.len() - MAX_SHOWN_CHARS / 2)..];
     format!("{start}…{end}")
-}
-
-fn shown(value: Json) -> String {
-    abridged(&on_one_line(value))
-}
-
-fn shown_text(text: &str) -> String {
-    abridged(&json!(text).to_string())
 }
 
 /// The object or list that a text holds, as `jsonencode` writes one.
@@ -91,13 +102,16 @@ impl Parts {
         let path = &shortened_path(path);
         let is_split = before.0.len().max(after.0.len()) > SHORT_BYTES && depth < MAX_DESCENT;
         if before.is_null() {
-            self.found.push((Action::Create, format!("{path} = {}", shown(after))));
+            self.found.push((Action::Create, format!("{path} = {}", self.extent.value(after))));
         } else if after.is_null() {
-            self.found.push((Action::Delete, format!("{path} = {}", shown(before))));
+            self.found.push((Action::Delete, format!("{path} = {}", self.extent.value(before))));
         } else if is_split && let Some((before, after)) = before.string().zip(after.string()) {
             self.of_text(path, &before, &after, depth);
         } else if !((is_split || depth > 0) && self.of_members(path, before, after, depth)) {
-            self.found.push((Action::Update, format!("{path} = {} -> {}", shown(before), shown(after))));
+            self.found.push((
+                Action::Update,
+                format!("{path} = {} -> {}", self.extent.value(before), self.extent.value(after)),
+            ));
         }
     }
 
@@ -123,8 +137,8 @@ impl Parts {
 
     /// In a document, such as a Helm chart's values, a null member may mean something else than none.
     fn of_lone_member(&mut self, path: &str, before: Option<&Json>, after: Option<&Json>) {
-        self.found.extend(before.map(|value| (Action::Delete, format!("{path} = {}", shown(*value)))));
-        self.found.extend(after.map(|value| (Action::Create, format!("{path} = {}", shown(*value)))));
+        self.found.extend(before.map(|value| (Action::Delete, format!("{path} = {}", self.extent.value(*value)))));
+        self.found.extend(after.map(|value| (Action::Create, format!("{path} = {}", self.extent.value(*value)))));
     }
 
     /// Items are matched first, so that one inserted statement does not read as a change to all that follow it.
@@ -173,7 +187,7 @@ impl Parts {
             }
             for (action, lines, range) in [(Action::Delete, &before, old), (Action::Create, &after, new)] {
                 self.found.extend(
-                    range.skip(paired).map(|at| (action, format!("{} = {}", place(at), shown_text(lines[at])))),
+                    range.skip(paired).map(|at| (action, format!("{} = {}", place(at), self.extent.text(lines[at])))),
                 );
             }
         }
@@ -181,9 +195,10 @@ impl Parts {
 
     fn of_words(&mut self, path: &str, before: &str, after: &str) {
         if before.len().max(after.len()) <= MAX_SHOWN_CHARS / 2 {
-            return self
-                .found
-                .push((Action::Update, format!("{path} = {} -> {}", shown_text(before), shown_text(after))));
+            return self.found.push((
+                Action::Update,
+                format!("{path} = {} -> {}", self.extent.text(before), self.extent.text(after)),
+            ));
         }
         let [old, new] =
             [before, after].map(|it| it.split_inclusive(|c: char| !c.is_alphanumeric()).collect::<Vec<_>>());
@@ -192,7 +207,7 @@ impl Parts {
             let last = group[group.len() - 1];
             let old = old[first.old_range().start..last.old_range().end].concat();
             let new = new[first.new_range().start..last.new_range().end].concat();
-            let [old, new] = without_shared_ends(&old, &new).map(|part| shown_text(&part));
+            let [old, new] = without_shared_ends(&old, &new).map(|part| self.extent.text(&part));
             self.found.push((Action::Update, format!("{path}, in part = {old} -> {new}")));
         }
     }
@@ -204,7 +219,7 @@ mod tests {
 
     fn parts(before: impl serde::Serialize, after: impl serde::Serialize) -> Vec<String> {
         let (before, after) = (json!(before).to_string(), json!(after).to_string());
-        let found = changed_parts("v", Json(&before), Json(&after));
+        let found = changed_parts("v", Json(&before), Json(&after), Extent::Brief);
         found.into_iter().map(|(action, text)| format!("{} {text}", action.symbol())).collect()
     }
 

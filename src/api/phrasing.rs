@@ -1,6 +1,6 @@
 //! A diff in a plan's words, for a terminal or a page.
 
-use super::long_values::{changed_parts, shortened_path};
+use super::long_values::{Extent, changed_parts, shortened_path};
 use crate::{
     domain::text::printable,
     tfstate::{
@@ -28,19 +28,20 @@ pub struct Block {
     pub more_lines: usize,
 }
 
+#[derive(PartialEq)]
 pub struct Line {
     pub action: Action,
     pub text: String,
 }
 
 /// A masked value does not tell whether it came or went, so it takes the sign of its `owner`.
-pub(super) fn value_lines(value: &ValueDiff, owner: Action) -> Vec<Line> {
+pub(super) fn value_lines(value: &ValueDiff, owner: Action, extent: Extent) -> Vec<Line> {
     let path = attribute(&value.path);
     if value.sensitive {
         let action = if matches!(owner, Action::Create | Action::Delete) { owner } else { Action::Update };
         return vec![Line { action, text: format!("{path} = (sensitive value)") }];
     }
-    let parts = changed_parts(&path, value.before.json(), value.after.json());
+    let parts = changed_parts(&path, value.before.json(), value.after.json(), extent);
     parts.into_iter().map(|(action, text)| Line { action, text: visible(&printable(&text)) }).collect()
 }
 
@@ -66,7 +67,7 @@ impl Block {
     fn of_instance(change: &InstanceDiff, max_lines: usize) -> Self {
         // Where there are values, they name the paths too.
         let paths = if change.values.is_empty() { &change.paths[..] } else { &[] };
-        let values = change.values.iter().flat_map(|value| value_lines(value, change.action));
+        let values = change.values.iter().flat_map(|value| value_lines(value, change.action, Extent::Brief));
         let lines = paths.iter().map(|path| path_line(path)).chain(values);
         let notes = [
             change.previous_address.as_ref().map(|address| format!(" (moved from {address})")),
@@ -79,7 +80,7 @@ impl Block {
     }
 
     fn of_output(output: &OutputDiff, max_lines: usize) -> Self {
-        let values = output.values.iter().flat_map(|value| value_lines(value, output.action));
+        let values = output.values.iter().flat_map(|value| value_lines(value, output.action, Extent::Brief));
         let lines = output.paths.iter().map(|path| path_line(path)).chain(values);
         let notes = if output.cut { CUT.to_owned() } else { String::new() };
         Self { notes, ..Self::new(output.action, &format!("output.{}", output.name), lines, max_lines) }

@@ -32,7 +32,7 @@ use crate::{
         right::Right,
         text::moment,
     },
-    store::Store,
+    store::{Presented, Store},
 };
 
 pub struct Authenticator {
@@ -50,6 +50,24 @@ fn lapse(expired: bool, expires_at: DateTime<Utc>, revoked_at: Option<DateTime<U
         Some(at) => Some(Error::new(Code::CredentialRevoked, format!("The token was revoked at {}.", moment(at)))),
         None => expired
             .then(|| Error::new(Code::CredentialExpired, format!("The credential expired at {}.", moment(expires_at)))),
+    }
+}
+
+fn holder_of(token: Presented, credential: Sha256, source: Source) -> Principal {
+    let right = Right {
+        project: token.project,
+        role: token.role,
+        workspaces: token.workspaces,
+        sensitive_outputs: token.sensitive_outputs,
+        auditor: token.auditor,
+        approver: token.approver,
+    };
+    Principal {
+        rights: vec![right],
+        own_token: Some(OwnToken::Project(credential)),
+        expires_at: Some(token.expires_at),
+        lapse: lapse(token.expired, token.expires_at, token.revoked_at),
+        ..Principal::new(Actor { principal: token.principal, name: None, ci: None, credential, source })
     }
 }
 
@@ -114,6 +132,11 @@ impl Authenticator {
     /// The rights that a basis gives today. None if it is revoked, or no longer trusted. An expiry does not count.
     pub async fn by_basis(&self, basis: Basis, source: Source) -> Result<Option<Principal>> {
         let found = match basis {
+            // Past `by_token`, which would note a use of it.
+            Basis::Token(OwnToken::Project(hash)) => {
+                let token = self.store.patiently(|| self.store.token_by_hash(&hash)).await?;
+                token.map(|token| holder_of(token, hash, source)).ok_or_else(unknown_token)
+            }
             Basis::Token(token) => self.by_own_token(token, source).await,
             Basis::Claims(claims) if claims.issuer != CERTIFICATE_ISSUER && self.issuer(&claims.issuer).is_none() => {
                 return Ok(None);
@@ -133,21 +156,7 @@ impl Authenticator {
 
     async fn by_token(&self, credential: Sha256, source: Source) -> Result<Principal> {
         let token = self.store.patiently(|| self.store.present_token(&credential)).await?.ok_or_else(unknown_token)?;
-        let right = Right {
-            project: token.project,
-            role: token.role,
-            workspaces: token.workspaces,
-            sensitive_outputs: token.sensitive_outputs,
-            auditor: token.auditor,
-            approver: token.approver,
-        };
-        Ok(Principal {
-            rights: vec![right],
-            own_token: Some(OwnToken::Project(credential)),
-            expires_at: Some(token.expires_at),
-            lapse: lapse(token.expired, token.expires_at, token.revoked_at),
-            ..Principal::new(Actor { principal: token.principal, name: None, ci: None, credential, source })
-        })
+        Ok(holder_of(token, credential, source))
     }
 
     async fn by_exchanged_token(&self, credential: Sha256, source: Source) -> Result<Principal> {

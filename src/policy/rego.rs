@@ -7,7 +7,10 @@ use regorus::{
     unstable::{BUILTINS, Module, Rule, RuleHead},
 };
 
-use super::job::{Answer, Messages, Source};
+use super::{
+    builtins,
+    job::{Answer, Messages, Source},
+};
 
 /// The name of the policy's own text, which its errors leave out.
 const MAIN_FILE: &str = "(policy)";
@@ -66,8 +69,8 @@ fn first_word(text: &str) -> &str {
     text.split(['.', '[']).next().unwrap_or_default()
 }
 
-/// The interpreter would find an unknown function only on the day that a plan leads to it.
-fn check_calls(engine: &mut Engine) -> Result<(), Fault> {
+/// The interpreter would find an unknown function only on the day that a plan leads to it, and missing data never.
+fn check_names(engine: &mut Engine) -> Result<(), Fault> {
     let trees = engine.get_ast_as_json().map_err(|error| Fault::of(&error))?;
     let mut reader = serde_json::Deserializer::from_str(&trees);
     // A tree has several levels for each of the policy's own, and only this process's stack is at stake.
@@ -76,6 +79,8 @@ fn check_calls(engine: &mut Engine) -> Result<(), Fault> {
         serde::Deserialize::deserialize(&mut reader).map_err(|error| Fault::of(&error.into()))?;
     let modules = engine.get_modules();
     let defined: BTreeSet<_> = modules.iter().flat_map(|module| &module.policy).map(|rule| rule_name(rule)).collect();
+
+    let packages: BTreeSet<_> = modules.iter().map(|module| first_word(module.package.refr.span().text())).collect();
 
     for (module, tree) in modules.iter().zip(&trees) {
         let source = &module.package.span.source;
@@ -86,14 +91,20 @@ fn check_calls(engine: &mut Engine) -> Result<(), Fault> {
             pending.extend(
                 node.as_array().into_iter().flatten().chain(node.as_object().into_iter().flat_map(|it| it.values())),
             );
-            let span = &node["Call"]["span"];
-            let Some(start) = span["start"].as_u64() else { continue };
-            let name = source.contents()[start as usize..].split('(').next().unwrap_or_default().trim();
+            let Some(span) = node["Call"].get("span").or(node["RefDot"].get("span")) else { continue };
+            let text = &source.contents()[span["start"].as_u64().unwrap_or(0) as usize..];
+            let name = text.split(|c: char| !c.is_alphanumeric() && !"._".contains(c)).next().unwrap_or_default();
             let is_own = name.split('.').any(|word| defined.contains(word)) || is_alias(name);
-            if !(is_own || name == "print" || BUILTINS.contains_key(name)) {
-                let what = format!("{name} is neither defined here, nor a built-in function that this server has.");
-                return Err(Fault { file: source.file().clone(), line: span["line"].as_u64().unwrap_or(0), what });
-            }
+            let what = if node["Call"].is_object() && !(is_own || name == "print" || BUILTINS.contains_key(name)) {
+                format!("{name} is neither defined here, nor a built-in function that this server has.")
+            } else if name.strip_prefix("data.").is_some_and(|path| !packages.contains(first_word(path))) {
+                format!(
+                    "{name} is in none of the policy's packages, and there are no data files. Put it in a Rego file."
+                )
+            } else {
+                continue;
+            };
+            return Err(Fault { file: source.file().clone(), line: span["line"].as_u64().unwrap_or(0), what });
         }
     }
     Ok(())
@@ -112,27 +123,16 @@ fn is_function(rule: &Rule) -> bool {
     matches!(rule, Rule::Spec { head: RuleHead::Func { .. }, .. })
 }
 
-/// The interpreter's own takes a lack of memory for an undefined result, and its policy would then allow the plan.
-fn range(ends: Vec<Value>) -> anyhow::Result<Value> {
-    let (Ok(first), Ok(last)) = (ends[0].as_i64(), ends[1].as_i64()) else { return Ok(Value::Undefined) };
-    let numbers: Vec<_> = if first <= last {
-        (first..=last).map(Value::from).collect()
-    } else {
-        (last..=first).rev().map(Value::from).collect()
-    };
-    Ok(numbers.into())
-}
-
 /// With the names of the rules in package `main`.
 fn compile(source: &Source) -> Result<(Engine, BTreeSet<String>), Fault> {
     let mut engine = Engine::new();
     // As in OPA, a built-in that is given the wrong type is undefined.
     engine.set_strict_builtin_errors(false);
     engine.set_gather_prints(true);
-    engine.add_extension("numbers.range".into(), 2, Box::new(range)).map_err(|error| Fault::of(&error))?;
+    builtins::replace_in(&mut engine).map_err(|error| Fault::of(&error))?;
     add_file(&mut engine, MAIN_FILE, &source.rego)?;
     source.modules.iter().try_for_each(|(name, text)| add_file(&mut engine, name, text))?;
-    check_calls(&mut engine)?;
+    check_names(&mut engine)?;
     // Any query makes it look for variables that nothing binds.
     engine.eval_query("true".into(), false).map_err(|error| Fault::of(&error))?;
 
@@ -189,7 +189,7 @@ fn evaluate(engine: &mut Engine, rules: &BTreeSet<String>, plan: String) -> anyh
             if listed.len() < MAX_MESSAGES { listed.push(message(rule, result)) } else { *more += 1 }
         }
     }
-    Ok(found)
+    builtins::failure().map_or(Ok(found), |why| Err(anyhow::Error::msg(why)))
 }
 
 /// An empty `plan` only compiles the policy.

@@ -63,6 +63,6 @@ pub use plans::NewPlanRow;
 pub use pool::Store;
 pub use queue::Presence;
 pub use refused::NewRefusedWrite;
-pub use tokens::TokenDraft;
+pub use tokens::{Presented, TokenDraft};
 pub use versions::{NewVersion, Provenance};
 pub use workspace::{Labels, Mode, Status, View, Workspace};

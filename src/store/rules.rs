@@ -9,7 +9,7 @@ use crate::{
     api::review::rules::{NewPolicy, NewProtection, Policy, Protection, Rules},
     authz::{Administer, ProjectPermit},
     domain::{
-        error::{Error, Result},
+        error::{Code, Error, Result},
         event::Event,
         facts::Record,
         glob::workspace_regex,
@@ -146,11 +146,17 @@ impl Store {
         Ok((policy, earlier))
     }
 
-    pub async fn delete_policy(&self, permit: &Admin, name: &str) -> Result<Policy> {
+    pub async fn delete_policy(&self, permit: &Admin, name: &str, seen: Option<Uuid>) -> Result<Policy> {
         let (mut tx, all) = self.edit_rules(permit).await?;
         let unknown =
             || Error::not_found(format!("Project {} has no policy named {}.", permit.project(), excerpt(name, 80)));
         let policy = all.policies.into_iter().find(|it| it.name == name).ok_or_else(unknown)?;
+        if seen.is_some_and(|seen| seen != policy.id) {
+            return Err(Error::new(
+                Code::HeadMoved,
+                "Nothing was removed: someone has changed this policy. Load the page again.",
+            ));
+        }
         sqlx::query!("DELETE FROM policies WHERE id = $1", policy.id).execute(&mut *tx).await?;
         audit::commit(tx, permit, Event::PolicyDelete { id: policy.id, name: policy.name.clone() }).await?;
         Ok(policy)

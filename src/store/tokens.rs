@@ -82,8 +82,7 @@ async fn remaining_from(db: &mut PgConnection, project: Option<&ProjectName>, so
 }
 
 impl Store {
-    /// Asked on every request, so that a revocation holds on every replica at once.
-    pub async fn present_token(&self, sha256: &Sha256) -> Result<Option<Presented>> {
+    pub async fn token_by_hash(&self, sha256: &Sha256) -> Result<Option<Presented>> {
         let query = sqlx::query_as!(
             Presented,
             r#"SELECT principal, project, role AS "role: Role", workspaces, sensitive_outputs, auditor, approver, expires_at,
@@ -92,7 +91,12 @@ impl Store {
                FROM tokens WHERE sha256 = $1"#,
             sha256,
         );
-        let token = query.fetch_optional(&self.pool).await?;
+        Ok(query.fetch_optional(&self.pool).await?)
+    }
+
+    /// Asked on every request, so that a revocation holds on every replica at once. It notes the use.
+    pub async fn present_token(&self, sha256: &Sha256) -> Result<Option<Presented>> {
+        let token = self.token_by_hash(sha256).await?;
         if token.as_ref().is_some_and(|it| it.was_idle && !it.expired && it.revoked_at.is_none()) {
             sqlx::query!("UPDATE tokens SET last_used_at = now() WHERE sha256 = $1", sha256)
                 .execute(&self.pool)

@@ -21,12 +21,17 @@ const LOCATING_SETTINGS: &str = "address bucket container_name dynamodb_table en
     storage_account_name unlock_address unlock_method update_method username workspace_key_prefix workspaces";
 
 #[derive(Default)]
-pub struct Secrets(SecretSet);
+pub struct Secrets {
+    values: SecretSet,
+    /// The keys of a plan's sensitive maps, as a policy prints them in a message.
+    keys: SecretSet,
+}
 
 /// Which scalars of a value count as secret.
 #[derive(Clone, Copy, PartialEq)]
 enum Scalars {
     All,
+    AllAndKeys,
     /// For a value that only may be secret. Masking every `true` and `443` of the state would hide most of a diff.
     Uncommon,
 }
@@ -129,15 +134,19 @@ impl Secrets {
 
     /// A message with the words masked that hold a secret, or masked whole if a secret spans several words.
     pub fn masked_in(&self, message: &str) -> String {
-        let is_secret =
-            |word: &str| self.taints(word) || self.taints(word.trim_matches(|c: char| !c.is_alphanumeric()));
+        let tells = |text: &str| self.taints(text) || self.keys.is_found_in(text);
+        let is_secret = |word: &str| {
+            tells(word)
+                || tells(word.trim_start_matches(['{', '[']))
+                || tells(word.trim_matches(|c: char| !c.is_alphanumeric()))
+        };
         let words = message.split(' ').map(|word| if is_secret(word) { "(sensitive)" } else { word });
         let masked = words.collect::<Vec<_>>().join(" ");
-        if self.taints(&masked) { "(The message holds a sensitive value.)".to_owned() } else { masked }
+        if tells(&masked) { "(The message holds a sensitive value.)".to_owned() } else { masked }
     }
 
     fn if_complete(self) -> Result<Self> {
-        if self.0.is_full() {
+        if self.values.is_full() || self.keys.is_full() {
             let detail =
                 "Nothing is shown that might hold a secret: there are too many sensitive values to mask them all.";
             return Err(Error::new(Code::OpaqueState, detail));
@@ -171,7 +180,12 @@ impl Secrets {
             if !value.is_container() {
                 self.add_scalar(value, scalars);
             } else if !value.holds_nothing() {
-                self.0.add_container(value);
+                self.values.add_container(value);
+                if scalars == Scalars::AllAndKeys {
+                    for key in value.fields().unwrap_or_default().into_keys() {
+                        self.keys.add_text(&format!("{}:", serde_json::json!(key)));
+                    }
+                }
                 let members = if depth < MAX_DESCENT { value.members() } else { None };
                 // What is too deep or too wide to open is no less secret.
                 let Some(members) = members else {
@@ -192,8 +206,8 @@ impl Secrets {
     fn add_scalar(&mut self, value: Json, scalars: Scalars) {
         let text = scalar_text(value);
         let is_common = matches!(&*text, "true" | "false") || text.parse().is_ok_and(|number: u16| number < 1000);
-        if !value.is_null() && !text.is_empty() && (scalars == Scalars::All || !is_common) {
-            self.0.add_text(&text);
+        if !value.is_null() && !text.is_empty() && (scalars != Scalars::Uncommon || !is_common) {
+            self.values.add_text(&text);
         }
     }
 
@@ -219,7 +233,7 @@ impl Secrets {
     /// In a plan, `marks` has the value's shape, with `true` where it is sensitive.
     fn add_planned(&mut self, value: Json, marks: Json, depth: usize) {
         if marks.0 == "true" || depth == MAX_DESCENT {
-            return self.add(value, Scalars::All);
+            return self.add(value, Scalars::AllAndKeys);
         }
         if let (Some(fields), Some(marks)) = (value.fields(), marks.fields()) {
             for (key, field) in fields {
@@ -254,13 +268,13 @@ impl Secrets {
 
     /// Whether the text is a secret, or holds one, as a connection string does.
     pub fn taints(&self, text: &str) -> bool {
-        self.0.is_found_in(text) || holds_own_secret(text)
+        self.values.is_found_in(text) || holds_own_secret(text)
     }
 
     /// Whether the value itself must be masked. The members of a container that need not be must each be asked about.
     pub fn covers(&self, value: Json) -> bool {
         if value.is_container() {
-            self.0.has_container(value)
+            self.values.has_container(value)
         } else {
             !value.is_null() && self.taints(&scalar_text(value))
         }

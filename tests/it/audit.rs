@@ -9,7 +9,7 @@ use statehouse::{
 };
 use strum::VariantArray;
 
-use crate::support::{Caller, Cli, Server, eventually, issuer::Issuer, states::*, visitor::Visitor};
+use crate::support::{Caller, Cli, Server, eventually, issuer::Issuer, plans, states::*, visitor::Visitor};
 
 async fn actions(caller: &Caller, query: &str) -> Vec<String> {
     let page = caller.get(&format!("/api/v1/audit?{query}")).await.expect(200).json();
@@ -71,6 +71,10 @@ async fn the_kind_read_has_every_way_in_which_values_leave() {
         reader.look(&format!("{path}?values=true")).await.expect(200);
     }
     reader.look(&format!("{refused}/state")).await.expect(200);
+    let plan = server.admin.rest("POST", "w/plans", plans::upload(1, &plans::plan(Vec::new()))).await.json();
+    for part in ["?values=true", "/file"] {
+        reader.look(&format!("w/plans/{}{part}", plan["id"].as_str().unwrap())).await.expect(200);
+    }
     for path in ["/outputs/acme/w", "/api/v1/search?id=twice", "/api/v1/shared-objects"] {
         reader.get(path).await.expect(200);
     }
@@ -79,7 +83,7 @@ async fn the_kind_read_has_every_way_in_which_values_leave() {
     let expected = AuditKind::Read.actions().unwrap();
     assert_eq!(BTreeSet::from_iter(found.iter().map(String::as_str)), BTreeSet::from_iter(expected));
     assert_eq!(found.iter().filter(|action| *action == "version.state").count(), 2);
-    assert_eq!(actions(&server.admin, "kind=change").await, ["state.write", "project.create"]);
+    assert_eq!(actions(&server.admin, "kind=change").await, ["plan.create", "state.write", "project.create"]);
     assert_eq!(actions(&server.admin, "kind=access").await, ["console.sign_in", "token.create"]);
     assert_eq!(actions(&server.admin, "kind=refusal").await, ["state.write", "state.write"]);
     Cli::of(&server.admin).run(&["audit", "--action", "state.read"]).await.saying("--kind read");

@@ -16,7 +16,7 @@ impl Severity {
 }
 
 word_enum! {
-    pub enum FindingKind { Policy, Keep, MaxDestroy, Moved, SharedObject, Consumer }
+    pub enum FindingKind { Policy, Keep, MaxDestroy, State, Moved, SharedObject, Consumer }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

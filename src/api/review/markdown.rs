@@ -29,7 +29,7 @@ struct Section {
 fn change_line(change: &PlannedChange) -> String {
     let sign = match change.action {
         PlannedAction::Update => "!",
-        PlannedAction::Delete | PlannedAction::Replace | PlannedAction::Create => change.action.symbol(),
+        PlannedAction::Delete | PlannedAction::Replace | PlannedAction::Create => change.symbol(),
         _ => "#",
     };
     let why = Some(why(change)).filter(|it| !it.is_empty()).map(|it| format!(" ({it})")).unwrap_or_default();

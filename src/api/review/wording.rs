@@ -2,14 +2,19 @@
 
 use super::{plan::StoredPlan, run::PlanRun};
 use crate::{
-    api::phrasing::{Line, attribute, value_lines},
+    api::{
+        long_values::Extent,
+        phrasing::{Line, attribute, value_lines},
+    },
     domain::{
         review::PlanStatus,
         text::{excerpt, moment, printable},
     },
     tfstate::{
+        attributes::ValueDiff,
         changes::Action,
-        review::planned::{PlanSummary, PlannedAction, PlannedChange},
+        keys::visible,
+        review::planned::{PlanSummary, PlannedAction, PlannedChange, Provisioner},
     },
 };
 
@@ -62,8 +67,12 @@ fn outcome(run: &PlanRun, status: PlanStatus) -> String {
                 (_, Some(false)) => "failed",
                 _ => "may not have finished",
             };
-            let lacking = format!(" Planned changes that did not reach the state: {}.", run.missing_count);
-            let lacking = if run.compared { &lacking } else { unchecked };
+            let lacking = match run.missing_count {
+                0 => unchecked.to_owned(),
+                count => format!(
+                    " Planned changes that did not reach the state: {count}. They may have been made all the same."
+                ),
+            };
             format!("The apply by {by} {how}.{lacking} Make a new plan for what is left.")
         }
     }
@@ -139,6 +148,7 @@ pub fn why(change: &PlannedChange) -> String {
     };
     let notes = [
         main,
+        change.creates_first.then(|| "the new one is created first".into()),
         change.deposed.as_ref().map(|key| format!("deposed object {key}")),
         change.imports.then(|| "imported".into()),
         change.previous_address.as_ref().map(|address| format!("moved from {address}")),
@@ -150,6 +160,7 @@ pub fn why(change: &PlannedChange) -> String {
 /// A change, with a line for each attribute.
 pub struct ChangeText {
     pub action: PlannedAction,
+    pub symbol: &'static str,
     pub address: String,
     pub why: String,
     pub lines: Vec<Line>,
@@ -157,23 +168,39 @@ pub struct ChangeText {
     pub more_lines: usize,
 }
 
+/// A text of several lines that comes or goes, such as a script, is shown as its lines.
+fn whole_value(value: &ValueDiff, owner: Action) -> Box<dyn Iterator<Item = Line>> {
+    let (action, lone) = match (value.before.is_null(), value.after.is_null()) {
+        (true, _) => (Action::Create, value.after.json().string()),
+        (_, true) => (Action::Delete, value.before.json().string()),
+        _ => (Action::Update, None),
+    };
+    let Some(text) = lone.filter(|text| text.contains('\n')) else {
+        return Box::new(value_lines(value, owner, Extent::Whole).into_iter());
+    };
+    let lines: Vec<_> = text.split_terminator('\n').map(str::to_owned).collect();
+    let quoted = lines.into_iter().map(|line| format!("  | {}", visible(&printable(&line))));
+    Box::new([format!("{} =", attribute(&value.path))].into_iter().chain(quoted).map(move |text| Line { action, text }))
+}
+
 fn attribute_lines(change: &PlannedChange) -> impl Iterator<Item = Line> {
     let owner = match change.action {
         PlannedAction::Create | PlannedAction::Read => Action::Create,
-        PlannedAction::Delete | PlannedAction::Forget => Action::Delete,
+        PlannedAction::Delete => Action::Delete,
         _ => Action::Update,
     };
     let is_unknown = |path: &String| change.unknown.contains(path);
     let named = change.paths.iter().filter(move |path| change.values.is_empty() && !is_unknown(path));
     let named = named.map(|path| Line { action: Action::Update, text: attribute(path) });
     let valued =
-        change.values.iter().filter(move |it| !is_unknown(&it.path)).flat_map(move |it| value_lines(it, owner));
+        change.values.iter().filter(move |it| !is_unknown(&it.path)).flat_map(move |it| whole_value(it, owner));
     let unknown = change.unknown.iter().map(move |path| {
         let old = change.values.iter().find(|it| it.path == *path && !it.before.is_null());
         let old = old.map(|it| format!("{} -> ", excerpt(it.before.json().0, 200)));
         Line { action: owner, text: format!("{} = {}{UNKNOWN}", attribute(path), old.unwrap_or_default()) }
     });
-    named.chain(valued).chain(unknown)
+    // The attributes of a forgotten object do not go away.
+    named.chain(valued).chain(unknown).take_while(|_| change.action != PlannedAction::Forget)
 }
 
 impl ChangeText {
@@ -181,11 +208,22 @@ impl ChangeText {
         let mut lines = attribute_lines(change);
         Self {
             action: change.action,
+            symbol: change.symbol(),
             address: printable(&change.address),
             why: printable(&why(change)),
             lines: lines.by_ref().take(max_lines).collect(),
             more_lines: lines.count(),
         }
+    }
+}
+
+/// Its command, or why that is not shown.
+pub fn command(it: &Provisioner) -> String {
+    match &it.command {
+        Some(command) => command.clone(),
+        None if it.is_constant => "(Its command is shown with the values, unless it holds a secret.)".into(),
+        None if it.references.is_empty() => "(Read the configuration for what it runs.)".into(),
+        None => format!("(Its command is not in the plan. It is made from {}.)", it.references.join(", ")),
     }
 }
 

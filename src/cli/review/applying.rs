@@ -7,7 +7,8 @@ use reqwest::Method;
 use uuid::Uuid;
 
 use super::{
-    plan_file::{check_backend, unfrozen_workspace},
+    encryption::without_key,
+    plan_file::{check_backend, save_unambiguous, unfrozen_workspace},
     view,
 };
 use crate::{
@@ -24,6 +25,7 @@ use crate::{
     client::workspace_path,
     config::span,
     domain::{lock_body::Work, names::Target, review::PlanStatus, text::printable},
+    tfstate::review::is_readable_plan_file,
 };
 
 #[derive(clap::Args)]
@@ -62,13 +64,19 @@ pub async fn apply(session: &Session, args: &Args, is_quiet: bool) -> Result<App
     let folder = PlanFolder::new()?;
     let place = folder.file()?;
     let file = client.send(client.request(Method::GET, &format!("{path}/file"))).await?.bytes().await?;
-    std::fs::write(&place, &file)?;
+    save_unambiguous(&file, &place).context("the plan's file cannot be unpacked, so nothing was applied")?;
     runner.sort_out_variables().await?;
     runner.init_if_new().await?;
     check_backend(&runner, &place, &file)?;
     let made_by = printable(plan.client_version.as_deref().unwrap_or("unknown"));
     let derived = runner.show_json(&place).await;
-    let derived = derived.with_context(|| format!("the plan needs the client that made it, in version {made_by}"))?;
+    let needs = format!("the plan needs the client that made it, tofu or terraform, in version {made_by}");
+    let needs = if is_readable_plan_file(&file) {
+        needs
+    } else {
+        format!("the plan is encrypted, so it needs tofu {made_by}, the key, and any -var that feeds the encryption")
+    };
+    let derived = without_key(derived.context(needs)?, &file)?;
     let verify = client.request(Method::POST, &format!("{path}/verify")).query(&[("session", session.id)]);
     client.send(verify.body(derived)).await?;
 

@@ -1,6 +1,7 @@
 //! Reviewed applies.
 
 mod applying;
+mod encryption;
 mod plan_file;
 mod planning;
 pub mod plans;

@@ -6,7 +6,10 @@ use anyhow::{Result, ensure};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use reqwest::Method;
 
-use super::plan_file::{base_state, check_backend, unfrozen_workspace};
+use super::{
+    encryption::{may_hold_key, without_key},
+    plan_file::{base_state, check_backend, unfrozen_workspace},
+};
 use crate::{
     api::{
         review::plan::{NewPlan, PlanReview, checked_commit},
@@ -40,6 +43,9 @@ pub struct Args {
 const ENCRYPTED: &str = "this state or plan is encrypted, and a review needs the plan's JSON, which holds its values \
                          decrypted. Nothing was sent. If the server and this workspace's readers may have them, pass \
                          --send-decrypted";
+
+const HOLDS_KEY: &str = "the configuration has a key_provider, and the plan's file is not encrypted, so it may hold the \
+                         key. Nothing was sent. Add `plan { method = … }` to the encryption block";
 
 fn check_arguments(arguments: &[OsString]) -> Result<()> {
     for flag in arguments.iter().filter_map(|word| word.to_str()?.strip_prefix('-')) {
@@ -79,14 +85,16 @@ pub async fn plan_and_store(session: &Session, args: &Args) -> Result<PlanReview
     runner.check_succeeded("plan", runner.run_to(stderr().into(), Work::Plan, &words, runner.arguments).await?)?;
     let file = std::fs::read(&place)?;
     ensure!(is_readable_plan_file(&file) || args.send_decrypted, ENCRYPTED);
+    ensure!(!may_hold_key(&file)?, HOLDS_KEY);
     check_backend(&runner, &place, &file)?;
 
-    let json = runner.show_json(&place).await?;
+    let json = without_key(runner.show_json(&place).await?, &file)?;
     let new = NewPlan {
         base_version: base_version(&runner, before, &file).await?,
         commit: args.commit.clone(),
         file: BASE64_STANDARD.encode(&file).into(),
         json: serde_json::from_slice(&json)?,
     };
+    eprintln!("That file is removed again. The plan is applied with `statehouse plan apply`.\n");
     session.client.call(Method::POST, &format!("{path}/plans"), &new).await
 }

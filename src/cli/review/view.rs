@@ -4,7 +4,7 @@ use crate::{
     api::review::{
         finding::{Finding, finding_lines},
         plan::{PlanDecision, PlanReview, StoredPlan},
-        wording::{ChangeText, DRIFT, OUTPUTS, PROVISIONERS, counts, heading, standing},
+        wording::{ChangeText, DRIFT, OUTPUTS, PROVISIONERS, command, counts, heading, standing},
     },
     cli::output::facts,
     domain::{
@@ -48,7 +48,10 @@ pub fn status(plan: &StoredPlan) -> String {
         _ => None,
     };
     let departures = plan.run.iter().filter(|run| run.ended_at.is_some()).flat_map(|run| {
-        [("Not planned", &run.unplanned, run.unplanned_count), ("Not done", &run.missing, run.missing_count)]
+        [
+            ("Not planned", &run.unplanned, run.unplanned_count),
+            ("Not in the state when it ended", &run.missing, run.missing_count),
+        ]
     });
     let departures = departures.filter_map(|(title, listed, count)| {
         list(
@@ -79,11 +82,11 @@ fn head(plan: &StoredPlan, server_url: &str) -> String {
 
 fn section(title: &str, changes: &[PlannedChange], max_lines: usize) -> Option<String> {
     let block = |change| {
-        let ChangeText { action, address, why, lines, .. } = ChangeText::of(change, max_lines);
+        let ChangeText { symbol, address, why, lines, .. } = ChangeText::of(change, max_lines);
         let why = if why.is_empty() { why } else { format!(" ({why})") };
         let lines: String =
             lines.iter().map(|line| format!("\n      {} {}", line.action.symbol(), line.text)).collect();
-        format!("\n{:>3} {address}{why}{lines}", action.symbol())
+        format!("\n{symbol:>3} {address}{why}{lines}")
     };
     (!changes.is_empty()).then(|| format!("{}:{}", printable(title), changes.iter().map(block).collect::<String>()))
 }
@@ -102,9 +105,7 @@ pub fn review(it: &PlanReview, server_url: &str, is_whole: bool) -> String {
     if is_whole {
         parts.extend([section(OUTPUTS, &it.outputs, max_lines), section(DRIFT, &it.drift, max_lines)]);
     }
-    let commands = it.provisioners.iter().map(|it| {
-        format!("{}: {}{}", it.address, it.kind, it.command.as_ref().map(|it| format!(": {it}")).unwrap_or_default())
-    });
+    let commands = it.provisioners.iter().map(|it| format!("{}: {}: {}", it.address, it.kind, command(it)));
     parts.push(list(PROVISIONERS, commands));
     parts.extend(it.notes.iter().map(|note| Some(printable(note))));
     parts.push(Some(status(&it.plan)));

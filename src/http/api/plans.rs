@@ -147,7 +147,8 @@ async fn approve(
     Path(path): Path<IdPath>,
     Payload(new): Payload<NewDecision>,
 ) -> Result<Json<StoredPlan>> {
-    decisions::approve(&app, &principal, permit.target(), path.id, new.comment.as_deref()).await.map(Json)
+    let remark = decisions::Remark { comment: new.comment.as_deref(), seen: None };
+    decisions::approve(&app, &principal, permit.target(), path.id, remark).await.map(Json)
 }
 
 /// Reject a plan for good

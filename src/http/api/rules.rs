@@ -101,7 +101,7 @@ async fn list_policies(
 #[utoipa::path(delete, path = "/projects/{project}/policies/{name}", operation_id = "policy.delete",
     params(ProjectPath, NamePath), responses((status = 200, description = "Removed", body = Policy)))]
 async fn remove_policy(State(app): State<Shared>, permit: Admin, Path(path): Path<NamePath>) -> Result<Json<Policy>> {
-    rules::remove_policy(&app, &permit, &path.name).await.map(Json)
+    rules::remove_policy(&app, &permit, &path.name, None).await.map(Json)
 }
 
 /// Try a policy on a stored plan

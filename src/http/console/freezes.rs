@@ -1,11 +1,17 @@
 //! Freezing and unfreezing all workspaces that match a glob. A GET previews it, and a POST does it.
 
 use askama::Template;
-use axum::{Router, extract::State, response::Redirect, routing::get};
+use axum::{
+    Router,
+    extract::State,
+    response::{IntoResponse, Redirect, Response},
+    routing::get,
+};
 use serde::Deserialize;
 
 use super::{
     frame::{Frame, PageResult},
+    gate::with_body,
     input::Input,
     overview::ProjectHeader,
 };
@@ -44,6 +50,7 @@ struct Preview<'a> {
     shown: String,
     frozen: Vec<WorkspaceInfo>,
     free: Vec<WorkspaceInfo>,
+    error: Option<String>,
 }
 
 async fn look<'a>(app: &App, frame: &'a Frame, project: &ProjectPermit<Browse>, glob: &'a str) -> Result<Preview<'a>> {
@@ -56,7 +63,7 @@ async fn look<'a>(app: &App, frame: &'a Frame, project: &ProjectPermit<Browse>, 
     let stamps: String = all.map(|it| format!("{} {}\n", it.name, Freeze::stamp(&it.freeze))).collect();
     let shown = hex::encode(app.keyed_hash(format!("freezes {stamps}").as_bytes()));
     let header = ProjectHeader::new(frame, project.project());
-    Ok(Preview { frame, header, glob, shown, frozen: found.changed, free: found.unchanged })
+    Ok(Preview { frame, header, glob, shown, frozen: found.changed, free: found.unchanged, error: None })
 }
 
 async fn preview(
@@ -73,13 +80,14 @@ async fn change(
     frame: Frame,
     project: ProjectPermit<Browse>,
     Input(asked): Input<Asked>,
-) -> Result<Redirect> {
+) -> Result<Response> {
     let Asked { workspaces, reason, allow_plans, unfreeze, shown } = asked;
-    if look(&app, &frame, &project, &workspaces).await?.shown != shown {
-        return Err(Error::new(
-            Code::HeadMoved,
-            "Nothing was changed: these workspaces have changed meanwhile. Look again.",
-        ));
+    let now = look(&app, &frame, &project, &workspaces).await?;
+    if now.shown != shown {
+        let detail =
+            "These workspaces changed after the page was loaded, so this click did nothing. They are now as below.";
+        let page = frame.page("Freeze", Preview { error: Some(detail.to_owned()), ..now })?;
+        return Ok(with_body(Error::new(Code::HeadMoved, detail).into_response(), page));
     }
     if unfreeze {
         let request = MatchingUnfreeze { workspaces, reason: Some(reason), dry_run: false };
@@ -88,9 +96,6 @@ async fn change(
         let request = MatchingFreeze { workspaces, reason, allow_plans, dry_run: false };
         freezing::freeze_matching(&app, &frame.principal, &project, request).await?;
     }
-    Ok(Redirect::to(&format!(
-        "/ui/projects/{}?done={}",
-        project.project(),
-        if unfreeze { "unfreeze" } else { "freeze" }
-    )))
+    let done = if unfreeze { "unfreeze" } else { "freeze" };
+    Ok(Redirect::to(&format!("/ui/projects/{}?done={done}", project.project())).into_response())
 }

@@ -23,7 +23,8 @@ use crate::{
         review::{
             finding::{Severity, finding_lines},
             plan::{PlanFilter, PlanReview, StoredPlan},
-            wording::{ChangeText, DESTROYED, DRIFT, OUTPUTS, PROVISIONERS, counts, heading, standing},
+            rules::keep_covers,
+            wording::{ChangeText, DESTROYED, DRIFT, OUTPUTS, PROVISIONERS, command, counts, heading, standing},
         },
     },
     authz::{Browse, Permit},
@@ -39,11 +40,11 @@ use crate::{
         Held,
         history::Sight,
         review::{
-            decisions::{self, Say},
+            decisions::{self, Remark, Say},
             lists, reading,
         },
     },
-    tfstate::review::planned::PlannedAction,
+    tfstate::review::planned::{PlannedAction, PlannedChange},
 };
 
 const CHANGES_ON_A_PAGE: u32 = 200;
@@ -127,37 +128,68 @@ struct ChangeFilter {
     action: Option<PlannedAction>,
 }
 
+impl ChangeFilter {
+    /// A masked value is absent here, so it cannot be searched for.
+    fn matches(&self, change: &PlannedChange) -> bool {
+        let search = self.search.to_lowercase();
+        let names =
+            [&change.address].into_iter().chain(&change.previous_address).chain(&change.paths).map(String::as_str);
+        let values = change.values.iter().flat_map(|it| [&it.path, it.before.json().0, it.after.json().0]);
+        self.action.is_none_or(|action| action == change.action)
+            && (names.chain(values).any(|text| text.to_lowercase().contains(&search))
+                || keep_covers(&self.search, &change.address))
+    }
+}
+
+/// A change, and the addresses of those after it that read the same. The odd one out then stands out.
+struct Alike {
+    first: ChangeText,
+    others: Vec<String>,
+}
+
+fn fold_alike(changes: impl Iterator<Item = ChangeText>) -> Vec<Alike> {
+    let mut all: Vec<Alike> = Vec::new();
+    for change in changes {
+        let may_fold = !change.action.destroys() && !change.lines.is_empty() && change.more_lines == 0;
+        let reads_the_same = |it: &ChangeText| {
+            (it.action, &it.why, &it.lines, it.more_lines) == (change.action, &change.why, &change.lines, 0)
+        };
+        match all.last_mut().filter(|last| may_fold && reads_the_same(&last.first)) {
+            Some(last) => last.others.push(change.address),
+            None => all.push(Alike { first: change, others: Vec::new() }),
+        }
+    }
+    all
+}
+
 /// The changes under one heading that are on this page.
 struct Group {
     title: String,
     /// On all pages.
     count: usize,
     is_destructive: bool,
-    changes: Vec<ChangeText>,
+    shown: usize,
+    changes: Vec<Alike>,
 }
 
 fn groups(review: &PlanReview, filter: &ChangeFilter, paging: &Paging) -> Result<Page<Group>> {
     let instances = review.changes.iter().map(|it| (heading(it), it));
     let all =
         instances.chain(review.outputs.iter().map(|it| (OUTPUTS, it))).chain(review.drift.iter().map(|it| (DRIFT, it)));
-    let search = filter.search.to_lowercase();
-    let matching: Vec<_> = all
-        .filter(|(_, it)| filter.action.is_none_or(|action| action == it.action))
-        .filter(|(_, it)| {
-            [Some(&it.address), it.previous_address.as_ref()]
-                .iter()
-                .flatten()
-                .any(|it| it.to_lowercase().contains(&search))
-        })
-        .collect();
-    let Page { items, next_cursor, notes } = paging.slice(&matching)?;
+    let matching: Vec<_> = all.filter(|(_, it)| filter.matches(it)).collect();
+    let Page { items, next_cursor, mut notes } = paging.slice(&matching)?;
+    notes.extend(
+        (items.len() < matching.len())
+            .then(|| format!("This page shows {} of {} changes.", items.len(), matching.len())),
+    );
     let groups = items.chunk_by(|a, b| a.0 == b.0).map(|group| {
         let title = group[0].0;
         Group {
             title: title.to_owned(),
             count: matching.iter().filter(|(other, _)| *other == title).count(),
             is_destructive: title == DESTROYED,
-            changes: group.iter().map(|(_, change)| ChangeText::of(change, LINES_IN_A_CHANGE)).collect(),
+            shown: group.len(),
+            changes: fold_alike(group.iter().map(|(_, change)| ChangeText::of(change, LINES_IN_A_CHANGE))),
         }
     });
     Ok(Page { items: groups.collect(), next_cursor, notes })
@@ -175,6 +207,8 @@ struct ReviewPage<'a> {
     pager: Pager,
     groups: Vec<Group>,
     say: Say,
+    seen: String,
+    is_author: bool,
     has_approved: bool,
     is_project_admin: bool,
 }
@@ -188,6 +222,7 @@ async fn review(
 ) -> PageResult {
     let permit = sight.browse();
     let header = Header::load(&app, &frame, &permit).await?;
+    let seen = decisions::rules_stamp(&app, &permit).await?;
     let Held { value: review, room } = reading::review(&app, &frame.principal, &sight, id).await?;
     let is_filtered = !filter.search.is_empty() || filter.action.is_some();
     let paging = frame.paging(CHANGES_ON_A_PAGE);
@@ -201,6 +236,8 @@ async fn review(
         pager: frame.pager(&page),
         groups: page.items,
         say: decisions::say(&app, &frame.principal, &review.plan).await?,
+        seen,
+        is_author: review.plan.author == frame.principal.actor.principal,
         has_approved: review.plan.counting_approvals().any(|it| it.principal == frame.principal.actor.principal),
         is_project_admin: frame.principal.administer_project(&permit.target().project).is_ok(),
         it: &review,
@@ -212,6 +249,7 @@ async fn review(
 struct Decided {
     decision: Option<Decision>,
     comment: Option<String>,
+    seen: Option<String>,
 }
 
 async fn decide(
@@ -226,7 +264,8 @@ async fn decide(
     let comment = form.comment.map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
     let plan = match decision {
         Decision::Approve => {
-            decisions::approve(&app, &frame.principal, permit.target(), id, comment.as_deref()).await?
+            let remark = Remark { comment: comment.as_deref(), seen: form.seen.as_deref() };
+            decisions::approve(&app, &frame.principal, permit.target(), id, remark).await?
         }
         Decision::Reject => decisions::reject(&app, &frame.principal, permit.target(), id, comment.as_deref()).await?,
     };

@@ -29,7 +29,10 @@ use crate::{
         },
     },
     authz::{Administer, ProjectPermit},
-    domain::error::{Code, Error, Result},
+    domain::{
+        error::{Code, Error, Result},
+        glob::{matches_workspace, workspace_pattern},
+    },
     http::{
         extract::{IdPath, Path},
         shared::Shared,
@@ -47,7 +50,7 @@ pub fn routes() -> Router<Shared> {
         .route("/protections", get(protections).post(add_protection))
         .route("/protections/{id}/remove", post(remove_protection))
         .route("/policies", get(policies).post(try_or_save))
-        .route("/policies/{name}/remove", post(remove_policy))
+        .route("/policies/{name}/{id}/remove", post(remove_policy))
 }
 
 /// What a form has led to, when its page is shown again.
@@ -117,12 +120,17 @@ async fn add_protection(State(app): State<Shared>, frame: Frame, permit: Admin) 
     answer(add.await, async |reply| protections_page(&app, &frame, &permit, reply).await).await
 }
 
+/// The second click of two finds it removed already.
+fn gone<T>(removal: Result<T>) -> Result<()> {
+    removal.map(drop).or_else(|error| if error.code == Code::NotFound { Ok(()) } else { Err(error) })
+}
+
 async fn remove_protection(
     State(app): State<Shared>,
     permit: Admin,
     Path(IdPath { id }): Path<IdPath>,
 ) -> Result<Redirect> {
-    rules::remove_protection(&app, &permit, id).await?;
+    gone(rules::remove_protection(&app, &permit, id).await)?;
     back_to(permit.project(), "protections", "remove")
 }
 
@@ -194,17 +202,24 @@ async fn try_or_save(
             let unchosen = || Error::invalid("Choose a plan to try it on.");
             let (workspace, id) = plan.split_once(' ').ok_or_else(unchosen)?;
             let id = id.parse().map_err(|_| unchosen())?;
-            let trial =
-                reading::try_policy(&app, &permit, workspace.parse()?, id, PolicyDraft { rego, modules }).await?;
-            return Ok(Reply { trial: Some(finding_lines(&trial.findings)), ..Reply::default() });
+            let workspace = workspace.parse()?;
+            let covered = workspaces.as_deref().map(workspace_pattern).transpose()?;
+            let is_left_out = covered.is_some_and(|glob| !matches_workspace(&glob, &workspace));
+            let warnings = Vec::from_iter(is_left_out.then(|| format!("Once saved, it would not cover {workspace}.")));
+            let trial = reading::try_policy(&app, &permit, workspace, id, PolicyDraft { rego, modules }).await?;
+            return Ok(Reply { warnings, trial: Some(finding_lines(&trial.findings)), ..Reply::default() });
         }
         match all.iter().find(|it| it.name == name) {
             Some(it) if (&it.rego, &it.workspaces) == (&rego, &workspaces) => {
                 return Ok(Reply { is_saved: true, ..Reply::default() });
             }
             Some(it) if Some(it.id) != editing => {
-                let detail = "A policy of this name exists, and this form was not filled from its current text. \
-                              Choose another name, or press Edit on that policy.";
+                let detail = match editing {
+                    None => "A policy of this name exists. Choose another name, or press Edit on that policy.",
+                    Some(_) => {
+                        "Someone has changed this policy meanwhile. Copy your text, and then press Edit to see theirs."
+                    }
+                };
                 return Err(Error::new(Code::HeadMoved, detail));
             }
             _ => {}
@@ -218,15 +233,16 @@ async fn try_or_save(
 }
 
 #[derive(Deserialize)]
-struct NamePath {
+struct PolicyPath {
     name: String,
+    id: Uuid,
 }
 
 async fn remove_policy(
     State(app): State<Shared>,
     permit: Admin,
-    Path(NamePath { name }): Path<NamePath>,
+    Path(PolicyPath { name, id }): Path<PolicyPath>,
 ) -> Result<Redirect> {
-    rules::remove_policy(&app, &permit, &name).await?;
+    gone(rules::remove_policy(&app, &permit, &name, Some(id)).await)?;
     back_to(permit.project(), "policies", "remove")
 }

@@ -14,15 +14,24 @@ use crate::{
         names::Target,
         text::check_reason,
     },
-    service::{App, naming::Known, sweep::Sweep},
+    service::{App, naming::Known},
 };
+
+type Match = (Permit<Administer>, WorkspaceInfo);
 
 /// `seen` is the [`Freeze::stamp`] that the caller has seen.
 fn check_freeze_is(seen: Option<&str>, freeze: &Option<Freeze>) -> Result<()> {
     if seen.is_some_and(|seen| seen != Freeze::stamp(freeze)) {
-        return Err(Error::new(Code::HeadMoved, "Someone has frozen or unfrozen it meanwhile. Look again."));
+        return Err(Error::new(
+            Code::HeadMoved,
+            "Nothing was changed: someone has frozen or unfrozen meanwhile. Look again.",
+        ));
     }
     Ok(())
+}
+
+fn freezing_event(new: &NewFreeze) -> Event {
+    Event::WorkspaceFreeze { reason: new.reason.clone(), allow_plans: new.allow_plans }
 }
 
 /// A run that holds the lock may finish.
@@ -31,7 +40,7 @@ pub async fn freeze(app: &App, permit: &Permit<Administer>, seen: Option<&str>, 
     let mut workspace = app.store.edit(permit).await.known()?;
     check_freeze_is(seen, &workspace.status.freeze)?;
     workspace.set_freeze(Some(new)).await?;
-    workspace.commit(Event::WorkspaceFreeze { reason: new.reason.clone(), allow_plans: new.allow_plans }).await
+    workspace.commit(freezing_event(new)).await
 }
 
 pub async fn unfreeze(app: &App, permit: &Permit<Administer>, seen: Option<&str>, reason: Option<&str>) -> Result<()> {
@@ -45,13 +54,13 @@ pub async fn unfreeze(app: &App, permit: &Permit<Administer>, seen: Option<&str>
     workspace.commit(Event::WorkspaceUnfreeze { reason: reason.map(str::to_owned) }).await
 }
 
-/// Those that the caller may browse. It fails before any change unless the caller is an admin of them all.
-async fn matching(
+/// Those that the caller may browse. It fails unless the caller is an admin of them all.
+async fn frozen_and_free(
     app: &App,
     principal: &Principal,
     project: &ProjectPermit<Browse>,
     glob: &str,
-) -> Result<Vec<(Permit<Administer>, WorkspaceInfo)>> {
+) -> Result<(Vec<Match>, Vec<Match>)> {
     let pattern = workspace_pattern(glob)?;
     let filter =
         WorkspaceFilter { project: Some(app.store.project(project).await?.name), ..WorkspaceFilter::default() };
@@ -67,9 +76,32 @@ async fn matching(
         }
         paging.cursor = page.next_cursor;
         if paging.cursor.is_none() {
-            return Ok(found);
+            return Ok(found.into_iter().partition(|(_, info)| info.freeze.is_some()));
         }
     }
+}
+
+/// Gives them all the freeze `new`, or none, in one transaction: a request that is cut off leaves no part done.
+async fn set_all(app: &App, found: &[Match], new: Option<&NewFreeze>, event: impl Fn() -> Event) -> Result<()> {
+    let Some(((first, _), rest)) = found.split_first() else { return Ok(()) };
+    let others: Vec<_> = rest.iter().map(|(permit, _)| permit).collect();
+    let mut workspace = app.store.edit_together(first, &others).await?;
+    for (at, (permit, info)) in found.iter().enumerate() {
+        // The commit records the last one's event.
+        if at > 0 {
+            workspace.record(event()).await?;
+        }
+        workspace.turn_to(permit);
+        workspace = Ok(workspace).known()?;
+        check_freeze_is(Some(&Freeze::stamp(&info.freeze)), &workspace.status.freeze)?;
+        workspace.set_freeze(new).await?;
+    }
+    workspace.commit(event()).await
+}
+
+fn change_of(changed: Vec<Match>, unchanged: Vec<Match>) -> FreezeChange {
+    let [changed, unchanged] = [changed, unchanged].map(|found| found.into_iter().map(|(_, info)| info).collect());
+    FreezeChange { changed, unchanged }
 }
 
 /// One that is frozen already keeps its freeze, which may be stricter and has a reason of its own.
@@ -81,19 +113,11 @@ pub async fn freeze_matching(
 ) -> Result<FreezeChange> {
     let new = NewFreeze { reason: request.reason, allow_plans: request.allow_plans };
     check_reason(&new.reason)?;
-    let mut change = FreezeChange::default();
-    let mut sweep = Sweep::default();
-    for (permit, info) in matching(app, principal, project, &request.workspaces).await? {
-        if info.freeze.is_some() {
-            change.unchanged.push(info);
-            continue;
-        }
-        if !request.dry_run {
-            sweep.note(app, permit.target(), freeze(app, &permit, Some(&Freeze::stamp(&None)), &new).await).await?;
-        }
-        change.changed.push(info);
+    let (frozen, free) = frozen_and_free(app, principal, project, &request.workspaces).await?;
+    if !request.dry_run {
+        set_all(app, &free, Some(&new), || freezing_event(&new)).await?;
     }
-    sweep.finish().map(|()| change)
+    Ok(change_of(free, frozen))
 }
 
 pub async fn unfreeze_matching(
@@ -102,21 +126,10 @@ pub async fn unfreeze_matching(
     project: &ProjectPermit<Browse>,
     request: MatchingUnfreeze,
 ) -> Result<FreezeChange> {
-    let reason = request.reason.as_deref();
-    reason.map(check_reason).transpose()?;
-    let mut change = FreezeChange::default();
-    let mut sweep = Sweep::default();
-    for (permit, info) in matching(app, principal, project, &request.workspaces).await? {
-        if info.freeze.is_none() {
-            change.unchanged.push(info);
-            continue;
-        }
-        if !request.dry_run {
-            sweep
-                .note(app, permit.target(), unfreeze(app, &permit, Some(&Freeze::stamp(&info.freeze)), reason).await)
-                .await?;
-        }
-        change.changed.push(info);
+    request.reason.as_deref().map(check_reason).transpose()?;
+    let (frozen, free) = frozen_and_free(app, principal, project, &request.workspaces).await?;
+    if !request.dry_run {
+        set_all(app, &frozen, None, || Event::WorkspaceUnfreeze { reason: request.reason.clone() }).await?;
     }
-    sweep.finish().map(|()| change)
+    Ok(change_of(frozen, free))
 }

@@ -4,8 +4,8 @@ use uuid::Uuid;
 
 use super::standing::{self, facts, lapsed_approvers, refusal};
 use crate::{
-    api::review::plan::StoredPlan,
-    authz::{Approve, MayLock, Permit, Plan, Principal},
+    api::review::{plan::StoredPlan, rules::Rules},
+    authz::{Approve, Browse, MayLock, Permit, Plan, Principal},
     domain::{
         error::{Code, Error, Result},
         event::Event,
@@ -21,6 +21,23 @@ pub struct Say {
     /// Why it cannot approve.
     pub hindrance: Option<String>,
     pub may_reject: bool,
+}
+
+/// What a reviewer sends with a decision.
+#[derive(Clone, Copy)]
+pub struct Remark<'a> {
+    pub comment: Option<&'a str>,
+    /// The [`rules_stamp`] from when the reviewer read the plan's findings.
+    pub seen: Option<&'a str>,
+}
+
+fn stamp(app: &App, rules: &Rules) -> String {
+    hex::encode(app.keyed_hash(format!("rules {:?}", rules.ids()).as_bytes()))
+}
+
+/// Changes whenever the workspace's protections or policies do.
+pub async fn rules_stamp(app: &App, permit: &Permit<Browse>) -> Result<String> {
+    Ok(stamp(app, &app.store.view(permit).await?.rules().await?))
 }
 
 /// `makers` are the caller and those who made its token.
@@ -51,7 +68,7 @@ pub async fn approve(
     principal: &Principal,
     target: &Target,
     id: Uuid,
-    comment: Option<&str>,
+    remark: Remark<'_>,
 ) -> Result<StoredPlan> {
     let permit: Permit<Approve> = principal.permit_to_approve(target)?;
     let plan = standing::current(app, &permit, id).await?;
@@ -61,7 +78,7 @@ pub async fn approve(
         (None, Some(claims)) => Basis::Claims((**claims).clone()),
         (None, None) => return Err(Error::internal("an approver has neither a token nor claims")),
     };
-    decide(app, &permit, id, Decision::Approve, comment, Some(basis)).await
+    decide(app, &permit, id, Decision::Approve, remark, Some(basis)).await
 }
 
 pub async fn reject(
@@ -71,13 +88,14 @@ pub async fn reject(
     id: Uuid,
     comment: Option<&str>,
 ) -> Result<StoredPlan> {
+    let remark = Remark { comment, seen: None };
     let refusal = match principal.permit_to_approve(target) {
-        Ok(permit) => return decide(app, &permit, id, Decision::Reject, comment, None).await,
+        Ok(permit) => return decide(app, &permit, id, Decision::Reject, remark, None).await,
         Err(refusal) => refusal,
     };
     let Ok(planner) = principal.permit::<Plan>(target) else { return Err(refusal) };
     let plan = standing::row(app, &planner, id).await?.describe(&[]);
-    decide(app, &permit_to_withdraw(principal, &plan).ok_or(refusal)?, id, Decision::Reject, comment, None).await
+    decide(app, &permit_to_withdraw(principal, &plan).ok_or(refusal)?, id, Decision::Reject, remark, None).await
 }
 
 async fn decide<A: MayLock>(
@@ -85,20 +103,27 @@ async fn decide<A: MayLock>(
     permit: &Permit<A>,
     id: Uuid,
     decision: Decision,
-    comment: Option<&str>,
+    remark: Remark<'_>,
     basis: Option<Basis>,
 ) -> Result<StoredPlan> {
-    let comment = comment.map(str::trim).filter(|comment| !comment.is_empty());
+    let comment = remark.comment.map(str::trim).filter(|comment| !comment.is_empty());
     comment.map(|comment| check_line(Code::InvalidRequest, "comment", comment, 2000)).transpose()?;
     let mut lapsed = lapsed_approvers(app, &standing::row(app, permit, id).await?).await?;
 
     let mut workspace = app.store.edit(permit).await?;
     let before = workspace.plan(id).await?.describe(&lapsed);
+    let has_rejected = before.rejection.as_ref().is_some_and(|it| it.principal == permit.actor().principal);
     match (decision, before.status) {
         (_, PlanStatus::Pending | PlanStatus::Approved) | (Decision::Reject, PlanStatus::Denied) => {}
-        (Decision::Reject, PlanStatus::Rejected) => return Ok(before),
+        (Decision::Reject, PlanStatus::Rejected) if has_rejected => return Ok(before),
         (Decision::Reject, _) => return Err(refusal(Code::PlanClosed, &before, "rejected")),
         (Decision::Approve, _) => return Err(refusal(Code::PlanClosed, &before, "approved")),
+    }
+    if let Some(seen) = remark.seen
+        && seen != stamp(app, &workspace.rules().await?)
+    {
+        let detail = "Nothing was recorded: the protections or policies have changed. Load the plan again, and read its findings.";
+        return Err(Error::new(Code::HeadMoved, detail));
     }
     workspace.decide(id, decision, comment, basis).await?;
     lapsed.retain(|principal| *principal != permit.actor().principal);

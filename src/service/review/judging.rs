@@ -1,6 +1,7 @@
 //! Judges a plan by its workspace's protections and policies.
 
-use super::analysis::Analysis;
+use std::collections::BTreeSet;
+
 use crate::{
     api::review::{
         finding::{Finding, FindingKind, Severity},
@@ -11,6 +12,7 @@ use crate::{
     service::App,
     tfstate::{
         review::{
+            origin::Discrepancies,
             outline::Outline,
             planned::{PlannedAction, PlannedChange},
         },
@@ -29,6 +31,26 @@ pub(super) fn listed(severity: Severity, kind: FindingKind, mut texts: impl Iter
     kept.into_iter().map(|text| Finding::new(severity, kind, text)).collect()
 }
 
+/// A plan that was made from an edited copy of the state could do anything under a harmless address.
+fn by_origin(outline: &Outline) -> Vec<Finding> {
+    let Discrepancies { strangers, vanished, unlisted_moves, other_ids } = &outline.discrepancies;
+    let each = |severity, addresses: &BTreeSet<String>, what: &str| {
+        listed(severity, FindingKind::State, addresses.iter().map(|address| format!("{address} {what}")))
+    };
+    [
+        each(Severity::Deny, strangers, "is not that instance in the state, so the plan was made from another state. "),
+        each(Severity::Warn, vanished, "is in the state and not in the plan, so the apply will forget it."),
+        listed(
+            Severity::Warn,
+            FindingKind::State,
+            unlisted_moves.iter().map(|(from, to)| format!("{to} is {from} in the state.")),
+        ),
+        each(Severity::Warn, other_ids, "is destroyed under another ID than it has in the state."),
+    ]
+    .concat()
+}
+
+/// All findings but the policies'.
 pub(super) fn by_protections(rules: &Rules, outline: &Outline) -> Vec<Finding> {
     let keeping = |address: &String| rules.keep().find(|pattern| keep_covers(pattern, address));
     let kept_by = |it: &PlannedChange| keeping(&it.address).or_else(|| keeping(it.previous_address.as_ref()?));
@@ -38,7 +60,16 @@ pub(super) fn by_protections(rules: &Rules, outline: &Outline) -> Vec<Finding> {
         let verb = if it.action == PlannedAction::Delete { "destroy" } else { "replace" };
         Some(format!("The plan would {verb} {}, and the protection keeps {}.", it.address, kept_by(it)?))
     };
-    let mut findings = listed(Severity::Deny, FindingKind::Keep, destroyed().filter_map(harm));
+    let loss = |address: &String| {
+        Some(format!(
+            "The plan would take {address} out of the state unseen, and the protection keeps {}.",
+            keeping(address)?
+        ))
+    };
+    let unseen = outline.discrepancies.vanished.iter().chain(outline.discrepancies.unlisted_moves.keys());
+    let harms = destroyed().filter_map(harm).chain(unseen.filter_map(loss));
+    let mut findings = listed(Severity::Deny, FindingKind::Keep, harms);
+    findings.extend(by_origin(outline));
 
     if let Some(most) = rules.max_destroy().filter(|most| destroyed().count() > *most as usize) {
         let count = destroyed().count();
@@ -53,7 +84,14 @@ pub(super) fn by_protections(rules: &Rules, outline: &Outline) -> Vec<Finding> {
         Some(format!("After this plan, the protection's {pattern} no longer keeps {}.", it.address))
     };
     let survivors = outline.changes.iter().filter(|it| !it.action.destroys());
-    findings.extend(listed(Severity::Warn, FindingKind::Keep, survivors.filter(may_escape).filter_map(escape)));
+    let gone = outline.drift.iter().filter(|it| it.action == PlannedAction::Delete && kept_by(it).is_some());
+    let gone =
+        gone.map(|it| format!("The plan says that {}, which the protection keeps, no longer exists.", it.address));
+    findings.extend(listed(
+        Severity::Warn,
+        FindingKind::Keep,
+        survivors.filter(may_escape).filter_map(escape).chain(gone),
+    ));
     findings
 }
 
@@ -98,16 +136,12 @@ pub(super) async fn with_policies(
     project: &ProjectName,
     rules: &Rules,
     json: &[u8],
-    analysis: &Analysis,
+    secrets: &Secrets,
     mut findings: Vec<Finding>,
 ) -> Result<Vec<Finding>> {
     for policy in &rules.policies {
         let source = Source { rego: policy.rego.clone(), modules: policy.modules.clone() };
-        findings.extend(policy_findings(
-            &policy.name,
-            run_policy(app, project, source, json).await?,
-            &analysis.secrets,
-        ));
+        findings.extend(policy_findings(&policy.name, run_policy(app, project, source, json).await?, secrets));
     }
     findings.sort_by_key(|it| it.severity);
     Ok(findings)

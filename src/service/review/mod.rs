@@ -1,6 +1,5 @@
 //! Reviewed applies: protections and policies, stored plans and their approvals, and the gate that they open.
 
-mod analysis;
 pub mod decisions;
 pub mod gate;
 mod insights;

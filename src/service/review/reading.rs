@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use uuid::Uuid;
 
-use super::{analysis::Analysis, insights, judging, rules::check_compiles, standing};
+use super::{insights, judging, rules::check_compiles, standing};
 use crate::{
     api::review::{
         plan::PlanReview,
@@ -28,7 +28,11 @@ const PARTIAL: &str = "The plan is partial, as with -target: the configuration m
 async fn outline_with_values(app: &App, workspace: &mut Reading<'_, Browse>, id: Uuid) -> Result<Outline> {
     let json = workspace.load_plan_part(id, PlanPart::Json).await?;
     let fingerprint = app.engine.fingerprinter();
-    workspace.inspect(move || Ok(Analysis::of(&PlanDocument::parse(&json)?, true, &fingerprint)?.outline)).await
+    let describe = move || {
+        let plan = PlanDocument::parse(&json)?;
+        Outline::of(&plan, &plan.secrets()?, true, &fingerprint)
+    };
+    workspace.inspect(describe).await
 }
 
 pub async fn review(app: &App, principal: &Principal, sight: &Sight, id: Uuid) -> Result<Held<PlanReview>> {
@@ -68,6 +72,8 @@ pub async fn review(app: &App, principal: &Principal, sight: &Sight, id: Uuid) -
         let has_looked = !outline.objects.is_empty() || !outline.outputs.is_empty();
         notes.extend((has_looked && !principal.server_admin).then(|| insights::COVERAGE.to_owned()));
     }
+    // The server's own warnings are few, and a policy's may be many.
+    findings.sort_by_key(|it| (it.severity, it.policy.is_some()));
     let Outline { changes, outputs, drift, provisioners, .. } = outline;
     Ok(workspace.finish(PlanReview { plan, findings, changes, outputs, drift, provisioners, notes }))
 }

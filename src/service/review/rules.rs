@@ -48,13 +48,17 @@ fn checked_keep(given: &[String]) -> Result<Vec<String>> {
     Ok(patterns)
 }
 
-/// A mistyped glob would protect nothing, and no one would notice.
+/// A mistyped glob would cover nothing, and no one would notice.
+fn matches_none(glob: &str) -> String {
+    format!("No workspace matches {glob} yet.")
+}
+
 async fn protection_warnings(app: &App, permit: &Admin, added: &Protection) -> Result<Vec<String>> {
     let mut warnings = Vec::from_iter(pattern_warning(permit.project(), Some(&added.workspaces)));
     let most = if added.keep.is_empty() { 0 } else { ADDRESSES_SEARCHED };
     let (workspaces, addresses) = app.store.covered_by(permit, &added.workspaces, most as i64).await?;
     if workspaces == 0 {
-        warnings.push(format!("No workspace matches {} yet.", added.workspaces));
+        warnings.push(matches_none(&added.workspaces));
     } else if addresses.len() < most {
         let keep = added.keep.clone();
         let is_unused = move |pattern: &String| !addresses.iter().any(|address| keep_covers(pattern, address));
@@ -107,6 +111,11 @@ pub async fn add_policy(app: &App, permit: &Admin, mut new: NewPolicy) -> Result
     let (policy, earlier) = app.store.put_policy(permit, &new).await?;
 
     let mut warnings = Vec::from_iter(pattern_warning(permit.project(), new.workspaces.as_deref()));
+    if let Some(glob) = &new.workspaces
+        && app.store.covered_by(permit, glob, 0).await?.0 == 0
+    {
+        warnings.push(matches_none(glob));
+    }
     let scope = |it: &Policy| it.workspaces.clone().unwrap_or("all workspaces".into());
     if let Some(earlier) = earlier.as_ref().filter(|it| it.workspaces != policy.workspaces) {
         warnings.push(format!("It covered {}, and now covers {}.", scope(earlier), scope(&policy)));
@@ -118,6 +127,7 @@ pub async fn add_policy(app: &App, permit: &Admin, mut new: NewPolicy) -> Result
     Ok(AddedPolicy { replaced: earlier.is_some(), warnings, policy })
 }
 
-pub async fn remove_policy(app: &App, permit: &Admin, name: &str) -> Result<Policy> {
-    app.store.delete_policy(permit, name).await
+/// `seen` is the ID that it had when the caller looked.
+pub async fn remove_policy(app: &App, permit: &Admin, name: &str, seen: Option<Uuid>) -> Result<Policy> {
+    app.store.delete_policy(permit, name, seen).await
 }

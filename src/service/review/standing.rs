@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::json;
 use uuid::Uuid;
 
-use super::{analysis::Analysis, judging};
+use super::judging;
 use crate::{
     api::review::{
         finding::Finding,
@@ -104,17 +104,18 @@ async fn judge_again(app: &App, permit: &Permit<Administer>, id: Uuid) -> Result
     let mut reading = app.engine.read(app.store.view(permit).await?).with_answer();
     let rules = Arc::new(reading.rules().await?);
     let json = reading.load_plan_part(id, PlanPart::Json).await?;
+    let (outline, _) = reading.plan_record(id).await?;
     let analyse = {
         let json = json.clone();
         let rules = rules.clone();
-        let fingerprint = app.engine.fingerprinter();
+
         move || {
-            let analysis = Analysis::of(&PlanDocument::parse(&json)?, false, &fingerprint)?;
-            Ok((judging::by_protections(&rules, &analysis.outline), analysis))
+            let outline = serde_json::from_str(&outline).map_err(Error::internal)?;
+            Ok((judging::by_protections(&rules, &outline), PlanDocument::parse(&json)?.secrets()?))
         }
     };
-    let (findings, analysis) = reading.inspect(analyse).await?;
-    let findings = judging::with_policies(app, &permit.target().project, &rules, &json, &analysis, findings).await?;
+    let (findings, secrets) = reading.inspect(analyse).await?;
+    let findings = judging::with_policies(app, &permit.target().project, &rules, &json, &secrets, findings).await?;
     let mut room = reading.finish(()).room;
 
     let lapsed = lapsed_approvers(app, &row(app, permit, id).await?).await?;

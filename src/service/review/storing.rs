@@ -8,7 +8,6 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::{
-    analysis::Analysis,
     judging,
     standing::{self, check_all_servers_review, facts, store_findings},
 };
@@ -23,8 +22,9 @@ use crate::{
         error::{Code, Error, Result},
         event::Event,
         review::{PlanPart, PlanStatus},
+        version::Stored,
     },
-    engine::{Arrival, Editing, Held},
+    engine::{Arrival, Content, Editing, Held},
     service::{
         App,
         naming::{Known, check_name_is_usable},
@@ -33,7 +33,8 @@ use crate::{
     tfstate::{
         encoding::to_utf8,
         index::Fingerprint,
-        review::{PlanDocument, check_is_plan_file, expectation::Expectation},
+        review::{PlanDocument, check_is_plan_file, expectation::Expectation, origin::Discrepancies, outline::Outline},
+        secrets::Secrets,
     },
 };
 
@@ -43,7 +44,7 @@ struct Received {
     row: NewPlanRow,
     file: Bytes,
     json: Bytes,
-    analysis: Analysis,
+    secrets: Secrets,
     findings: Vec<Finding>,
 }
 
@@ -52,7 +53,20 @@ pub fn begin<'a, A: MayLock>(app: &'a App, permit: &Permit<A>, length: Option<us
     app.engine.receive_plan(permit.actor(), length)
 }
 
-fn take_apart(body: Bytes, rules: &Rules, fingerprint: &impl Fingerprint) -> Result<Received> {
+fn check_base(base_version: i64, head: i64) -> Result<()> {
+    if base_version == head {
+        return Ok(());
+    }
+    let detail = format!("The plan was made from version {base_version}, and the current one is {head}. Plan again.");
+    Err(Error::new(Code::HeadMoved, detail))
+}
+
+fn take_apart(
+    body: Bytes,
+    head: Option<(Stored, Arc<Content>)>,
+    rules: &Rules,
+    fingerprint: &impl Fingerprint,
+) -> Result<Received> {
     let body = to_utf8(body)?;
     // The parser's own message could quote a secret.
     let new: NewPlan = serde_json::from_slice(&body).map_err(|error| {
@@ -67,31 +81,42 @@ fn take_apart(body: Bytes, rules: &Rules, fingerprint: &impl Fingerprint) -> Res
     check_is_plan_file(&file)?;
     let json = body.slice_ref(new.json.get().as_bytes());
     let plan = PlanDocument::parse(&json)?;
-    let analysis = Analysis::of(&plan, false, fingerprint)?;
+    check_base(new.base_version, head.as_ref().map_or(0, |(stored, _)| stored.version))?;
+    let secrets = plan.secrets()?;
+    let discrepancies =
+        Discrepancies::between(&plan, head.as_ref().map(|(_, content)| content.document()).transpose()?);
+    let outline = Outline::of(&plan, &secrets, false, fingerprint)?.with(discrepancies);
     let row = NewPlanRow {
         id: Uuid::new_v4(),
         commit: new.commit.as_deref().map(checked_commit).transpose()?,
         client_version: plan.client_version(),
-        summary: analysis.outline.summary(),
-        outline: serde_json::to_string(&analysis.outline).map_err(Error::internal)?,
+        summary: outline.summary(),
+        outline: serde_json::to_string(&outline).map_err(Error::internal)?,
         expectation: json!(Expectation::of(&plan)).to_string(),
     };
-    let findings = judging::by_protections(rules, &analysis.outline);
-    Ok(Received { base_version: new.base_version, row, file: file.into(), json, analysis, findings })
+    let findings = judging::by_protections(rules, &outline);
+    Ok(Received { base_version: new.base_version, row, file: file.into(), json, secrets, findings })
 }
 
 /// Returns its ID once it is judged and stored.
 pub async fn create(app: &App, permit: &Permit<Plan>, body: Held<Bytes>) -> Result<Uuid> {
-    let Held { value: body, mut room } = body;
+    let Held { value: body, room } = body;
     check_all_servers_review(app).await?;
-    let rules = Arc::new(app.store.patiently(|| async { app.store.view(permit).await?.rules().await }).await?);
+    let mut reading = app.engine.read_within(app.store.patiently(|| app.store.view(permit)).await?, room);
+    check_name_is_usable(&reading)?;
+    let rules = Arc::new(reading.rules().await?);
+    let head = match reading.status.head_stored() {
+        Some(stored) => Some((stored, reading.load(stored).await?)),
+        None => None,
+    };
     let fingerprint = app.engine.fingerprinter();
     let own_rules = rules.clone();
-    let mut received = room.inspect(move || take_apart(body, &own_rules, &fingerprint)).await?;
+    let mut received = reading.inspect(move || take_apart(body, head, &own_rules, &fingerprint)).await?;
+    let mut room = reading.finish(()).room;
     let findings = std::mem::take(&mut received.findings);
     let project = &permit.target().project;
     received.findings =
-        judging::with_policies(app, project, &rules, &received.json, &received.analysis, findings).await?;
+        judging::with_policies(app, project, &rules, &received.json, &received.secrets, findings).await?;
 
     let mut patience = app.store.patience();
     loop {
@@ -112,12 +137,7 @@ async fn store(app: &App, mut workspace: Editing<'_, Plan>, received: &Received,
         Ok(_) => return workspace.confirm().await,
     }
     check_name_is_usable(&workspace)?;
-    let head = workspace.status.head_version();
-    if head != *base_version {
-        let detail =
-            format!("The plan was made from version {base_version}, and the current one is {head}. Plan again.");
-        return Err(Error::new(Code::HeadMoved, detail));
-    }
+    check_base(*base_version, workspace.status.head_version())?;
     workspace.insert_plan(row, app.limits()).await?;
     workspace.store_plan_part(row.id, PlanPart::File, received.file.clone()).await?;
     workspace.store_plan_part(row.id, PlanPart::Json, received.json.clone()).await?;

@@ -70,9 +70,9 @@ pub(super) struct Refreshed<'a> {
     pub address: String,
     pub mode: String,
     #[serde(rename = "type")]
-    kind: String,
+    pub kind: String,
     #[serde(borrow)]
-    values: Option<&'a RawValue>,
+    pub values: Option<&'a RawValue>,
     sensitive_values: Option<&'a RawValue>,
 }
 
@@ -111,6 +111,10 @@ fn normalise(address: &mut String) -> Result<()> {
 }
 
 impl Sides<'_> {
+    pub fn creates_first(&self) -> bool {
+        self.actions.len() == 2 && self.actions[0] == "create"
+    }
+
     /// An action of a later client is refused, since no one could tell whether it destroys anything.
     pub fn action(&self) -> Result<Option<PlannedAction>> {
         Ok(Some(match self.actions.iter().map(String::as_str).collect::<Vec<_>>()[..] {

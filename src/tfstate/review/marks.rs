@@ -7,7 +7,10 @@ use crate::tfstate::{
     secrets::Secrets,
 };
 
-pub const MAX_PATHS: usize = 50;
+/// Of each kind, in one change.
+const MAX_PATHS: usize = 50;
+/// Marks are parsed again at each step of each path. This many times the plan is all that is parsed.
+const WORK_FOR_EACH_BYTE: usize = 16;
 const MAX_PATH_BYTES: usize = 1000;
 
 /// A place in an instance's attributes, with the marks of both sides at that place.
@@ -27,6 +30,11 @@ impl<'a> Place<'a> {
         is_sensitive || self.depth == MAX_DESCENT || self.path.len() > MAX_PATH_BYTES
     }
 
+    /// What opening its marks takes.
+    fn marks_size(&self) -> usize {
+        self.marks.iter().flatten().map(|marks| marks.0.len()).sum()
+    }
+
     fn marked_fields(&self) -> [Fields<'a>; 2] {
         self.marks.map(|marks| marks.and_then(Json::fields).unwrap_or_default())
     }
@@ -41,54 +49,93 @@ impl<'a> Place<'a> {
         let marks = self.marks.map(|marks| marks?.items()?.get(at).copied());
         Self { path: format!("{}[{at}]", self.path), marks, depth: self.depth + 1 }
     }
+}
 
-    fn collect_unknown(self, unknown: Json, secrets: &Secrets, found: &mut Vec<String>) {
-        let holds_unknown = |value: &Json| value.scalars().any(|scalar| scalar.0 == "true");
-        if !unknown.is_container() || self.is_end() {
-            return found.extend(holds_unknown(&unknown).then_some(self.path));
+#[derive(Default)]
+pub struct Paths {
+    pub found: Vec<String>,
+    /// There are more.
+    pub is_cut: bool,
+}
+
+/// Finds the paths of all of a plan's changes, within one allowance of work.
+pub struct PathFinder<'a> {
+    secrets: &'a Secrets,
+    work_left: usize,
+}
+
+fn holds_unknown(marks: &Json) -> bool {
+    marks.scalars().any(|scalar| scalar.0 == "true")
+}
+
+impl<'a> PathFinder<'a> {
+    pub fn new(secrets: &'a Secrets, plan_size: usize) -> Self {
+        Self { secrets, work_left: WORK_FOR_EACH_BYTE * plan_size.max(1 << 18) }
+    }
+
+    /// False once `paths` must end.
+    fn spend(&mut self, work: usize, paths: &mut Paths) -> bool {
+        self.work_left = self.work_left.saturating_sub(work);
+        paths.is_cut |= self.work_left == 0 || paths.found.len() == MAX_PATHS;
+        !paths.is_cut
+    }
+
+    /// A path is kept, so all paths together may be only twice as large as the plan.
+    fn add(&mut self, place: Place, paths: &mut Paths) {
+        if self.spend(WORK_FOR_EACH_BYTE / 2 * place.path.len(), paths) {
+            paths.found.push(place.path);
         }
-        let marked = self.marked_fields();
-        let fields = unknown.fields().unwrap_or_default().into_iter().filter(|(_, value)| holds_unknown(value));
-        let fields = fields.map(|(key, value)| (self.field(&key, &marked, secrets), value));
-        let items = unknown.items().unwrap_or_default().into_iter().enumerate().filter(|(_, it)| holds_unknown(it));
-        for (place, value) in fields.chain(items.map(|(at, value)| (self.item(at), value))) {
-            if found.len() > MAX_PATHS {
-                return;
+    }
+
+    fn collect_unknown(&mut self, place: Place, unknown: Json, paths: &mut Paths) {
+        if !unknown.is_container() || place.is_end() {
+            return self.add(place, paths);
+        }
+        if !self.spend(unknown.0.len() + place.marks_size(), paths) {
+            return;
+        }
+        let marked = place.marked_fields();
+        for (key, value) in unknown.fields().unwrap_or_default() {
+            if !paths.is_cut && holds_unknown(&value) {
+                self.collect_unknown(place.field(&key, &marked, self.secrets), value, paths);
             }
-            place.collect_unknown(value, secrets, found);
+        }
+        for (at, value) in unknown.items().unwrap_or_default().into_iter().enumerate() {
+            if holds_unknown(&value) && self.spend(place.marks_size(), paths) {
+                self.collect_unknown(place.item(at), value, paths);
+            }
         }
     }
-}
 
-/// Where the new value is known only after the apply. It gives one more than [`MAX_PATHS`] at most.
-pub fn unknown_paths(root: &str, sides: &Sides, secrets: &Secrets) -> Vec<String> {
-    let mut found = Vec::new();
-    if let Some(unknown) = json(sides.after_unknown) {
-        Place::root(root, sides).collect_unknown(unknown, secrets, &mut found);
-    }
-    found
-}
-
-/// The attributes that force a replacement.
-pub fn forcing_paths(sides: &Sides, secrets: &Secrets) -> Vec<String> {
-    let follow = |steps: Json| {
-        let mut place = Place::root("", sides);
-        for step in steps.items().unwrap_or_default() {
-            place = match (step.string(), step.0.parse()) {
-                _ if place.is_end() => break,
-                (Some(key), _) => place.field(&key, &place.marked_fields(), secrets),
-                (None, Ok(at)) => place.item(at),
-                // A member of a set is named by its value.
-                (None, Err(_)) => break,
-            };
+    /// Where the new value is known only after the apply.
+    pub fn unknown(&mut self, root: &str, sides: &Sides) -> Paths {
+        let mut paths = Paths::default();
+        if let Some(unknown) = json(sides.after_unknown).filter(holds_unknown) {
+            self.collect_unknown(Place::root(root, sides), unknown, &mut paths);
         }
-        place.path
-    };
-    let listed = json(sides.replace_paths).and_then(Json::items).unwrap_or_default();
-    let mut paths: Vec<_> = listed.into_iter().take(MAX_PATHS).map(follow).collect();
-    paths.sort_unstable();
-    paths.dedup();
-    paths
+        paths
+    }
+
+    /// The attributes that force a replacement.
+    pub fn forcing(&mut self, sides: &Sides) -> Paths {
+        let mut paths = Paths::default();
+        for steps in json(sides.replace_paths).and_then(Json::items).unwrap_or_default() {
+            let mut place = Place::root("", sides);
+            for step in steps.items().unwrap_or_default() {
+                place = match (step.string(), step.0.parse()) {
+                    _ if place.is_end() || !self.spend(place.marks_size(), &mut paths) => break,
+                    (Some(key), _) => place.field(&key, &place.marked_fields(), self.secrets),
+                    (None, Ok(at)) => place.item(at),
+                    // A member of a set is named by its value.
+                    (None, Err(_)) => break,
+                };
+            }
+            self.add(place, &mut paths);
+        }
+        paths.found.sort_unstable();
+        paths.found.dedup();
+        paths
+    }
 }
 
 pub fn is_within(path: &str, outer: &str) -> bool {

@@ -4,6 +4,7 @@ mod document;
 pub mod expectation;
 mod marks;
 mod moves;
+pub mod origin;
 pub mod outline;
 pub mod planned;
 mod provisioners;

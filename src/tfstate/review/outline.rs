@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     document::{Entry, PlanDocument, Sides, json, member},
-    marks::{MAX_PATHS, forcing_paths, is_within, unknown_paths},
+    marks::{PathFinder, is_within},
     moves::likely_moves,
+    origin::Discrepancies,
     planned::{PlanSummary, PlannedAction, PlannedChange, Provisioner},
     provisioners::provisioners,
 };
@@ -30,6 +31,8 @@ pub struct Outline {
     pub likely_moves: Vec<(String, String)>,
     /// The real objects that it imports or destroys.
     pub objects: Vec<PlannedObject>,
+    /// With the state that it was stored for.
+    pub discrepancies: Discrepancies,
     is_partial: bool,
 }
 
@@ -45,7 +48,7 @@ pub struct PlannedObject {
 
 struct Describer<'a> {
     walk: Walk<'a>,
-    secrets: &'a Secrets,
+    paths: PathFinder<'a>,
     with_values: bool,
 }
 
@@ -57,15 +60,14 @@ impl Describer<'_> {
             return;
         }
         let Leaves { mut found, is_cut } = self.walk.leaves(comparison, root, json(sides.before), json(sides.after));
-        let mut unknown = unknown_paths(root, sides, self.secrets);
-        change.cut = is_cut || unknown.len() > MAX_PATHS;
-        unknown.truncate(MAX_PATHS);
+        let unknown = self.paths.unknown(root, sides);
+        change.cut |= is_cut || unknown.is_cut;
         // What is unknown is absent from the new value, and would read as removed.
-        found.retain(|leaf| !unknown.iter().any(|it| leaf.path != *it && is_within(&leaf.path, it)));
+        found.retain(|leaf| !unknown.found.iter().any(|it| leaf.path != *it && is_within(&leaf.path, it)));
         if has_both_sides {
             change.paths = found.iter().map(|leaf| leaf.path.clone()).collect();
         }
-        change.unknown = unknown;
+        change.unknown = unknown.found;
         if self.with_values {
             change.values = found;
         }
@@ -73,13 +75,16 @@ impl Describer<'_> {
 
     fn instance(&mut self, entry: &Entry, action: PlannedAction, if_both: Comparison) -> PlannedChange {
         let sides = &entry.change;
+        let forcing = self.paths.forcing(sides);
         let mut change = PlannedChange {
             module: entry.module_address.clone(),
             previous_address: entry.previous_address.clone(),
             deposed: entry.deposed.clone(),
             imports: sides.importing.is_some(),
+            creates_first: sides.creates_first(),
             reason: entry.action_reason.clone(),
-            forced_by: forcing_paths(sides, self.secrets),
+            forced_by: forcing.found,
+            cut: forcing.is_cut,
             ..PlannedChange::new(entry.address.clone(), action)
         };
         let comparison =
@@ -134,8 +139,11 @@ impl Outline {
     ) -> Result<Self> {
         // The record is stored for good, so it gets less room than an answer.
         let max_bytes = max_diff_bytes(plan.size) / if with_values { 1 } else { 2 };
-        let mut describer =
-            Describer { walk: Walk::new(secrets, with_values, max_bytes, plan.size), secrets, with_values };
+        let mut describer = Describer {
+            walk: Walk::new(secrets, with_values, max_bytes, plan.size),
+            paths: PathFinder::new(secrets, plan.size),
+            with_values,
+        };
 
         let changes = acting(&plan.changes).into_iter();
         let changes = changes.map(|(entry, action)| describer.instance(entry, action, Comparison::Update)).collect();
@@ -154,11 +162,16 @@ impl Outline {
             changes,
             outputs,
             drift,
-            provisioners: provisioners(plan, with_values.then_some(secrets)),
+            provisioners: provisioners(plan, with_values.then_some(secrets))?,
             likely_moves: likely_moves(&plan.changes),
             objects: objects(plan, fingerprint),
+            discrepancies: Discrepancies::default(),
             is_partial: plan.top.get("complete").is_some_and(|flag| flag.0 == "false"),
         })
+    }
+
+    pub fn with(self, discrepancies: Discrepancies) -> Self {
+        Self { discrepancies, ..self }
     }
 
     pub fn summary(&self) -> PlanSummary {

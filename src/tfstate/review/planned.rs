@@ -46,6 +46,9 @@ pub struct PlannedChange {
     /// It is imported before its action.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub imports: bool,
+    /// A replacement with `create_before_destroy`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub creates_first: bool,
     /// The client's `action_reason`, like `delete_because_no_resource_config`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -75,6 +78,7 @@ impl PlannedChange {
             previous_address: None,
             deposed: None,
             imports: false,
+            creates_first: false,
             reason: None,
             forced_by: Vec::new(),
             paths: Vec::new(),
@@ -82,6 +86,10 @@ impl PlannedChange {
             values: Vec::new(),
             cut: false,
         }
+    }
+
+    pub fn symbol(&self) -> &'static str {
+        if self.creates_first { "+/-" } else { self.action.symbol() }
     }
 }
 
@@ -96,6 +104,11 @@ pub struct Provisioner {
     /// Only with `values=true`, and only if it is a constant and holds no known secret.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
+    /// The plan holds its command.
+    pub is_constant: bool,
+    /// What a command that is no constant is made from, like `var.region`. The first ten.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub references: Vec<String>,
 }
 
 /// How many instances and outputs change.

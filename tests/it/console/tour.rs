@@ -4,9 +4,10 @@ use serde_json::{Value, json};
 
 use super::browser::sign_in;
 use crate::support::{
-    Server,
+    Caller, Server,
     browser::Browser,
     issuer::Issuer,
+    plans,
     receiver::{ALLOW_LOOPBACK, Receiver},
     states::*,
 };
@@ -33,8 +34,24 @@ fn network(serial: u64, subnets: u64) -> String {
     with_outputs(serial, outputs, (0..subnets).map(subnet).chain([aws("aws_vpc", "main", vpc)]).collect())
 }
 
+/// Returns its ID.
+async fn store_plan(server: &Server, author: &Caller) -> String {
+    let plan = plans::large(12);
+    author.write("prod/workers", plans::state_before(&plan, 1).to_string()).await.expect(200);
+    crate::review::protect(server, json!({ "workspaces": "prod/workers", "keep": ["module.db.*"], "max_destroy": 5 }))
+        .await;
+    let rego = "package main\nwarn contains \"Tell the on-call team first.\" if true";
+    server
+        .admin
+        .call("POST", "/api/v1/projects/acme/policies", json!({ "name": "notice", "rego": rego }))
+        .await
+        .expect(201);
+    let stored = author.rest("POST", "prod%2Fworkers/plans", plans::upload(1, &plan)).await.expect(201).json();
+    stored["id"].as_str().unwrap().to_owned()
+}
+
 /// Returns the addresses of pages that hold an ID.
-async fn populate(server: &Server, issuer: &Issuer, receiver: &Receiver) -> [String; 2] {
+async fn populate(server: &Server, issuer: &Issuer, receiver: &Receiver) -> [String; 3] {
     let admin = &server.admin;
     server.create_project("sandbox").await;
     server.grant("ci", json!({ "repository": "acme/infra", "ref": "refs/heads/main" }), "writer").await;
@@ -87,11 +104,13 @@ async fn populate(server: &Server, issuer: &Issuer, receiver: &Receiver) -> [Str
     deployer.rest("POST", "prod%2Feu%2Fnetwork/drift-reports", json!({ "changes": drift })).await.expect(201);
     admin.rest("PUT", "prod%2Feu%2Fapp/freeze", json!({ "reason": "Database failover in progress" })).await.expect(200);
     admin.delete("staging/old").await.expect(200);
+    let plan = store_plan(server, &deployer).await;
     receiver.calls(2).await;
     let refused = admin.look("prod%2Feu%2Fnetwork/refused-writes").await.each("id");
     [
         format!("{NETWORK}/refused/{}", refused[0].as_str().unwrap()),
         format!("/ui/projects/acme/webhooks/{}", webhook["id"].as_str().unwrap()),
+        format!("/ui/projects/acme/workspaces/prod%2Fworkers/plans/{plan}"),
     ]
 }
 
@@ -117,7 +136,7 @@ async fn every_page_says_what_it_should_and_fits_a_phone() {
     let Some(browser) = Browser::start().await else { return };
     let (issuer, receiver) = (Issuer::start().await, Receiver::start().await);
     let server = Server::start_from(Server::config_with_file(&[ALLOW_LOOPBACK], &issuer.toml(""))).await;
-    let [refused, webhook] = populate(&server, &issuer, &receiver).await;
+    let [refused, webhook, plan] = populate(&server, &issuer, &receiver).await;
     browser.open(&server.url).await;
     inspect(&browser, "login", "Token").await;
     sign_in(&browser, &server.admin, "/ui").await;
@@ -155,6 +174,11 @@ async fn every_page_says_what_it_should_and_fits_a_phone() {
         ("grants", acme, "/grants", "/repository = acme/infra"),
         ("webhooks", acme, "/webhooks", "write.refused, drift.found"),
         ("deliveries", &webhook, "", "has drifted"),
+        ("plans", "/ui/plans", "", "Waiting for you acme/prod/workers"),
+        ("review", &plan, "?values=true", "replaced, forced by instance_type"),
+        ("protections", acme, "/protections", "Keeps module.db.*"),
+        ("policies", acme, "/policies?edit=notice", "notice on all workspaces"),
+        ("freezes", acme, "/freeze?workspaces=prod/**", "Unfreeze 1 of them"),
         ("settings", acme, "/settings", "keep everything"),
         ("retention", acme, "/retention?keep_versions=2", "loses 5 versions"),
         ("error", "/ui/nowhere", "", "There is no such page"),

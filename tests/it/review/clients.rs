@@ -17,6 +17,7 @@ with_each_client!(
     a_file_that_differs_from_its_json_or_leads_elsewhere_is_not_applied,
     an_apply_that_fails_halfway_or_is_killed_uses_its_plan_up,
     a_resource_that_moves_into_a_module_is_noticed,
+    honest_plans_of_every_kind_agree_with_the_state,
 );
 with_each_block!(the_gate_holds_through_a_native_block);
 
@@ -129,6 +130,11 @@ async fn a_file_that_differs_from_its_json_or_leads_elsewhere_is_not_applied(cli
     desk.apply(&approved(&file, &harmless).await).await.fails().saying("is not what was reviewed");
     let honest = approved(&file, &json).await;
 
+    // A GET in place of the lock would succeed, and pass the gate by.
+    desk.stack.write("backend.tf", "terraform {\nbackend \"http\" { lock_method = \"GET\" }\n}");
+    desk.exec(planner, "", "init -reconfigure").await.succeeds();
+    desk.try_plan("", "-lock=false").await.fails().saying("its own lock_method");
+
     // The same server under another name stands for any other.
     let elsewhere = server.url.replace("127.0.0.1", "localhost");
     desk.stack.write(
@@ -136,11 +142,11 @@ async fn a_file_that_differs_from_its_json_or_leads_elsewhere_is_not_applied(cli
         format!("terraform {{\nbackend \"http\" {{ address = \"{elsewhere}/state/acme/w\" }}\n}}"),
     );
     let (file, json) = saved(MARKER).await;
-    desk.try_plan("", "").await.fails().saying("an address other than");
+    desk.try_plan("", "").await.fails().saying("its own address");
     let desk = Desk { stack: Stack::new(client), ..desk };
     let upload = json!({ "base_version": 0, "file": file, "json": json });
     let astray = desk.approve(&desk.team.planner.rest("POST", "w/plans", upload).await.json()).await;
-    desk.apply(&astray).await.fails().saying("an address other than");
+    desk.apply(&astray).await.fails().saying("its own address");
     assert!(!desk.stack.path("ran").exists());
 
     // In a folder without the code, and in spite of a flag that would skip the gate.
@@ -156,7 +162,7 @@ async fn an_apply_that_fails_halfway_or_is_killed_uses_its_plan_up(client: &Clie
                    resource \"terraform_data\" \"later\" { input = terraform_data.bad.id }\n";
     desk.stack.configure(failing);
     let id = desk.approve(&desk.plan("").await).await;
-    desk.apply(&id).await.fails().saying("is partly applied").saying("Not done: terraform_data.later");
+    desk.apply(&id).await.fails().saying("is partly applied").saying("when it ended: terraform_data.later");
     desk.apply(&id).await.fails().saying("Make a new plan");
 
     desk.stack.configure(GATE);
@@ -170,6 +176,7 @@ async fn an_apply_that_fails_halfway_or_is_killed_uses_its_plan_up(client: &Clie
         .unwrap();
     run.finish().await;
     desk.stack.open_gate();
+    desk.try_plan("", "-lock-timeout=0s").await.fails().saying("holds the lock. The client waits");
     Cli::of(&server.admin).run(&["unlock", "acme/w", "--yes"]).await.success();
     desk.apply(&id).await.fails().saying("is partly applied").saying("forced unlock");
     desk.release(&data("a", "mended")).await;
@@ -208,6 +215,30 @@ async fn a_resource_that_moves_into_a_module_is_noticed(client: &Client) {
     let id = desk.approve(&desk.plan("-destroy").await).await;
     desk.apply(&id).await.succeeds().saying("is applied");
     assert_eq!(desk.addresses().await, json!([]));
+}
+
+async fn honest_plans_of_every_kind_agree_with_the_state(client: &Client) {
+    let desk = Desk::new(client).await;
+    let swapped = |trigger, command| {
+        format!(
+            "resource \"terraform_data\" \"swap\" {{\ntriggers_replace = {trigger}\n\
+lifecycle {{ create_before_destroy = true }}\nprovisioner \"local-exec\" {{ command = \"{command}\" }}\n}}\n"
+        )
+    };
+    desk.release(&(swapped(1, "true") + "resource \"terraform_data\" \"a\" {}\n")).await;
+    // The failed replacement leaves a deposed object beside a tainted one.
+    desk.stack.configure(&(swapped(2, "false") + "resource \"terraform_data\" \"a\" {}\n"));
+    desk.apply(&desk.approve(&desk.plan("").await).await).await.fails();
+
+    // A new `count` moves the instance without a block.
+    desk.stack.configure(&(swapped(2, "true") + "resource \"terraform_data\" \"a\" { count = 1 }\n"));
+    for arguments in ["", "-refresh=false", "-refresh-only", "-target=terraform_data.a", "-destroy"] {
+        let review = desk.try_plan("", arguments).await;
+        let review: Value = review.stdout.parse().unwrap();
+        let unlisted =
+            (arguments == "-destroy").then_some("warn state: terraform_data.a[0] is terraform_data.a in the state.");
+        assert_eq!(findings_of(&review), Vec::from_iter(unlisted), "{arguments}");
+    }
 }
 
 async fn the_gate_holds_through_a_native_block(native: &Native) {
@@ -252,14 +283,19 @@ async fn an_encrypted_plan_and_state_work_once_their_values_may_be_sent() {
         key_provider \"pbkdf2\" \"key\" {\npassphrase = var.phrase\niterations = 200000\n}\n\
         method \"aes_gcm\" \"it\" { keys = key_provider.pbkdf2.key }\n\
         state { method = method.aes_gcm.it }\nplan { method = method.aes_gcm.it }\n}\n}\n";
-    desk.stack.write("encryption.tf", encryption);
-    desk.stack.configure(&data("a", "one"));
+    desk.stack
+        .configure("variable \"used\" { default = \"one\" }\nresource \"terraform_data\" \"a\" { input = var.used }");
     let phrase = "-var phrase=a-passphrase-for-this-test";
+    desk.stack.write("encryption.tf", encryption.replace("plan { method = method.aes_gcm.it }", ""));
+    desk.try_plan("--send-decrypted", phrase).await.fails().saying("may hold the key");
+    desk.stack.write("encryption.tf", encryption);
     desk.try_plan("", phrase).await.fails().saying("--send-decrypted");
     assert_eq!(desk.team.server.database.count("plans").await, 0);
 
     let review: Value = desk.try_plan("--send-decrypted", phrase).await.succeeds().stdout.parse().unwrap();
     assert_eq!(review["changes"][0]["address"], "terraform_data.a");
+    let sent = desk.team.writer.look(&format!("w/plans/{}/json", review["id"].as_str().unwrap())).await.expect(200);
+    assert!(!sent.text().contains("a-passphrase") && sent.json()["variables"]["used"]["value"] == "one");
     let apply = format!("plan apply acme/w {} -- tofu {phrase}", desk.approve(&review).await);
     statehouse(&desk.stack, &desk.team.writer, &apply).await.succeeds().saying("is applied").saying("was not compared");
     assert_eq!(desk.team.writer.look("w/versions").await.each("format"), json!(["encrypted"]));

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{RULES, Team};
+use super::{RULES, Team, add_policy};
 use crate::{
     console::browser::sign_in,
     support::{browser::Browser, plans::change, visitor::Visitor},
@@ -24,12 +24,12 @@ async fn a_reviewer_finds_a_plan_reads_it_and_approves_in_a_browser() {
     let order = "Destroyed or replaced (1) -/+ module.db.box.main replaced, forced by engine ~ engine \
                  Root module (1) + box.a module.app (1) + module.app.box.b";
     browser.shows(order).await.hides("old-engine").await;
+    browser.fill("comment", "Checked\nthe backup.").await;
     browser.follow("Show values").await;
-    browser.fill("search", "DB").await;
+    browser.fill("search", "OLD-e").await;
     browser.follow("Filter").await;
     browser.shows(r#""old-engine" -> "<b>new</b>""#).await.hides("box.a").await;
 
-    browser.fill("comment", "Checked\nthe backup.").await;
     browser.follow("Approve").await;
     browser
         .shows("Your approval is recorded.")
@@ -45,6 +45,27 @@ async fn a_reviewer_finds_a_plan_reads_it_and_approves_in_a_browser() {
 }
 
 #[tokio::test]
+async fn changes_that_read_the_same_are_folded_so_that_the_odd_one_shows() {
+    let team = Team::start().await;
+    let resize = |at: usize| {
+        let mut it = change(&format!("box.a[{at}]"), &["update"]);
+        it["change"]["after"]["size"] = if at == 17 { "huge" } else { "small" }.into();
+        it
+    };
+    let plan = team.store((0..250).map(resize).collect()).await;
+    let visitor = Visitor::sign_in(&team.approver).await;
+    let page = async |query: &str| {
+        visitor.get(&format!("/ui/projects/acme/workspaces/{}?{query}", plan.path)).await.expect(200).text()
+    };
+    let first = page("values=true").await;
+    assert_eq!((first.matches("small").count(), first.matches("huge").count()), (2, 1));
+    assert!(first.contains("The same lines for 16 more") && first.contains("shows 200 of 250 changes"));
+    assert!(page("values=true&search=huge").await.contains("box.a[17]"));
+    assert!(page("search=huge").await.contains("No change matches."));
+    assert!(page("search=box.*").await.contains("box.a[0]"));
+}
+
+#[tokio::test]
 async fn the_page_offers_and_accepts_only_what_the_visitor_may_do() {
     let team = Team::start().await;
     let plan = team.store(Vec::new()).await;
@@ -52,13 +73,23 @@ async fn the_page_offers_and_accepts_only_what_the_visitor_may_do() {
     for (caller, may_reject) in [(&team.writer, false), (&team.planner, true)] {
         let visitor = Visitor::sign_in(caller).await;
         let text = visitor.get(&page).await.expect(200).text();
-        assert_eq!((text.contains(">Approve<"), text.contains(">Reject<")), (false, may_reject));
+        assert_eq!((text.contains(">Approve<"), text.contains(">Withdraw<")), (false, may_reject));
         visitor.post(&format!("{page}/decide"), &[("decision", "approve")]).await.expect(403);
     }
     let reviewer = Visitor::sign_in(&team.approver).await;
     reviewer.post(&format!("{page}/decide"), &[]).await.expect(400);
-    plan.decide(&team.planner, "reject").await.expect(200);
-    reviewer.post(&format!("{page}/decide"), &[("decision", "approve")]).await.expect(409);
+    let seen = reviewer.get(&page).await.text().split_once(r#"name="seen" value=""#).unwrap().1[..64].to_owned();
+    add_policy(&team.server, "late", r#"warn contains "unread" if true"#).await.expect(201);
+    let stale = reviewer.post(&format!("{page}/decide"), &[("decision", "approve"), ("seen", &seen)]).await;
+    assert!(stale.expect(409).text().contains("read its findings"));
+    assert_eq!(team.status(&plan).await, "pending");
+
+    for _ in 0..2 {
+        plan.decide(&team.planner, "reject").await.expect(200);
+    }
+    for decision in ["approve", "reject"] {
+        reviewer.post(&format!("{page}/decide"), &[("decision", decision)]).await.expect(409);
+    }
 }
 
 #[tokio::test]
@@ -87,6 +118,14 @@ async fn an_admin_tries_a_policy_saves_it_and_loses_nothing_to_a_mistake_or_a_st
     post(&edit("package main\nwarn contains \"first\" if true")).await.expect(200);
     post(&edit("package main\nwarn contains \"second\" if true")).await.expect(409);
     assert!(admin.get("/ui/projects/acme/policies?edit=p").await.text().contains("first"));
+    let remove = async |id: &str| admin.post(&format!("/ui/projects/acme/policies/p/{id}/remove"), &[]).await.status;
+    assert_eq!(remove(id.as_str().unwrap()).await, 409);
+    let id = team.server.admin.get(&format!("{RULES}/policies")).await.each("id")[0].take();
+    assert_eq!([remove(id.as_str().unwrap()).await, remove(id.as_str().unwrap()).await], [303, 303]);
+    for (field, words) in [(("save", "true"), "No workspace matches prdo/**"), (("plan", &chosen), "would not cover w")]
+    {
+        assert!(post(&[("rego", rego), ("workspaces", "prdo/**"), field]).await.expect(200).text().contains(words));
+    }
 
     let protection = [("workspaces", "prod/**"), ("approvals", "2"), ("keep", "module.db.*\r\n\r\nbox.a")];
     let saved = admin.post("/ui/projects/acme/protections", &protection).await.expect(200).text();

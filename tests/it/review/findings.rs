@@ -42,6 +42,78 @@ async fn keep_and_max_destroy_deny_and_all_protections_hold() {
 }
 
 #[tokio::test]
+async fn a_plan_from_an_edited_copy_of_the_state_does_not_get_past_keep() {
+    let server = Server::start().await;
+    let stored = ["db", "cache"].map(|name| resource("box", name, json!({ "id": format!("box.{name}") })));
+    server.admin.write("w", document("main", 1, stored.to_vec())).await.expect(200);
+    protect(&server, json!({ "workspaces": "w", "keep": ["box.db"] })).await;
+    let team = Team::on(server).await;
+    let stays = |address| change(address, &["no-op"]);
+    let destroys = |address, id: &str| {
+        let mut it = change(address, &["delete"]);
+        it["change"]["before"]["id"] = id.into();
+        it
+    };
+    for (changes, status, words) in [
+        (vec![stays("box.db"), destroys("box.cache", "box.cache")], "pending", ""),
+        (
+            vec![stays("box.db"), stays("box.cache"), destroys("box.tmp", "box.db")],
+            "denied",
+            "deny state: box.tmp is not that",
+        ),
+        (vec![stays("box.db"), destroys("box.cache", "box.db")], "denied", "deny state: box.cache is not that"),
+        (vec![stays("box.cache")], "denied", "deny keep: The plan would take box.db"),
+        (vec![stays("box.cache"), destroys("box.tmp", "box.db")], "denied", "deny keep: The plan would take box.db"),
+        (vec![stays("box.db")], "pending", "warn state: box.cache is in the state and not in the plan"),
+        (
+            vec![stays("box.db"), destroys("box.cache", "other")],
+            "pending",
+            "warn state: box.cache is destroyed under another ID",
+        ),
+    ] {
+        let plan = team.store_as(&team.planner, plans::plan(changes)).await;
+        let found = findings_of(&plan.review).concat();
+        assert!(
+            plan.review["status"] == status && found.contains(words) && found.is_empty() == words.is_empty(),
+            "{found}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_reviewer_sees_the_whole_of_a_value_the_order_of_a_replacement_and_what_a_command_is_made_from() {
+    let team = Team::start().await;
+    let mut it = change("box.a", &["create", "delete"]);
+    it["change"]["after"]["script"] = format!("{}\u{1b}[2Jreboot\n", "echo\n".repeat(500)).into();
+    it["change"]["after"]["line"] = format!("{}end", "x".repeat(2000)).into();
+    let mut forgotten = change("box.b", &["forget"]);
+    forgotten["change"]["after"] = Value::Null;
+    let mut json = plans::plan(vec![it, forgotten]);
+    let running = |command| json!({ "type": "local-exec", "expressions": { "command": command } });
+    let provisioners = [json!({ "references": ["var.v"] }), json!({ "constant_value": "true" })].map(running);
+    json["configuration"] =
+        json!({ "root_module": { "resources": [{ "address": "box.a", "provisioners": provisioners }] } });
+    team.push_state_before(&json).await;
+    let plan = team.store_as(&team.planner, json).await;
+
+    let cli = Cli::of(&team.approver);
+    let show = ["plan", "show", "acme/w", plan.review["id"].as_str().unwrap(), "--values"];
+    let shown = cli.run(&show).await.saying("+/- box.a").saying("xend\"\n").saying("| \\u{1b}[2Jreboot\n");
+    let shown = shown.saying("It is made from var.v.").saying("local-exec: true").stdout;
+    assert!(shown.matches("| echo\n").count() == 500 && !shown.contains("- id"), "{shown}");
+    cli.run(&show[..4]).await.saying("Its command is shown with the values");
+}
+
+#[tokio::test]
+async fn marks_that_are_costly_to_follow_are_cut_and_say_so() {
+    let team = Team::start().await;
+    let mut it = change("box.a", &["delete", "create"]);
+    it["change"]["after_sensitive"] = (0..30).fold(json!(vec![false; 200_000]), |inner, _| json!({ "a": inner }));
+    it["change"]["replace_paths"] = json!(vec![["a"; 30]; 40]);
+    assert_eq!(team.store(vec![it]).await.review["changes"][0]["cut"], true);
+}
+
+#[tokio::test]
 async fn a_protection_that_would_protect_nothing_says_so() {
     let server = Server::start().await;
     server.admin.write("prod/db", state(1, "x")).await.expect(200);
@@ -68,8 +140,9 @@ async fn a_protection_that_would_protect_nothing_says_so() {
 #[tokio::test]
 async fn other_owners_and_readers_are_named_only_to_those_who_may_see_them() {
     let server = Server::start().await;
-    server.admin.write("w", with_outputs(1, json!({ "vpc": "1", "zone": "a" }), Vec::new())).await.expect(200);
     let owned = ["box.gone", "box.taken"].map(|id| resource("box", &id[4..], json!({ "id": id })));
+    server.admin.write("w", with_outputs(1, json!({ "vpc": "1", "zone": "a" }), owned[..1].to_vec())).await.expect(200);
+
     let resources = [&owned[..], &[remote_state("acme/w", json!({ "vpc": "1" }))]].concat();
     server.admin.write("hidden", document("main", 1, resources)).await.expect(200);
     let team = Team::on(server).await;

@@ -36,6 +36,25 @@ async fn a_glob_freezes_what_it_matches_and_leaves_other_freezes_alone() {
 }
 
 #[tokio::test]
+async fn a_glob_that_fails_on_the_way_freezes_none() {
+    let server = estate().await;
+    let refuse_one = "ALTER TABLE workspaces ADD CHECK (frozen IS NULL OR name <> 'prod/eu/b')";
+    server.database.execute(refuse_one).await;
+    let cli = Cli::of(&server.admin);
+    let counts = async || {
+        [
+            server.database.count("workspaces WHERE frozen IS NOT NULL").await,
+            server.database.count("(SELECT DISTINCT workspace FROM audit WHERE action = 'workspace.freeze') it").await,
+        ]
+    };
+    cli.run(&["freeze", "acme/**", "--reason=x"]).await.failure("");
+    assert_eq!(counts().await, [0, 0]);
+    server.admin.delete("prod/eu/b").await.expect(200);
+    cli.run(&["freeze", "acme/**", "--reason=x"]).await.success();
+    assert_eq!(counts().await, [2, 2]);
+}
+
+#[tokio::test]
 async fn the_console_freezes_only_what_its_preview_showed() {
     let server = estate().await;
     let visitor = Visitor::sign_in(&server.admin).await;
@@ -50,7 +69,7 @@ async fn the_console_freezes_only_what_its_preview_showed() {
     let stale = shown().await;
     post(&stale, "allow_plans").await.expect(303);
     assert_eq!(server.admin.look("prod%2Fa").await.json()["freeze"]["allow_plans"], true);
-    post(&stale, "unfreeze").await.expect(409);
+    assert!(post(&stale, "unfreeze").await.expect(409).text().contains("Unfreeze 2 of them"));
     post(&shown().await, "unfreeze").await.expect(303);
     assert_eq!(server.database.count("workspaces WHERE frozen IS NOT NULL").await, 0);
 }

@@ -19,7 +19,7 @@ fn creating(name: &str) -> Vec<Value> {
 fn boxes(serial: u64, names: &str) -> String {
     let one = |word: &str| {
         let (name, id) = word.split_once('=').unwrap_or((word, word));
-        resource("box", name, json!({ "id": id }))
+        resource("box", name, json!({ "id": format!("box.{id}") }))
     };
     document("main", serial, names.split_whitespace().map(one).collect())
 }
@@ -196,7 +196,8 @@ async fn the_run_is_compared_with_its_plan() {
         let server = Server::start().await;
         server.admin.write("w", boxes(1, before)).await.expect(200);
         let team = Team::on(server).await;
-        let plan = team.approved(planned.to_vec()).await;
+        let plan = team.store_as(&team.planner, plans::plan(planned.to_vec())).await;
+        plan.decide(&team.approver, "approve").await.expect(200);
         let session = plan.pass(&team.writer).await;
         lock_in(session, &team.writer, "a").await.expect(200);
         for (serial, names) in (2..).zip(snapshots.split(';')) {

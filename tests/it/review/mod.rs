@@ -67,8 +67,20 @@ impl Team {
         Stored { path: format!("w/plans/{}", review["id"].as_str().unwrap()), json, review }
     }
 
+    /// Makes the workspace hold the instances that the plan changes, if there are any.
+    async fn push_state_before(&self, plan: &Value) {
+        let serial = self.server.admin.look("w").await.json()["serial"].as_i64().unwrap_or(0) + 1;
+        let state = plans::state_before(plan, serial);
+        if state["resources"] != json!([]) {
+            let pushed = self.server.admin.rest("POST", "w/versions", state).await;
+            assert!(pushed.status < 300, "{}", pushed.text());
+        }
+    }
+
     async fn store(&self, changes: Vec<Value>) -> Stored {
-        self.store_as(&self.planner, plans::plan(changes)).await
+        let plan = plans::plan(changes);
+        self.push_state_before(&plan).await;
+        self.store_as(&self.planner, plan).await
     }
 
     async fn approved(&self, changes: Vec<Value>) -> Stored {

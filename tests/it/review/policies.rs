@@ -112,6 +112,19 @@ async fn conftests_conventions_hold() {
         (r#"deny contains "a wrong type is undefined" if lower(input.resource_changes)"#, ""),
         ("import data.lib.names as n\ndeny contains n.loud(\"x\") if true", "deny X"),
         (r#"deny contains sprintf("%v", [numbers.range(2, 0)]) if true"#, "deny [2, 1, 0]"),
+        (
+            r#"deny contains sprintf("%-3s|%+v|%d|%03d|%[1]s|%s|%.1f%% %t%s", ["a", [1], 1.5, 7]) if true"#,
+            "deny a  |[1]|1.5|007|a|[1]|1.5% 7%!s(MISSING)",
+        ),
+        (
+            r#"deny contains "ASCII" if { not regex.match(`^\w+$`, "é"); regex.match(`^[\w-.]{1,99}\b`, "a-b") }"#,
+            "deny ASCII",
+        ),
+        (r#"deny contains "a wrong type is undefined" if regex.match("a", input.resource_changes)"#, ""),
+        (
+            "odd(text) if regex.match(`a{`, text)\ndeny contains 1 if odd(\"a{\")",
+            r"deny regex.match cannot use the pattern a{. Put a \\ before each {, } and [ that stands for itself, and avoid long repetitions.",
+        ),
         ("deny if true", "deny Rule deny holds, and gives no message."),
         (
             "x := n if some n in [1, 2]\ndeny contains \"m\" if x",
@@ -136,6 +149,7 @@ async fn a_policy_that_cannot_work_is_refused_with_its_line() {
         ("\ndeny contains msg if { msg := }", "Line 3:"),
         ("deny[msg] { msg := \"old\" }\n\nwarn[msg] { msg := }", "Line 4:"),
         ("deny contains \"m\" if {\n unbound\n}", "Line 3: use of undefined variable `unbound`"),
+        ("deny contains 1 if input.data.x in data.banned", "Line 2: data.banned is in none"),
         ("allow := true", "would allow everything"),
     ] {
         add_policy(&server, "p", rules).await.refused(400, "invalid_request").saying(words);

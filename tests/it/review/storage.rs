@@ -46,12 +46,14 @@ fn plan_with_secrets() -> Value {
 
 #[tokio::test]
 async fn secrets_reach_no_viewer_log_webhook_or_dump_and_are_masked_for_readers() {
-    let server = Server::start().await;
+    // Either server may deliver the webhook.
+    let server = Server::start_with(&[ALLOW_LOOPBACK]).await;
     let mut process = Launch::on(&server.database).flags(&[ALLOW_LOOPBACK, "--log-level=debug"]).start().await;
     let team = Team::on(server).await;
     let receiver = Receiver::start().await;
     receiver.subscribe(&process.admin(), json!({})).await;
     let telling = "warn contains sprintf(\"has %v here\", [it]) if some it in input.resource_changes[0].change.after\n\
+                   warn contains sprintf(\"%v\", [input.resource_changes[0].change.before.env]) if true\n\
                    warn contains \"printed\" if print(input)";
     add_policy(&team.server, "telling", telling).await.expect(201);
     let plan = team.store_as(&team.planner.via(&process.url), plan_with_secrets()).await;
@@ -117,6 +119,11 @@ async fn a_bad_or_oversized_plan_gets_a_clear_error_and_stores_nothing() {
         team.planner.send("POST", &format!("{RULES}/workspaces/w/plans"), body).await.expect(status).saying(words);
     }
     assert_eq!(team.server.database.count("plans").await, 0);
+    let long = format!("box.{}", "a".repeat(5000));
+    let mut flood = plans::plan(vec![change(&long, &["create"])]);
+    flood["configuration"] =
+        json!({ "root_module": { "resources": [{ "address": long, "provisioners": vec![json!({}); 10_000] }] } });
+    team.planner.rest("POST", "w/plans", plans::upload(0, &flood)).await.expect(400).saying("too many provisioners");
     let unseen = team.store(vec![change("a.b[\"\u{0}\u{1b}[2J\"]", &["create"])]).await.review;
     assert_eq!(unseen["changes"][0]["address"], r#"a.b["\u0000\u001b[2J"]"#);
 }
@@ -197,6 +204,7 @@ async fn a_plan_of_15000_changes_is_judged_and_opens_within_the_default_limits()
         .expect(201);
     let mut json = plans::large(15_000);
     json["resource_changes"][14_999]["change"]["after"]["tags"] = json!({ "owner": "x" });
+    team.push_state_before(&json).await;
     let plan = team.store_as(&team.planner, json).await;
 
     let found = findings_of(&plan.review);

@@ -35,6 +35,30 @@ pub fn plan(changes: Vec<Value>) -> Value {
     })
 }
 
+/// The state that it was made from.
+pub fn state_before(plan: &Value, serial: i64) -> Value {
+    let resource = |it: &Value| {
+        let address = it["previous_address"].as_str().or(it["address"].as_str()).unwrap_or_default();
+        let (block, key) = address.strip_suffix(']').and_then(|it| it.split_once('[')).unwrap_or((address, "null"));
+        let place = change(block, &[]);
+        let mut instance = json!({ "attributes": it["change"]["before"] });
+        if key != "null" {
+            instance["index_key"] = key.parse().unwrap_or_default();
+        }
+        let mut resource = json!({ "mode": "managed", "type": place["type"], "name": place["name"], "provider": "p", "instances": [instance] });
+        if place["module_address"].is_string() {
+            resource["module"] = place["module_address"].clone();
+        }
+        resource
+    };
+    let changes = plan["resource_changes"].as_array().into_iter().flatten();
+    let resources: Value = changes
+        .filter(|it| it["change"]["before"].is_object() && it["change"]["importing"].is_null())
+        .map(resource)
+        .collect();
+    json!({ "version": 4, "terraform_version": "1.11.5", "serial": serial, "lineage": "main", "outputs": {}, "resources": resources })
+}
+
 pub fn upload(base_version: i64, plan: &Value) -> Value {
     json!({ "base_version": base_version, "file": FILE, "json": plan })
 }

@@ -5,6 +5,7 @@ use std::{env, ffi::OsString, fs::File, io::Read, path::PathBuf};
 use prost::Message;
 use secrecy::SecretString;
 use serde::Deserialize;
+use serde_json::{Map, Value};
 
 use super::{
     hosts::Hosts,
@@ -15,6 +16,8 @@ use crate::domain::{backend::target_of, cloud, names::Target};
 pub struct SavedBackend {
     pub file: PathBuf,
     pub is_plan: bool,
+    /// All of them, by name.
+    pub settings: Option<Map<String, Value>>,
     /// None for any backend but `http`.
     pub http: Option<HttpSettings>,
     /// None for any backend but `cloud` and `remote`.
@@ -26,7 +29,7 @@ pub struct NativeSettings {
     hostname: Option<String>,
     organization: Option<String>,
     workspaces: Option<Selection>,
-    pub token: Option<SecretString>,
+
     /// The client's own workspace, which is not among the settings.
     #[serde(skip)]
     selected: String,
@@ -47,7 +50,7 @@ fn is_native(kind: &str) -> bool {
 pub struct HttpSettings {
     pub address: Option<String>,
     pub lock_address: Option<String>,
-    pub unlock_address: Option<String>,
+
     pub username: Option<String>,
     pub password: Option<SecretString>,
 }
@@ -85,7 +88,7 @@ impl SavedBackend {
 
     pub fn of_folder(arguments: &[OsString]) -> Option<Self> {
         let file = data_folder(arguments).join("terraform.tfstate");
-        let saved: serde_json::Value = serde_json::from_slice(&std::fs::read(&file).ok()?).ok()?;
+        let saved: Value = serde_json::from_slice(&std::fs::read(&file).ok()?).ok()?;
         let (kind, config) = (saved["backend"]["type"].as_str().unwrap_or_default(), &saved["backend"]["config"]);
         let on_disk = || std::fs::read_to_string(data_folder(arguments).join("environment")).ok();
         let selected =
@@ -94,6 +97,7 @@ impl SavedBackend {
         Some(Self {
             file,
             is_plan: false,
+            settings: config.as_object().cloned(),
             http: HttpSettings::deserialize(config).ok().filter(|_| kind == "http"),
             native: native.map(|it| NativeSettings { selected: selected.trim().to_owned(), ..it }),
         })
@@ -109,6 +113,7 @@ impl SavedBackend {
         Some(Self {
             file,
             is_plan: true,
+            settings: rmp_serde::from_slice(&config).ok(),
             http: rmp_serde::from_slice(&config).ok().filter(|_| backend.kind == "http"),
             native: native.map(|it| NativeSettings { selected: backend.workspace, ..it }),
         })
