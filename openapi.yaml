@@ -7043,6 +7043,30 @@ components:
           type:
           - string
           - 'null'
+    PlanFinding:
+      type: object
+      required:
+      - severity
+      - kind
+      - text
+      properties:
+        kind:
+          $ref: '#/components/schemas/FindingKind'
+        message:
+          type:
+          - string
+          - 'null'
+          description: The policy's own words, with known secrets masked. Only for readers, and until the plan expires.
+        policy:
+          type:
+          - string
+          - 'null'
+          description: The policy's name.
+        severity:
+          $ref: '#/components/schemas/Severity'
+        text:
+          type: string
+          description: It holds no value.
     PlanReview:
       allOf:
       - $ref: '#/components/schemas/StoredPlan'
@@ -7068,7 +7092,7 @@ components:
           findings:
             type: array
             items:
-              $ref: '#/components/schemas/Finding'
+              $ref: '#/components/schemas/PlanFinding'
             description: Denials first.
           notes:
             type: array
@@ -7353,7 +7377,7 @@ components:
         findings:
           type: array
           items:
-            $ref: '#/components/schemas/Finding'
+            $ref: '#/components/schemas/PlanFinding'
     Problem:
       type: object
       description: An RFC 9457 problem. When a lock is in the way, its holder's lock body is merged in.

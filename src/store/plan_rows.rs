@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::{Mode, Store, Workspace};
 use crate::{
     api::review::{
-        finding::Finding,
+        finding::PlanFinding,
         plan::{PlanDecision, StoredPlan},
         run::PlanRun,
     },
@@ -203,9 +203,10 @@ impl<A, M: Mode> Workspace<'_, A, M> {
     }
 
     /// Its outline as JSON, and its findings without their messages.
-    pub async fn plan_record(&mut self, id: Uuid) -> Result<(String, Vec<Finding>)> {
+    pub async fn plan_record(&mut self, id: Uuid) -> Result<(String, Vec<PlanFinding>)> {
         let query = sqlx::query!(
-            r#"SELECT outline, findings AS "findings: Json<Vec<Finding>>" FROM plans WHERE workspace_id = $1 AND id = $2"#,
+            r#"SELECT outline, findings AS "findings: Json<Vec<PlanFinding>>"
+               FROM plans WHERE workspace_id = $1 AND id = $2"#,
             self.status.id,
             id,
         );

@@ -5,7 +5,7 @@ use uuid::Uuid;
 
 use super::{Edit, Mode, Store, Workspace};
 use crate::{
-    api::review::{finding::Finding, plan::StoredPlan},
+    api::review::{finding::PlanFinding, plan::StoredPlan},
     authz::{Administer, MayLock},
     config::Limits,
     domain::{
@@ -71,13 +71,13 @@ impl<A: MayLock> Workspace<'_, A, Edit> {
     }
 
     /// The messages are left out here, since they may hold values.
-    pub async fn set_findings(&mut self, id: Uuid, judged_under: &[Uuid], findings: &[Finding]) -> Result<()> {
+    pub async fn set_findings(&mut self, id: Uuid, judged_under: &[Uuid], findings: &[PlanFinding]) -> Result<()> {
         let update = sqlx::query!(
             "UPDATE plans SET judged_under = $3, findings = $4 WHERE workspace_id = $1 AND id = $2",
             self.status.id,
             id,
             judged_under,
-            json!(findings.iter().map(Finding::without_message).collect::<Vec<_>>()),
+            json!(findings.iter().map(PlanFinding::without_message).collect::<Vec<_>>()),
         );
         update.execute(self.db().await?).await?;
         Ok(())

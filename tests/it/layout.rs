@@ -165,3 +165,23 @@ fn the_rules_and_the_documents_do_no_io() {
         }
     }
 }
+
+/// Of two types with one name, the description would show only one, in the place of both.
+#[test]
+fn each_schema_of_the_api_is_one_type() {
+    let (_, schemas) = include_str!("../../openapi.yaml").split_once("\n  schemas:\n").unwrap();
+    let names: BTreeSet<_> = schemas.lines().filter_map(|line| line.strip_prefix("    ")?.strip_suffix(':')).collect();
+    let mut homes = BTreeMap::new();
+    for (module, source) in sources() {
+        let words: Vec<_> = source.text.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
+        for found in words.windows(3) {
+            if let ["pub", "struct" | "enum", name] = found
+                && names.contains(name)
+                && let Some(other) = homes.insert(name.to_string(), module.clone())
+            {
+                panic!("both {} and {} define {name}", other.join("::"), module.join("::"));
+            }
+        }
+    }
+    assert!(homes.len() > 100);
+}

@@ -20,7 +20,7 @@ word_enum! {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Finding {
+pub struct PlanFinding {
     pub severity: Severity,
     pub kind: FindingKind,
     /// The policy's name.
@@ -33,7 +33,7 @@ pub struct Finding {
     pub message: Option<String>,
 }
 
-impl Finding {
+impl PlanFinding {
     pub fn new(severity: Severity, kind: FindingKind, text: String) -> Self {
         Self { severity, kind, policy: None, text, message: None }
     }
@@ -44,9 +44,9 @@ impl Finding {
 }
 
 /// A line for each. Findings that read alike, as a policy's do without their messages, share one.
-pub fn finding_lines(findings: &[Finding]) -> Vec<(Severity, String)> {
-    let line = |alike: &[Finding]| {
-        let Finding { severity, text, message, .. } = &alike[0];
+pub fn finding_lines(findings: &[PlanFinding]) -> Vec<(Severity, String)> {
+    let line = |alike: &[PlanFinding]| {
+        let PlanFinding { severity, text, message, .. } = &alike[0];
         let message = message.as_ref().map(|message| format!(" {message}")).unwrap_or_default();
         let count = if alike.len() > 1 { format!(" ({} times)", alike.len()) } else { String::new() };
         (*severity, format!("{text}{message}{count}"))

@@ -4,7 +4,7 @@
 //! mention, and cannot close the fence.
 
 use super::{
-    finding::{Finding, finding_lines},
+    finding::{PlanFinding, finding_lines},
     plan::PlanReview,
     wording::{DESTROYED, DRIFT, OUTPUTS, PROVISIONERS, counts, standing, why},
 };
@@ -37,7 +37,7 @@ fn change_line(change: &PlannedChange) -> String {
 }
 
 fn sections(review: &PlanReview) -> Vec<Section> {
-    let findings: Vec<_> = review.findings.iter().map(Finding::without_message).collect();
+    let findings: Vec<_> = review.findings.iter().map(PlanFinding::without_message).collect();
     let findings = finding_lines(&findings).into_iter().map(|(severity, text)| format!("# {severity}: {text}"));
     let changes = |destroys| review.changes.iter().filter(move |it| it.action.destroys() == destroys).map(change_line);
     let commands = review.provisioners.iter().map(|it| format!("! {}: {}", it.address, it.kind));

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-use super::{finding::Finding, run::PlanRun};
+use super::{finding::PlanFinding, run::PlanRun};
 use crate::{
     domain::{
         actor::{Ci, with_name},
@@ -113,7 +113,7 @@ pub struct PlanReview {
     #[serde(flatten)]
     pub plan: StoredPlan,
     /// Denials first.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<PlanFinding>,
     /// Destroys and replacements first, then by module.
     pub changes: Vec<PlannedChange>,
     pub outputs: Vec<PlannedChange>,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::finding::Finding;
+use super::finding::PlanFinding;
 use crate::{domain::glob, tfstate::address::without_keys};
 
 #[derive(Debug, Serialize, Deserialize, ToSchema, clap::Args)]
@@ -100,7 +100,7 @@ pub struct PolicyDraft {
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct PolicyTrial {
     pub denied: bool,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<PlanFinding>,
 }
 
 /// A resource or a module stands for all that is in it, and a glob without keys for the instances with any.

@@ -2,7 +2,7 @@
 
 use crate::{
     api::review::{
-        finding::{Finding, finding_lines},
+        finding::{PlanFinding, finding_lines},
         plan::{PlanDecision, PlanReview, StoredPlan},
         wording::{ChangeText, DRIFT, OUTPUTS, PROVISIONERS, command, counts, heading, standing},
     },
@@ -33,7 +33,7 @@ fn list(title: &str, lines: impl Iterator<Item = String>) -> Option<String> {
     (!lines.is_empty()).then(|| format!("{title}:{lines}"))
 }
 
-pub fn findings(findings: &[Finding]) -> Option<String> {
+pub fn findings(findings: &[PlanFinding]) -> Option<String> {
     list("Findings", finding_lines(findings).into_iter().map(|(severity, text)| format!("{severity}: {text}")))
 }
 

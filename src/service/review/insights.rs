@@ -4,7 +4,7 @@ use super::judging::listed;
 use crate::{
     api::{
         estate::Affected,
-        review::finding::{Finding, FindingKind, Severity},
+        review::finding::{FindingKind, PlanFinding, Severity},
     },
     authz::{Browse, Principal, Read},
     domain::{error::Result, event::Event, names::Target},
@@ -15,7 +15,7 @@ use crate::{
 pub(super) const COVERAGE: &str = "Other owners of its objects are looked for only where you are a reader, and readers of \
                                    its outputs only where you are a viewer.";
 
-pub(super) fn forgotten_moves(outline: &Outline) -> Vec<Finding> {
+pub(super) fn forgotten_moves(outline: &Outline) -> Vec<PlanFinding> {
     let text = |(from, to): &(String, String)| {
         format!("{from} is destroyed, and {to} is created much like it. If it has only moved, add a moved block.")
     };
@@ -27,7 +27,7 @@ pub(super) async fn other_owners(
     principal: &Principal,
     target: &Target,
     outline: &Outline,
-) -> Result<Vec<Finding>> {
+) -> Result<Vec<PlanFinding>> {
     if outline.objects.is_empty() {
         return Ok(Vec::new());
     }
@@ -51,7 +51,7 @@ pub(super) async fn consumers(
     principal: &Principal,
     target: &Target,
     outline: &Outline,
-) -> Result<Vec<Finding>> {
+) -> Result<Vec<PlanFinding>> {
     if outline.outputs.is_empty() {
         return Ok(Vec::new());
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::{
     api::review::{
-        finding::{Finding, FindingKind, Severity},
+        finding::{FindingKind, PlanFinding, Severity},
         rules::{Rules, keep_covers},
     },
     domain::{error::Result, names::ProjectName, text::excerpt},
@@ -23,16 +23,20 @@ use crate::{
 const MAX_OF_A_KIND: usize = 100;
 
 /// The first hundred, and a line for the rest.
-pub(super) fn listed(severity: Severity, kind: FindingKind, mut texts: impl Iterator<Item = String>) -> Vec<Finding> {
+pub(super) fn listed(
+    severity: Severity,
+    kind: FindingKind,
+    mut texts: impl Iterator<Item = String>,
+) -> Vec<PlanFinding> {
     let mut kept: Vec<_> = texts.by_ref().take(MAX_OF_A_KIND).collect();
     kept.extend(
         Some(texts.count()).filter(|more| *more > 0).map(|more| format!("There are {more} more of this kind.")),
     );
-    kept.into_iter().map(|text| Finding::new(severity, kind, text)).collect()
+    kept.into_iter().map(|text| PlanFinding::new(severity, kind, text)).collect()
 }
 
 /// A plan that was made from an edited copy of the state could do anything under a harmless address.
-fn by_origin(outline: &Outline) -> Vec<Finding> {
+fn by_origin(outline: &Outline) -> Vec<PlanFinding> {
     let Discrepancies { strangers, vanished, unlisted_moves, other_ids } = &outline.discrepancies;
     let each = |severity, addresses: &BTreeSet<String>, what: &str| {
         listed(severity, FindingKind::State, addresses.iter().map(|address| format!("{address} {what}")))
@@ -51,7 +55,7 @@ fn by_origin(outline: &Outline) -> Vec<Finding> {
 }
 
 /// All findings but the policies'.
-pub(super) fn by_protections(rules: &Rules, outline: &Outline) -> Vec<Finding> {
+pub(super) fn by_protections(rules: &Rules, outline: &Outline) -> Vec<PlanFinding> {
     let keeping = |address: &String| rules.keep().find(|pattern| keep_covers(pattern, address));
     let kept_by = |it: &PlannedChange| keeping(&it.address).or_else(|| keeping(it.previous_address.as_ref()?));
     let destroyed = || outline.changes.iter().filter(|it| it.action.destroys());
@@ -75,7 +79,7 @@ pub(super) fn by_protections(rules: &Rules, outline: &Outline) -> Vec<Finding> {
         let count = destroyed().count();
         let text =
             format!("The protection lets a plan destroy or replace {most} instances at most, and this has {count}.");
-        findings.push(Finding::new(Severity::Deny, FindingKind::MaxDestroy, text));
+        findings.push(PlanFinding::new(Severity::Deny, FindingKind::MaxDestroy, text));
     }
 
     let may_escape = |it: &&PlannedChange| it.action == PlannedAction::Forget || it.previous_address.is_some();
@@ -109,11 +113,11 @@ pub(super) async fn run_policy(
 }
 
 /// A policy that fails denies.
-pub(super) fn policy_findings(name: &str, answer: Result<Messages, String>, secrets: &Secrets) -> Vec<Finding> {
-    let finding = |severity, what: &str, message: Option<&String>| Finding {
+pub(super) fn policy_findings(name: &str, answer: Result<Messages, String>, secrets: &Secrets) -> Vec<PlanFinding> {
+    let finding = |severity, what: &str, message: Option<&String>| PlanFinding {
         policy: Some(name.to_owned()),
         message: message.map(|message| excerpt(&secrets.masked_in(message), 1000)),
-        ..Finding::new(severity, FindingKind::Policy, format!("Policy {name} {what}."))
+        ..PlanFinding::new(severity, FindingKind::Policy, format!("Policy {name} {what}."))
     };
     let messages = match answer {
         Ok(messages) => messages,
@@ -137,8 +141,8 @@ pub(super) async fn with_policies(
     rules: &Rules,
     json: &[u8],
     secrets: &Secrets,
-    mut findings: Vec<Finding>,
-) -> Result<Vec<Finding>> {
+    mut findings: Vec<PlanFinding>,
+) -> Result<Vec<PlanFinding>> {
     for policy in &rules.policies {
         let source = Source { rego: policy.rego.clone(), modules: policy.modules.clone() };
         findings.extend(policy_findings(&policy.name, run_policy(app, project, source, json).await?, secrets));

@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::judging;
 use crate::{
     api::review::{
-        finding::Finding,
+        finding::PlanFinding,
         plan::StoredPlan,
         rules::Rules,
         wording::{counts, standing},
@@ -94,7 +94,7 @@ pub(super) async fn store_findings<A: MayLock>(
     workspace: &mut Editing<'_, A>,
     id: Uuid,
     rules: &Rules,
-    findings: &[Finding],
+    findings: &[PlanFinding],
 ) -> Result<()> {
     workspace.set_findings(id, &rules.ids(), findings).await?;
     workspace.store_plan_part(id, PlanPart::Messages, json!(findings).to_string().into()).await

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     api::review::{
-        finding::Finding,
+        finding::PlanFinding,
         plan::{NewPlan, StoredPlan, checked_commit},
         rules::Rules,
     },
@@ -45,7 +45,7 @@ struct Received {
     file: Bytes,
     json: Bytes,
     secrets: Secrets,
-    findings: Vec<Finding>,
+    findings: Vec<PlanFinding>,
 }
 
 /// For an upload, or for the JSON that is derived from a plan's file again.

@@ -23,6 +23,7 @@ fn addresses() -> Vec<(&'static str, String, &'static str)> {
     );
     add("GET", P, " /freeze", "viewer");
     add("GET", W, "/plans /plans/ID", "viewer");
+    add("POST", W, "/plans/ID/decide", "viewer");
     add("GET", W, "/plans/ID?values=true", "reader");
     add("GET", P, "/freeze?workspaces=**", "admin");
     add("GET", W, " /resources /blame?address=a.b /outputs /drift /refused /refused/ID /diff", "viewer");
@@ -45,7 +46,7 @@ fn addresses() -> Vec<(&'static str, String, &'static str)> {
     }
     add("GET", "/ui", "/audit /projects/acme/webhooks/ID", "owner");
     add("POST", P, "/tokens/ID/revoke /grants/ID/remove /webhooks/ID/test /webhooks/ID/remove", "owner");
-    add("POST", P, "/protections/ID/remove /policies/x/remove", "owner");
+    add("POST", P, "/protections/ID/remove /policies/x/ID/remove", "owner");
     add("POST", "/ui", "/projects", "no one here");
     all
 }
