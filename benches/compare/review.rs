@@ -45,9 +45,8 @@ async fn measure(count: usize) -> Result<Measured> {
     }
     for (at, text) in include_str!("../../docs/policies.md").split("```rego\n").skip(1).enumerate() {
         let rego = text.split("```").next();
-        server
-            .send(post("policies").json(&json!({ "name": at.to_string(), "rego": rego, "workspaces": "judged" })))
-            .await?;
+        let policy = json!({ "name": at.to_string(), "rego": rego, "workspaces": "judged" });
+        server.send(server.admin_request("POST", &format!("{PROJECT}/policies")).json(&policy)).await?;
     }
     for _ in 0..3 {
         samples[0].time(server.send(post("workspaces/plain/plans").body(body.clone()))).await?;

@@ -150,8 +150,16 @@ impl Server {
     }
 
     pub fn request(&self, method: &str, path: &str) -> RequestBuilder {
+        self.request_with(&self.token, method, path)
+    }
+
+    pub fn admin_request(&self, method: &str, path: &str) -> RequestBuilder {
+        self.request_with(ADMIN_TOKEN, method, path)
+    }
+
+    fn request_with(&self, token: &str, method: &str, path: &str) -> RequestBuilder {
         let method = Method::from_bytes(method.as_bytes()).expect("a valid method");
-        self.http.request(method, format!("{}{path}", self.url)).basic_auth("bench", Some(&self.token))
+        self.http.request(method, format!("{}{path}", self.url)).basic_auth("bench", Some(token))
     }
 
     /// Receives the whole answer, and returns its size.
