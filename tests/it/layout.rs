@@ -6,6 +6,7 @@ use std::{
     path::Path,
 };
 
+use serde_json::Value;
 use syn::visit::{self, Visit};
 
 /// A module imports only from those before it.
@@ -169,14 +170,15 @@ fn the_rules_and_the_documents_do_no_io() {
 /// Of two types with one name, the description would show only one, in the place of both.
 #[test]
 fn each_schema_of_the_api_is_one_type() {
-    let (_, schemas) = include_str!("../../openapi.yaml").split_once("\n  schemas:\n").unwrap();
-    let names: BTreeSet<_> = schemas.lines().filter_map(|line| line.strip_prefix("    ")?.strip_suffix(':')).collect();
+    let document: Value = yaml_serde::from_str(include_str!("../../openapi.yaml")).unwrap();
+    let schemas = document["components"]["schemas"].as_object().unwrap();
     let mut homes = BTreeMap::new();
     for (module, source) in sources() {
+        // By words, since syn does not see the types inside a macro such as `word_enum!`.
         let words: Vec<_> = source.text.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty()).collect();
         for found in words.windows(3) {
             if let ["pub", "struct" | "enum", name] = found
-                && names.contains(name)
+                && schemas.contains_key(*name)
                 && let Some(other) = homes.insert(name.to_string(), module.clone())
             {
                 panic!("both {} and {} define {name}", other.join("::"), module.join("::"));
