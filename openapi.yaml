@@ -835,6 +835,64 @@ paths:
                 $ref: '#/components/schemas/RetentionReport'
         default:
           $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/secrets/find:
+    post:
+      tags:
+      - secret
+      summary: Find a secret in a project's history
+      description: Needs `admin` on the whole project. Each request searches for about a second. Repeat it until `next_cursor` is null.
+      operationId: secret.find
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/SecretSearch'
+        required: true
+      responses:
+        '200':
+          description: What holds it
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/SecretFindings'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/secrets/redact:
+    post:
+      tags:
+      - secret
+      summary: Replace a secret with a marker, for good
+      description: Needs `admin` on the whole project. It changes only what the request names, and never a current state.
+      operationId: secret.redact
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Redaction'
+        required: true
+      responses:
+        '200':
+          description: What changed
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Redacted'
+        default:
+          $ref: '#/components/responses/Problem'
   /api/v1/projects/{project}/tokens:
     get:
       tags:
@@ -1621,6 +1679,41 @@ paths:
                 $ref: '#/components/schemas/Done'
         default:
           $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/move:
+    post:
+      tags:
+      - workspace
+      summary: Move instances to another workspace
+      description: Needs `admin` on both. One transaction appends a version to each.
+      operationId: workspace.move_out
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Move'
+        required: true
+      responses:
+        '200':
+          description: What moved
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Moved'
+        default:
+          $ref: '#/components/responses/Problem'
   /api/v1/projects/{project}/workspaces/{workspace}/outputs:
     get:
       tags:
@@ -2277,6 +2370,47 @@ paths:
                 $ref: '#/components/schemas/Diff'
         default:
           $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/refused-writes/{id}/merge:
+    post:
+      tags:
+      - refused
+      summary: Merge a refused write into the current state
+      description: Needs `admin`. A dry run lists the conflicts. While one is not settled, the merge itself is 409.
+      operationId: refused.merge
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          format: uuid
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Merge'
+        required: true
+      responses:
+        '200':
+          description: What changed
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Merged'
+        default:
+          $ref: '#/components/responses/Problem'
   /api/v1/projects/{project}/workspaces/{workspace}/refused-writes/{id}/promote:
     post:
       tags:
@@ -2439,10 +2573,16 @@ paths:
           type: string
       - name: reason
         in: query
-        description: For the audit trail.
+        description: Why, for the audit trail.
         required: false
         schema:
           type: string
+      - name: allow_redacted
+        in: query
+        description: Restore it although it holds a marker where a secret was.
+        required: false
+        schema:
+          type: boolean
       responses:
         '200':
           description: The workspace
@@ -4415,12 +4555,22 @@ components:
         created_at:
           type: string
           format: date-time
+        earlier:
+          type: array
+          items:
+            $ref: '#/components/schemas/Blame'
+          description: 'For a move in: what touched the same objects before, in other workspaces. Newest first.'
         omitted:
           type: integer
           format: int64
           description: Further changes, for which the answer had no room.
         origin:
           $ref: '#/components/schemas/Origin'
+        other_workspace:
+          type:
+          - string
+          - 'null'
+          description: 'For a move: its other side, as `PROJECT/WORKSPACE`, if the caller may see that.'
         principal:
           type: string
         principal_name:
@@ -4437,9 +4587,18 @@ components:
         serial:
           type: integer
           format: int64
+        surgery:
+          oneOf:
+          - $ref: '#/components/schemas/Surgery'
+          - type: 'null'
         version:
           type: integer
           format: int64
+        workspace:
+          type:
+          - string
+          - 'null'
+          description: 'Within `earlier`: the `PROJECT/WORKSPACE` that has this version.'
     Ci:
       type: object
       description: What a CI system's token says about the job.
@@ -4968,6 +5127,25 @@ components:
           type: string
           format: uuid
       additionalProperties: false
+    Hindrance:
+      type: string
+      description: Why something cannot be redacted, or could not be searched.
+      enum:
+      - current
+      - in_use
+      - old_format
+      - only_names
+      - encrypted
+      - damaged
+      - too_large
+    HolderKind:
+      type: string
+      description: '`records` is what the server keeps about states in clear, such as the addresses for blame.'
+      enum:
+      - version
+      - refused_write
+      - plan
+      - records
     InstanceDiff:
       type: object
       required:
@@ -5269,6 +5447,190 @@ components:
           type: string
           description: 'A glob: `prod/*` for one segment, `prod/**` for any depth.'
       additionalProperties: false
+    Merge:
+      type: object
+      properties:
+        allow_redacted:
+          type: boolean
+          description: Merge it although it holds a marker where a secret was.
+          default: false
+        base:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The version that the refused write was made from; 0 for no state. Needed unless a run's lock shows it.
+          default: null
+        dry_run:
+          type: boolean
+          default: false
+        expect_version:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: Refuse unless this is still the current version; 0 for none.
+          default: null
+        keep_current:
+          type: array
+          items:
+            type: string
+          description: Settles the conflicts at and inside these addresses. The narrowest address counts.
+          default: []
+        keep_refused:
+          type: array
+          items:
+            type: string
+          default: []
+        reason:
+          type:
+          - string
+          - 'null'
+          default: null
+      additionalProperties: false
+    MergeConflict:
+      type: object
+      description: An address at which the two sides disagree.
+      required:
+      - address
+      - detail
+      properties:
+        address:
+          type: string
+        detail:
+          type: string
+          description: What each side did, in a sentence.
+        kept:
+          oneOf:
+          - $ref: '#/components/schemas/MergeSide'
+            description: Null until a choice settles it.
+          - type: 'null'
+    MergeSide:
+      type: string
+      enum:
+      - current
+      - refused
+    Merged:
+      allOf:
+      - $ref: '#/components/schemas/Repaired'
+      - type: object
+        required:
+        - base_version
+        - conflicts
+        properties:
+          base_version:
+            type: integer
+            format: int64
+          conflicts:
+            type: array
+            items:
+              $ref: '#/components/schemas/MergeConflict'
+      description: What a merge did or, in a dry run, would do. Where a conflict is not settled, the current state is shown to stay.
+    Move:
+      type: object
+      required:
+      - to
+      properties:
+        addresses:
+          type: array
+          items:
+            type: string
+          description: Instances, resources, modules or `output.NAME`.
+        all:
+          type: boolean
+          description: 'In place of `addresses`: the whole state.'
+        as:
+          type:
+          - string
+          - 'null'
+          description: 'With one address: its address in the target.'
+        dry_run:
+          type: boolean
+        expect_target_version:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The same for the target; 0 for none.
+        expect_version:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: Refuse unless this is still the source's current version.
+        freeze:
+          type: boolean
+          description: Freeze both workspaces. Plans go on.
+        reason:
+          type:
+          - string
+          - 'null'
+        to:
+          type: string
+          description: The target, as `PROJECT/WORKSPACE`. It may be new.
+        under:
+          type:
+          - string
+          - 'null'
+          description: The module that everything moves into, such as `module.net`.
+      additionalProperties: false
+    MoveSide:
+      type: object
+      required:
+      - workspace
+      - previous_version
+      - version
+      - serial
+      - frozen
+      properties:
+        frozen:
+          type: boolean
+          description: Whether it is frozen afterwards.
+        previous_version:
+          type: integer
+          format: int64
+          description: The version that was current; 0 for none.
+        serial:
+          type: integer
+          format: int64
+        version:
+          type: integer
+          format: int64
+          description: The new version, and its serial.
+        workspace:
+          type: string
+          description: '`PROJECT/WORKSPACE`.'
+    Moved:
+      type: object
+      description: What a move did or, in a dry run, would do.
+      required:
+      - dry_run
+      - source
+      - target
+      - moved
+      - consumers
+      - warnings
+      properties:
+        consumers:
+          type: array
+          items:
+            $ref: '#/components/schemas/Affected'
+          description: The workspaces that read outputs which leave the source, among those that the caller may see.
+        dry_run:
+          type: boolean
+        moved:
+          type: array
+          items:
+            $ref: '#/components/schemas/Relocation'
+          description: Each instance and output.
+        source:
+          $ref: '#/components/schemas/MoveSide'
+        target:
+          $ref: '#/components/schemas/MoveSide'
+        warnings:
+          type: array
+          items:
+            type: string
     NewDecision:
       type: object
       properties:
@@ -5568,6 +5930,16 @@ components:
           description: Marked so or, with `values=true`, holding a value that is marked elsewhere.
         value:
           description: Only with `values=true`, and not if it is sensitive.
+    OwnedElsewhere:
+      type: object
+      required:
+      - address
+      - owner
+      properties:
+        address:
+          type: string
+        owner:
+          $ref: '#/components/schemas/Owner'
     Owner:
       type: object
       required:
@@ -5681,12 +6053,22 @@ components:
               created_at:
                 type: string
                 format: date-time
+              earlier:
+                type: array
+                items:
+                  $ref: '#/components/schemas/Blame'
+                description: 'For a move in: what touched the same objects before, in other workspaces. Newest first.'
               omitted:
                 type: integer
                 format: int64
                 description: Further changes, for which the answer had no room.
               origin:
                 $ref: '#/components/schemas/Origin'
+              other_workspace:
+                type:
+                - string
+                - 'null'
+                description: 'For a move: its other side, as `PROJECT/WORKSPACE`, if the caller may see that.'
               principal:
                 type: string
               principal_name:
@@ -5703,9 +6085,18 @@ components:
               serial:
                 type: integer
                 format: int64
+              surgery:
+                oneOf:
+                - $ref: '#/components/schemas/Surgery'
+                - type: 'null'
               version:
                 type: integer
                 format: int64
+              workspace:
+                type:
+                - string
+                - 'null'
+                description: 'Within `earlier`: the `PROJECT/WORKSPACE` that has this version.'
         next_cursor:
           type:
           - string
@@ -6492,7 +6883,10 @@ components:
                 - integer
                 - 'null'
                 format: int64
-                description: The version that it became.
+                description: The version that it became, or was merged into.
+              redacted:
+                type: boolean
+                description: It holds a marker where a secret was.
               serial:
                 type: integer
                 format: int64
@@ -6813,6 +7207,9 @@ components:
                 type:
                 - string
                 - 'null'
+              redacted:
+                type: boolean
+                description: It holds a marker where a secret was.
               removed:
                 type:
                 - integer
@@ -6843,6 +7240,10 @@ components:
                 - 'null'
                 format: int64
                 description: The version that a rollback copied.
+              surgery:
+                oneOf:
+                - $ref: '#/components/schemas/Surgery'
+                - type: 'null'
               version:
                 type: integer
                 format: int64
@@ -6972,7 +7373,7 @@ components:
               refused_writes:
                 type: integer
                 format: int64
-                description: Those that no one has promoted or discarded.
+                description: Those that no one has merged, promoted or discarded.
               resources:
                 type:
                 - integer
@@ -7603,6 +8004,76 @@ components:
         version:
           type: integer
           format: int64
+    Redacted:
+      type: object
+      description: What one request changed.
+      required:
+      - versions
+      - refused_writes
+      - plans
+      - records
+      - remaining
+      properties:
+        plans:
+          type: array
+          items:
+            type: string
+            format: uuid
+        records:
+          type: integer
+          minimum: 0
+        refused_writes:
+          type: array
+          items:
+            type: string
+            format: uuid
+        remaining:
+          type: array
+          items:
+            type: integer
+            format: int64
+          description: Versions that the request had no time for. Send them again.
+        versions:
+          type: array
+          items:
+            type: integer
+            format: int64
+    Redaction:
+      type: object
+      description: 'It can be sent again at any time: what is redacted already stays as it is.'
+      required:
+      - secret
+      properties:
+        plans:
+          type: array
+          items:
+            type: string
+            format: uuid
+          description: Those that hold the secret lose their file and their values.
+        reason:
+          type:
+          - string
+          - 'null'
+          description: For the audit trail.
+        refused_writes:
+          type: array
+          items:
+            type: string
+            format: uuid
+        secret:
+          type: string
+          format: password
+        versions:
+          type: array
+          items:
+            type: integer
+            format: int64
+        workspace:
+          type:
+          - string
+          - 'null'
+          description: Its records are redacted too, unless its current state holds the secret. Without a workspace, the project's own records are.
+      additionalProperties: false
     RefusedWrite:
       type: object
       required:
@@ -7666,7 +8137,10 @@ components:
           - integer
           - 'null'
           format: int64
-          description: The version that it became.
+          description: The version that it became, or was merged into.
+        redacted:
+          type: boolean
+          description: It holds a marker where a secret was.
         serial:
           type: integer
           format: int64
@@ -7684,6 +8158,17 @@ components:
         instances:
           type: integer
           minimum: 0
+    Relocation:
+      type: object
+      description: An address in the source, and what it becomes in the target.
+      required:
+      - from
+      - to
+      properties:
+        from:
+          type: string
+        to:
+          type: string
     RemovedGrant:
       allOf:
       - $ref: '#/components/schemas/Grant'
@@ -7718,6 +8203,9 @@ components:
     Repair:
       type: object
       properties:
+        allow_redacted:
+          type: boolean
+          description: Make it the current state although it holds a marker where a secret was.
         dry_run:
           type: boolean
         expect_version:
@@ -7757,6 +8245,11 @@ components:
             items:
               type: string
             description: Objects that the state will no longer know. They still exist, unmanaged.
+          owned_elsewhere:
+            type: array
+            items:
+              $ref: '#/components/schemas/OwnedElsewhere'
+            description: 'Only in a dry run: those of `forgets` and `reclaims` that another workspace owns, if the caller may read it.'
           previous_version:
             type: integer
             format: int64
@@ -7766,6 +8259,9 @@ components:
             items:
               type: string
             description: Objects that the state will claim again. They may have been destroyed since.
+          redacted:
+            type: boolean
+            description: The new state holds a marker where a secret was.
           serial:
             type: integer
             format: int64
@@ -7918,6 +8414,9 @@ components:
     Rollback:
       type: object
       properties:
+        allow_redacted:
+          type: boolean
+          description: Make it the current state although it holds a marker where a secret was.
         dry_run:
           type: boolean
         expect_version:
@@ -7956,6 +8455,97 @@ components:
           type: boolean
           description: Whether the client exited with 0.
       additionalProperties: false
+    SecretFindings:
+      type: object
+      description: A search takes many requests. Each answers for a part of the project, which may hold no copy.
+      required:
+      - items
+      - unsearched
+      - marker
+      - done
+      - total
+      properties:
+        done:
+          type: integer
+          format: int64
+          description: How far the whole search has come, in versions. Purged ones count too.
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/SecretHolder'
+        marker:
+          type: string
+          description: 'What stands for the secret: in `places`, and after a redaction.'
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: Pass it as `cursor` to go on. Null once the whole project is searched.
+        total:
+          type: integer
+          format: int64
+        unsearched:
+          type: array
+          items:
+            $ref: '#/components/schemas/SecretHolder'
+    SecretHolder:
+      type: object
+      description: Something that holds the secret, or that could not be searched.
+      required:
+      - deleted
+      - kind
+      - places
+      - omitted
+      properties:
+        deleted:
+          type: boolean
+          description: The workspace is deleted.
+        hindrance:
+          oneOf:
+          - $ref: '#/components/schemas/Hindrance'
+            description: Null if it can be redacted.
+          - type: 'null'
+        id:
+          type:
+          - string
+          - 'null'
+          format: uuid
+          description: Of a refused write or a plan.
+        kind:
+          $ref: '#/components/schemas/HolderKind'
+        omitted:
+          type: integer
+          description: Further places, which are not listed.
+          minimum: 0
+        places:
+          type: array
+          items:
+            $ref: '#/components/schemas/Sighting'
+        version:
+          type:
+          - integer
+          - 'null'
+          format: int64
+        workspace:
+          type:
+          - string
+          - 'null'
+          description: 'Null for the project''s own records: its audit trail, and the messages for its webhooks.'
+    SecretSearch:
+      type: object
+      required:
+      - secret
+      properties:
+        cursor:
+          type:
+          - string
+          - 'null'
+          description: The previous answer's `next_cursor`.
+        secret:
+          type: string
+          format: password
+          description: From 8 bytes to 16 KiB. White space around it is ignored.
+      additionalProperties: false
     Severity:
       type: string
       enum:
@@ -7974,6 +8564,24 @@ components:
             $ref: '#/components/schemas/Owner'
         type:
           type: string
+    Sighting:
+      type: object
+      description: A place that holds the secret. Where its address or its path would show the secret, they show the marker.
+      required:
+      - path
+      - is_name
+      properties:
+        address:
+          type:
+          - string
+          - 'null'
+          description: An instance, a resource or `output.NAME`. Null for other parts of the document.
+        is_name:
+          type: boolean
+          description: It is in a name, such as a resource's or an attribute's, which a redaction leaves as it is.
+        path:
+          type: string
+          description: An attribute's path. `@` starts a field that is no attribute, as in `@index_key`.
     StoredPlan:
       type: object
       required:
@@ -8058,6 +8666,13 @@ components:
           $ref: '#/components/schemas/PlanSummary'
         workspace:
           type: string
+    Surgery:
+      type: string
+      description: A merge has the origin `promote`, and a move the origin `import`.
+      enum:
+      - merge
+      - move_in
+      - move_out
     TagChange:
       type: object
       properties:
@@ -8306,6 +8921,9 @@ components:
           type:
           - string
           - 'null'
+        redacted:
+          type: boolean
+          description: It holds a marker where a secret was.
         removed:
           type:
           - integer
@@ -8336,6 +8954,10 @@ components:
           - 'null'
           format: int64
           description: The version that a rollback copied.
+        surgery:
+          oneOf:
+          - $ref: '#/components/schemas/Surgery'
+          - type: 'null'
         version:
           type: integer
           format: int64
@@ -8473,7 +9095,7 @@ components:
         refused_writes:
           type: integer
           format: int64
-          description: Those that no one has promoted or discarded.
+          description: Those that no one has merged, promoted or discarded.
         resources:
           type:
           - integer

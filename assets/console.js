@@ -52,3 +52,12 @@ document.addEventListener("DOMContentLoaded", () => {
   field.value = sessionStorage.getItem(key) ?? "";
   field.addEventListener("input", () => sessionStorage.setItem(key, field.value));
 });
+
+// A confirmation does what was previewed, so it goes once the choices above it have changed.
+document.addEventListener("input", ({ target }) => {
+  if (!(target instanceof Element) || !target.closest("[data-choices]")) return;
+  const confirmation = document.querySelector("[data-confirmation]");
+  if (!confirmation) return;
+  confirmation.textContent = "The choices have changed. Preview them before you confirm.";
+  confirmation.setAttribute("role", "status");
+});

@@ -11,9 +11,10 @@ mod report;
 mod review;
 mod rig;
 mod scale;
+mod surgery;
 
-const SECTIONS: [&str; 10] =
-    ["history", "cycle", "memory", "sizes", "costly", "scale", "clients", "queue", "review", "console"];
+const SECTIONS: [&str; 11] =
+    ["history", "cycle", "memory", "sizes", "costly", "scale", "clients", "queue", "review", "surgery", "console"];
 
 /// One thread, so that the client takes as little as it can from the server and the database.
 #[tokio::main(flavor = "current_thread")]
@@ -33,6 +34,7 @@ async fn main() -> anyhow::Result<()> {
             "clients" => clients::run().await?,
             "queue" => clients::queue().await?,
             "review" => review::run().await?,
+            "surgery" => surgery::run().await?,
             _ => console::run().await?,
         }
     }

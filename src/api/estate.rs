@@ -114,7 +114,7 @@ pub struct SharedObject {
     pub owners: Vec<Owner>,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Owner {
     pub project: String,
     pub workspace: String,
@@ -172,6 +172,13 @@ impl Affected {
     /// When the producer is deleted or renamed.
     pub fn wholly(it: Dependency) -> Self {
         Self { consumer: it.consumer, address: it.address, loses: it.outputs, changes: Vec::new() }
+    }
+
+    /// None if it reads none of the outputs that are `lost`.
+    pub fn by_loss(it: &Dependency, lost: &[&str]) -> Option<Self> {
+        let loses: Vec<_> = it.outputs.iter().filter(|name| lost.contains(&name.as_str())).cloned().collect();
+        let affected = Self { consumer: it.consumer.clone(), address: it.address.clone(), loses, changes: Vec::new() };
+        (!affected.loses.is_empty()).then_some(affected)
     }
 
     /// If the diff cannot be told, any of them may be affected.

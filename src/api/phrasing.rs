@@ -1,6 +1,11 @@
 //! A diff in a plan's words, for a terminal or a page.
 
-use super::long_values::{Extent, changed_parts, shortened_path};
+use std::collections::HashMap;
+
+use super::{
+    long_values::{Extent, changed_parts, shortened_path},
+    repair::OwnedElsewhere,
+};
 use crate::{
     domain::text::printable,
     tfstate::{
@@ -12,9 +17,11 @@ use crate::{
 };
 
 pub const STATE_ONLY: &str = "This changes the state only. No infrastructure changes.";
-pub const FORGETS: &str =
+const FORGETS: &str =
     "The state will forget these objects. They will be orphaned: import them again, or delete them by hand.";
-pub const RECLAIMS: &str = "The state will claim these objects. If they no longer exist, the next apply creates them.";
+const RECLAIMS: &str = "The state will claim these objects. If they no longer exist, the next apply creates them.";
+const HANDS_OVER: &str = "The state will forget these objects, which another workspace owns and goes on managing.";
+const SHARES: &str = "The state will claim these objects, which another workspace owns. Both would then manage them.";
 const CUT: &str = " (not all of its changes are shown)";
 
 /// An instance or an output that changed.
@@ -116,4 +123,26 @@ pub fn conclusion(diff: &Diff) -> String {
         None if diff.changes.is_empty() => "Only outputs changed.".to_owned(),
         None => format!("{added} added, {changed} changed, {replaced} replaced, {moved} moved, {removed} removed."),
     }
+}
+
+/// The objects that a state will forget or claim, under headings that say what that means.
+pub fn ownership(
+    forgets: &[String],
+    reclaims: &[String],
+    elsewhere: &[OwnedElsewhere],
+) -> Vec<(&'static str, Vec<String>)> {
+    let owners: HashMap<_, _> = elsewhere.iter().map(|it| (&it.address, &it.owner)).collect();
+    let alone = |all: &[String]| all.iter().filter(|it| !owners.contains_key(it)).cloned().collect();
+    let with_owner = |address: &String| {
+        let owner = owners.get(address)?;
+        Some(format!("{address} (in {}/{} as {})", owner.project, owner.workspace, owner.address))
+    };
+    let shared = |all: &[String]| all.iter().filter_map(with_owner).collect();
+    let lists: [(_, Vec<String>); 4] = [
+        (FORGETS, alone(forgets)),
+        (HANDS_OVER, shared(forgets)),
+        (RECLAIMS, alone(reclaims)),
+        (SHARES, shared(reclaims)),
+    ];
+    lists.into_iter().filter(|(_, list)| !list.is_empty()).collect()
 }

@@ -50,7 +50,7 @@ pub fn status_of(code: Code) -> StatusCode {
         AlreadyExists | ProjectNotEmpty | NotEmpty | NameConflict | SerialConflict | LineageConflict | StaleWriter
         | HeadMoved | Renamed | AmbiguousSerial | NotDeleted | VersionInUse | OpaqueState | LockGone | LockRequired
         | LockMismatch | StaleState | WrongWorkspace | Protected | PlanNotApproved | PlanClosed | PlanMismatch
-        | UpgradeUnfinished => StatusCode::CONFLICT,
+        | UpgradeUnfinished | MergeConflict | MoveConflict | Redacted => StatusCode::CONFLICT,
         TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
         TooManyRequests => StatusCode::TOO_MANY_REQUESTS,
         UnsupportedEncoding => StatusCode::UNSUPPORTED_MEDIA_TYPE,

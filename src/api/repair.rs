@@ -5,9 +5,14 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-use super::{estate::Affected, time};
+use super::{
+    estate::{Affected, Owner},
+    time,
+};
 use crate::tfstate::diff::Diff;
 
+pub const HOLDS_MARKER: &str = "It holds a marker where a secret was. Clients take that for the real value, so an apply \
+                                could replace objects, or set the marker as a password.";
 pub const OTHER_LINEAGE: &str = "Its lineage is not the current state's: it may describe other infrastructure.";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -22,6 +27,9 @@ pub struct Rollback {
     pub dry_run: bool,
     /// Refuse unless this is still the current version; 0 for none.
     pub expect_version: Option<i64>,
+    /// Make it the current state although it holds a marker where a secret was.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allow_redacted: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
@@ -32,6 +40,22 @@ pub struct Repair {
     pub dry_run: bool,
     /// Refuse unless this is still the current version; 0 for none.
     pub expect_version: Option<i64>,
+    /// Make it the current state although it holds a marker where a secret was.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allow_redacted: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams, clap::Args)]
+#[into_params(parameter_in = Query)]
+#[group(skip)]
+pub struct Restore {
+    /// Why, for the audit trail.
+    #[arg(long)]
+    pub reason: Option<String>,
+    /// Restore it although it holds a marker where a secret was.
+    #[arg(long)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub allow_redacted: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
@@ -71,9 +95,21 @@ pub struct Repaired {
     pub forgets: Vec<String>,
     /// Objects that the state will claim again. They may have been destroyed since.
     pub reclaims: Vec<String>,
+    /// Only in a dry run: those of `forgets` and `reclaims` that another workspace owns, if the caller may read it.
+    #[serde(default)]
+    pub owned_elsewhere: Vec<OwnedElsewhere>,
+    /// The new state holds a marker where a secret was.
+    #[serde(default)]
+    pub redacted: bool,
     /// The workspaces that read outputs which change, among those that the caller may see.
     pub consumers: Vec<Affected>,
     pub warnings: Vec<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct OwnedElsewhere {
+    pub address: String,
+    pub owner: Owner,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -9,7 +9,8 @@ use super::time;
 use crate::{
     domain::{
         actor::{Ci, with_name},
-        version::{Origin, Stored},
+        error::Code,
+        version::{Origin, Stored, Surgery},
     },
     tfstate::{Format, changes::Action, diff::Diff},
 };
@@ -38,6 +39,10 @@ pub struct VersionInfo {
     /// With the origin `import`: a file that someone pushed, and no copy of another backend's history.
     #[serde(default)]
     pub pushed: bool,
+    pub surgery: Option<Surgery>,
+    /// It holds a marker where a secret was.
+    #[serde(default)]
+    pub redacted: bool,
     /// The version that its writer last read or wrote; 0 for no state. Null where that is not known.
     pub base_version: Option<i64>,
     /// The version that a rollback copied.
@@ -81,7 +86,7 @@ impl VersionInfo {
             (Origin::Write, _, Some(operation)) => operation_word(operation),
             (Origin::Write, _, None) => "unlocked write".into(),
             (_, Some(version), _) => format!("rollback to version {version}"),
-            (origin, ..) => origin_word(origin, self.pushed),
+            (origin, ..) => origin_word(origin, self.pushed, self.surgery),
         }
     }
 
@@ -101,8 +106,12 @@ pub fn operation_word(operation: &str) -> String {
     }
 }
 
-fn origin_word(origin: Origin, pushed: bool) -> String {
-    if pushed { "push".into() } else { origin.to_string() }
+fn origin_word(origin: Origin, pushed: bool, surgery: Option<Surgery>) -> String {
+    match surgery {
+        Some(surgery) => surgery.to_string().replace('_', " "),
+        None if pushed => "push".into(),
+        None => origin.to_string(),
+    }
 }
 
 /// Groups consecutive versions by run.
@@ -140,6 +149,17 @@ pub struct Blame {
     /// With the origin `import`: a file that someone pushed.
     #[serde(default)]
     pub pushed: bool,
+    pub surgery: Option<Surgery>,
+    /// For a move: its other side, as `PROJECT/WORKSPACE`, if the caller may see that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub other_workspace: Option<String>,
+    /// For a move in: what touched the same objects before, in other workspaces. Newest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(no_recursion)]
+    pub earlier: Vec<Blame>,
+    /// Within `earlier`: the `PROJECT/WORKSPACE` that has this version.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub workspace: Option<String>,
     /// Its state is gone, through a purge or retention.
     pub purged: bool,
     pub changes: Vec<Touch>,
@@ -154,7 +174,16 @@ impl Blame {
     }
 
     pub fn activity(&self) -> String {
-        origin_word(self.origin, self.pushed)
+        match (self.surgery, &self.other_workspace) {
+            (Some(Surgery::MoveIn), Some(source)) => format!("move from {source}"),
+            (Some(Surgery::MoveOut), Some(target)) => format!("move to {target}"),
+            _ => origin_word(self.origin, self.pushed, self.surgery),
+        }
+    }
+
+    /// Itself, and then what came before it in other workspaces.
+    pub fn with_earlier(&self) -> impl Iterator<Item = &Self> {
+        [self].into_iter().chain(&self.earlier)
     }
 }
 
@@ -186,11 +215,29 @@ pub struct RefusedWrite {
     pub created_at: DateTime<Utc>,
     pub last_sent_at: DateTime<Utc>,
     pub expires_at: DateTime<Utc>,
-    /// The version that it became.
+    /// The version that it became, or was merged into.
     pub promoted_version: Option<i64>,
+    /// It holds a marker where a secret was.
+    #[serde(default)]
+    pub redacted: bool,
 }
 
+/// In the refusal of a write that holds none of its run's work.
+pub const ECHO: &str = "Your client has sent the other run's state in place of its own, as clients do if two runs each \
+                        make a workspace's first state. Only errored.tfstate has what this run created: keep that file.";
+
 impl RefusedWrite {
+    pub fn is_echo(&self) -> bool {
+        self.detail.contains(ECHO)
+    }
+
+    /// Only a lock vouches for a base: runs that take none may share a principal. A stale file's base is a guess.
+    pub fn exact_base(&self) -> Option<i64> {
+        let is_vouched_for = self.lock_id.is_some() && self.code != Code::StaleState.to_string();
+        // No base can be earlier than none.
+        self.base_version.filter(|base| is_vouched_for || *base == 0)
+    }
+
     pub fn author(&self) -> String {
         with_name(&self.principal, &self.principal_name)
     }

@@ -29,7 +29,7 @@ pub struct WorkspaceInfo {
     pub updated_by: Option<String>,
     pub lock: Option<LockInfo>,
     pub freeze: Option<Freeze>,
-    /// Those that no one has promoted or discarded.
+    /// Those that no one has merged, promoted or discarded.
     pub refused_writes: i64,
     pub drift: Drift,
     pub deleted_at: Option<DateTime<Utc>>,

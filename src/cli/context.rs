@@ -1,8 +1,11 @@
 //! What every client command shares: the server, the credential, and how to print and ask.
 
-use std::io::IsTerminal;
+use std::{
+    fs::File,
+    io::{BufRead, BufReader, IsTerminal},
+};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use serde::Serialize;
 
 use super::output::{NONE, say};
@@ -61,14 +64,24 @@ impl Context {
 
     /// Shows `preview` and asks. Without a terminal to ask on, only `--yes` goes on.
     pub fn confirm(&self, preview: &str) -> Result<()> {
+        self.confirm_on(std::io::stdin().is_terminal().then(|| std::io::stdin().lock()), preview)
+    }
+
+    /// The same, for a command whose standard input may be a pipe although someone is watching.
+    pub fn confirm_after_input(&self, preview: &str) -> Result<()> {
+        let terminal = File::open("/dev/tty").ok().filter(|_| std::io::stderr().is_terminal());
+        self.confirm_on(terminal.map(BufReader::new), preview)
+    }
+
+    fn confirm_on(&self, terminal: Option<impl BufRead>, preview: &str) -> Result<()> {
         eprintln!("{preview}");
         if self.yes {
             return Ok(());
         }
-        ensure!(std::io::stdin().is_terminal(), "nothing was changed; pass --yes to go on without a question");
+        let mut terminal = terminal.context("nothing was changed; pass --yes to go on without a question")?;
         eprint!("Go on? [y/N] ");
         let mut answer = String::new();
-        std::io::stdin().read_line(&mut answer)?;
+        terminal.read_line(&mut answer)?;
         ensure!(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"), "nothing was changed");
         Ok(())
     }

@@ -8,7 +8,7 @@ const GROUPS: [(&str, &str); 9] = [
     ("Running Terraform or OpenTofu", "exec backend-config cli-config login logout logins whoami"),
     ("Reviewing applies", "plan protect policy"),
     ("Looking at states", "ls show outputs pull history diff blame locks"),
-    ("Repairing", "rollback push refused unlock freeze unfreeze"),
+    ("Repairing", "rollback push refused move secret unlock freeze unfreeze"),
     ("Managing workspaces", "create tag rename delete restore purge retention import export"),
     ("Asking across workspaces", "search inventory shared-objects dependencies drift reindex"),
     ("Managing projects and access", "project token grant webhook audit"),

@@ -3,12 +3,14 @@
 use crate::{
     api::{
         estate::Affected,
-        phrasing::{Block, FORGETS, RECLAIMS, STATE_ONLY, changes, conclusion},
+        phrasing::{Block, STATE_ONLY, changes, conclusion, ownership},
         repair::Repaired,
     },
     domain::{names::Target, text::printable},
     tfstate::diff::Diff,
 };
+
+pub const DRY_RUN: &str = "This was a dry run: nothing was changed.";
 
 pub fn block(it: Block) -> String {
     let details: String =
@@ -22,7 +24,8 @@ pub fn diff(diff: &Diff) -> String {
 }
 
 pub fn repair(it: &Repaired) -> String {
-    replacement(&it.diff, &it.forgets, &it.reclaims, &it.warnings) + &consumers(&it.consumers)
+    let objects = ownership(&it.forgets, &it.reclaims, &it.owned_elsewhere);
+    replacement(&it.diff, &objects, &it.warnings) + &consumers(&it.consumers)
 }
 
 /// A paragraph to append, or nothing.
@@ -33,15 +36,14 @@ pub fn consumers(affected: &[Affected]) -> String {
     if affected.is_empty() { lines } else { format!("\n\nThis affects workspaces that read its outputs:{lines}") }
 }
 
-/// What putting one state in another's place will do.
-pub fn replacement(difference: &Diff, forgets: &[String], reclaims: &[String], warnings: &[String]) -> String {
-    let list = |heading: &str, addresses: &[String]| {
+/// What putting one state in another's place will do. `objects` are addresses under headings.
+pub fn replacement(difference: &Diff, objects: &[(&str, Vec<String>)], warnings: &[String]) -> String {
+    let lists = objects.iter().map(|(heading, addresses)| {
         let lines: String = addresses.iter().map(|address| format!("\n  {}", printable(address))).collect();
-        (!addresses.is_empty()).then(|| format!("{heading}{lines}"))
-    };
-    let parts = [Some(diff(difference)), Some(STATE_ONLY.to_owned()), list(FORGETS, forgets), list(RECLAIMS, reclaims)];
+        format!("{heading}{lines}")
+    });
     let warnings = warnings.iter().map(|warning| format!("Warning: {}", printable(warning)));
-    parts.into_iter().flatten().chain(warnings).collect::<Vec<_>>().join("\n\n")
+    [diff(difference), STATE_ONLY.to_owned()].into_iter().chain(lists).chain(warnings).collect::<Vec<_>>().join("\n\n")
 }
 
 /// What a repair or a push has done. `replaced` is 0 if there was no state.

@@ -10,6 +10,7 @@ mod saved;
 mod tls;
 
 use anyhow::{Context, Result, bail};
+use bytes::Bytes;
 pub use credential::Credential;
 pub use origin::CredentialOrigin;
 use reqwest::{Method, RequestBuilder, Response};
@@ -25,7 +26,7 @@ use crate::{
         problem::{IGNORED_PARAMETERS_HEADER, Problem},
     },
     domain::{
-        backend::{encoded, outputs_address},
+        backend::{encoded, outputs_address, state_address},
         names::Target,
         text::printable,
     },
@@ -123,6 +124,13 @@ impl Client {
     /// The state that holds a workspace's outputs alone.
     pub async fn outputs<T: DeserializeOwned>(&self, target: &Target) -> Result<T> {
         self.answer(self.http.get(outputs_address(&self.url, target))).await
+    }
+
+    /// As a client writes under its lock.
+    pub async fn write_state(&self, target: &Target, lock_id: &str, state: Bytes) -> Result<()> {
+        self.send(self.http.post(state_address(&self.url, target)).query(&[("ID", lock_id)]).body(state))
+            .await
+            .map(drop)
     }
 
     /// None for 404.

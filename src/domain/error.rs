@@ -20,7 +20,10 @@ word_enum! {
         MisaddressedUnlock,
         UnknownAddress,
         UnknownProject,
-        UnsupportedGrantType, InvalidGrant, AuthorizationPending, AccessDenied,
+        UnsupportedGrantType,
+        InvalidGrant,
+        AuthorizationPending,
+        AccessDenied,
         Unauthenticated,
         CredentialExpired,
         CredentialRevoked,
@@ -32,7 +35,8 @@ word_enum! {
         MethodNotAllowed,
         RequestTimeout,
         AlreadyExists,
-        ProjectNotEmpty, NotEmpty,
+        ProjectNotEmpty,
+        NotEmpty,
         NameConflict,
         SerialConflict,
         LineageConflict,
@@ -48,11 +52,14 @@ word_enum! {
         LockGone,
         LockRequired,
         LockMismatch,
-Protected,
-PlanNotApproved,
-PlanClosed,
-PlanMismatch,
-UpgradeUnfinished,
+        Protected,
+        PlanNotApproved,
+        PlanClosed,
+        PlanMismatch,
+        UpgradeUnfinished,
+        MergeConflict,
+        MoveConflict,
+        Redacted,
         TooLarge,
         HeadersTooLarge,
         TooManyRequests,
@@ -86,6 +93,8 @@ pub struct Error {
     pub cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
     /// Whether the use case has already put this refusal in the audit trail.
     pub audited: bool,
+    /// The detail is for the caller alone, and stays out of the audit trail.
+    pub is_confidential: bool,
 }
 
 /// Marks the cause of a `database_unavailable` that no wait is likely to end.
@@ -103,6 +112,7 @@ impl Error {
             kept_as: None,
             cause: None,
             audited: false,
+            is_confidential: false,
         }
     }
 

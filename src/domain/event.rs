@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use super::{
     error::Code,
-    facts::{Appended, LockFacts, PlanFacts, Record, RefusalFacts},
+    facts::{Appended, LockFacts, MoveFacts, PlanFacts, Record, RedactionFacts, RefusalFacts},
     lock::{Ending, Liveness},
     lock_body::LockBody,
     review::PlanStatus,
@@ -89,8 +89,10 @@ events! {
         "plan.download" => PlanDownload { plan: Uuid, part: String },
         /// a search by ID names the workspace
         "estate.search" => EstateSearch {},
-        /// the list of shared objects, or the review of a plan, names the workspace
+        /// the list of shared objects, the review of a plan or the preview of a repair names the workspace
         "estate.shared_objects" => EstateSharedObjects {},
+        /// a part of a project is searched for a secret
+        "secret.find" => SecretFind { found: usize },
     }
     Change {
         /// a client's write is stored
@@ -114,6 +116,15 @@ events! {
         "version.purge" => VersionPurge { #[serde(flatten)] purged: Record },
         /// a refused write becomes the state
         "refused.promote" => RefusedPromote { #[serde(flatten)] appended: Appended, id: Uuid, reason: Option<String> },
+        /// a refused write is merged into the state
+        "refused.merge" => RefusedMerge {
+            #[serde(flatten)]
+            appended: Appended,
+            id: Uuid,
+            base_version: i64,
+            conflicts: usize,
+            reason: Option<String>,
+        },
         /// a refused write is deleted
         "refused.discard" => RefusedDiscard {
             id: Uuid,
@@ -160,6 +171,12 @@ events! {
             source_version: i64,
             reason: Option<String>,
         },
+        /// instances are moved to another workspace
+        "workspace.move_out" => WorkspaceMoveOut { #[serde(flatten)] facts: MoveFacts },
+        /// instances are moved in from another workspace
+        "workspace.move_in" => WorkspaceMoveIn { #[serde(flatten)] facts: MoveFacts },
+        /// a secret is replaced by its marker. One redaction makes many entries
+        "secret.redact" => SecretRedact { #[serde(flatten)] facts: RedactionFacts },
         /// an admin freezes a workspace
         "workspace.freeze" => WorkspaceFreeze {
             reason: String,
@@ -311,7 +328,9 @@ impl Event {
         match self {
             Self::StateWrite { appended }
             | Self::VersionUpload { appended, .. }
-            | Self::RefusedPromote { appended, .. } => appended.announcements(),
+            | Self::RefusedPromote { appended, .. }
+            | Self::RefusedMerge { appended, .. } => appended.announcements(),
+            Self::WorkspaceMoveOut { facts } | Self::WorkspaceMoveIn { facts } => facts.appended.announcements(),
             Self::WorkspaceRollback { appended, source_version, reason } => {
                 let data = json!({ "version": appended.version, "source_version": source_version, "reason": reason });
                 [appended.announcements(), vec![(Topic::RolledBack, data)]].concat()

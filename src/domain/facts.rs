@@ -10,7 +10,7 @@ use super::{
     review::PlanStatus,
     text::excerpt,
     topic::Topic,
-    version::Origin,
+    version::{Origin, Surgery},
 };
 
 /// A token, a grant, a webhook or a project's settings, as the API shows them.
@@ -57,6 +57,8 @@ pub struct Appended {
 #[derive(Clone, Debug, Serialize)]
 pub struct Effect {
     pub origin: Origin,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub surgery: Option<Surgery>,
     pub resources_before: Option<i32>,
     pub resources: Option<i32>,
     pub added: Option<i32>,
@@ -73,11 +75,35 @@ impl Appended {
         let mut all = vec![(Topic::VersionCreated, data.clone())];
         if let (Some(removed), Some(before)) = (self.effect.removed, self.effect.resources_before)
             && removed > before / 2
+            && self.effect.surgery != Some(Surgery::MoveOut)
         {
             all.push((Topic::MassRemoval, data));
         }
         all
     }
+}
+
+/// One side of a move.
+#[derive(Clone, Debug, Serialize)]
+pub struct MoveFacts {
+    #[serde(flatten)]
+    pub appended: Appended,
+    pub other_workspace: String,
+    pub other_version: i64,
+    /// Instances and outputs.
+    pub count: usize,
+    pub reason: Option<String>,
+}
+
+/// What one transaction of a redaction changed.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct RedactionFacts {
+    pub marker: String,
+    pub versions: Vec<i64>,
+    pub refused_writes: Vec<Uuid>,
+    pub plans: Vec<Uuid>,
+    pub records: usize,
+    pub reason: Option<String>,
 }
 
 /// A plan, and what has just become of it.
@@ -129,12 +155,14 @@ pub struct RefusalFacts {
     pub allowance_spent: bool,
 }
 
+const WITHHELD: &str = "The reason concerns another workspace too, so only the caller was told.";
+
 impl RefusalFacts {
     pub fn new(action: &str, error: &Error) -> Self {
         Self {
             action: action.to_owned(),
             code: error.code,
-            detail: excerpt(&error.detail, 2000),
+            detail: if error.is_confidential { WITHHELD.to_owned() } else { excerpt(&error.detail, 2000) },
             refused_write: None,
             new_serial: None,
             allowance_spent: false,

@@ -37,6 +37,17 @@ pub fn excerpt(text: &str, max_chars: usize) -> String {
     }
 }
 
+/// The first few of some addresses or names, and how many more there are.
+pub fn some_of(all: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut all = all.into_iter();
+    let mut named: Vec<_> = all.by_ref().take(5).map(|it| excerpt(it.as_ref(), 200)).collect();
+    match all.count() {
+        0 => {}
+        more => named.push(format!("{more} more")),
+    }
+    named.join(", ")
+}
+
 /// One word for a POSIX shell.
 pub fn shell_word(text: &str) -> String {
     if !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "/:._-%@".contains(c)) {

@@ -8,6 +8,11 @@ word_enum! {
     pub enum Origin { Write, Rollback, Promote, Import }
 }
 
+word_enum! {
+    /// A merge has the origin `promote`, and a move the origin `import`.
+    pub enum Surgery { Merge, MoveIn, MoveOut }
+}
+
 /// Enough about a version to find its bytes and to check them.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Stored {

@@ -127,7 +127,7 @@ fn conflict(serial: i64, lineage: &str, head: &Head) -> Error {
         let stored = excerpt(&head.lineage, 80);
         let detail = format!(
             "Lineage \"{sent}\" is not the stored \"{stored}\": this is another state. Check the address. \
-             If it is right, two first runs may each have made a state, and an admin can promote the refused one."
+             If it is right, two first runs may each have made a state, and an admin can merge the refused one."
         );
         return Error::new(Code::LineageConflict, detail);
     }

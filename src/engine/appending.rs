@@ -71,6 +71,7 @@ impl<A: MayWrite> Editing<'_, A> {
 
         let effect = Effect {
             origin: provenance.origin,
+            surgery: provenance.surgery,
             resources_before: head.as_ref().and_then(|head| head.resources),
             resources: summary.resources,
             added: summary.added,

@@ -54,24 +54,26 @@ impl Engine {
         if let Some(content) = self.cache.get(id, stored.sha256) {
             return Ok(content);
         }
-        let content = self.rebuild(workspace, room, stored).await?;
+        let (stored, content) = self.rebuild(workspace, room, stored).await?;
         self.cache.insert(id, stored.sha256, content.clone());
         Ok(content)
     }
 
-    /// From the database's own bytes, past the cache.
+    /// From the database's own bytes, past the cache. With its size and hash as they are now, since a view holds no
+    /// row, and the version may have been redacted since it was looked up.
     pub(super) async fn rebuild<A, M: Mode>(
         &self,
         workspace: &mut Workspace<'_, A, M>,
         room: &Reservation,
         stored: Stored,
-    ) -> Result<Arc<Content>> {
+    ) -> Result<(Stored, Arc<Content>)> {
         let chain = workspace.chain(stored.version).await?;
+        let stored = chain.last().map_or(stored, |own| own.link.stored);
         workspace.rest();
         let key = self.data_key(&workspace.status).await?;
         let wanted = version_place(workspace.status.id, stored);
         let size = chain.iter().map(|object| object.link.stored.size).fold(0, usize::saturating_add);
-        room.compute(size, move || open_chain(&key, wanted, chain)).await
+        Ok((stored, room.compute(size, move || open_chain(&key, wanted, chain)).await?))
     }
 
     pub(super) async fn load_refused<A, M: Mode>(
@@ -79,9 +81,8 @@ impl Engine {
         workspace: &mut Workspace<'_, A, M>,
         room: &Reservation,
         id: Uuid,
-        stored: Stored,
     ) -> Result<Arc<Content>> {
-        let sealed = workspace.refused_object(id).await?;
+        let (stored, sealed) = workspace.refused_object(id).await?;
         workspace.rest();
         let key = self.data_key(&workspace.status).await?;
         let place = refused_place(workspace.status.id, id, stored);

@@ -7,14 +7,15 @@ use std::sync::{Arc, atomic::Ordering};
 
 use tokio::sync::SemaphorePermit;
 
-use super::{Content, Engine, Reservation, budget::SMALL_STATE, contents::version_place, workers::Purpose};
+use super::{Content, Engine, Reservation, budget::SMALL_STATE, workers::Purpose};
 use crate::{
     api::version::RefusedWrite,
-    authz::{Administer, MayLock, Permit},
-    codec::{keys::DataKey, object::Base},
+    authz::{MayLock, Permit},
+    codec::keys::DataKey,
     domain::{
-        error::{Error, Result},
+        error::{Code, Error, Result},
         event::Event,
+        text::rough_size,
         version::Stored,
     },
     store::{Edit, Workspace},
@@ -86,12 +87,27 @@ impl<'a, A> AsRef<Workspace<'a, A, Edit>> for Editing<'a, A> {
 }
 
 impl<A> Editing<'_, A> {
-    fn check_has_room_for(&self, stored: Stored) -> Result<()> {
-        if self.room.covers(stored.size) {
+    fn check_has_room_for(&self, size: usize) -> Result<()> {
+        if self.room.covers(size) {
             return Ok(());
         }
-        self.room.shortfall.store(stored.size, Ordering::Relaxed);
+        self.room.shortfall.store(size, Ordering::Relaxed);
         Err(Error::internal("an edit met a state that it has no room for, and was not tried again"))
+    }
+
+    /// For an edit that makes new states out of two of these sizes. None of them may outgrow `max_state_size`.
+    pub fn check_has_room_for_both(&self, a: usize, b: usize) -> Result<()> {
+        self.check_has_room_for((a + b).min(self.engine.limits.max_state_size).max(a).max(b))
+    }
+
+    /// For a state that the server has made, and that clients must be able to write again.
+    pub fn check_size(&self, size: usize, name: &str) -> Result<()> {
+        let limit = self.engine.limits.max_state_size;
+        if size > limit {
+            let detail = format!("{name} would be larger than max_state_size, {}.", rough_size(limit));
+            return Err(Error::new(Code::TooLarge, detail));
+        }
+        self.check_has_room_for(size)
     }
 
     /// See [`Reservation::inspect`].
@@ -104,8 +120,14 @@ impl<A> Editing<'_, A> {
     }
 
     pub async fn load(&mut self, stored: Stored) -> Result<Arc<Content>> {
-        self.check_has_room_for(stored)?;
+        self.check_has_room_for(stored.size)?;
         self.engine.load(&mut self.workspace, self.room, stored).await
+    }
+
+    /// For a version that no one is likely to ask for next.
+    pub async fn load_past_cache(&mut self, stored: Stored) -> Result<Arc<Content>> {
+        self.check_has_room_for(stored.size)?;
+        Ok(self.engine.rebuild(&mut self.workspace, self.room, stored).await?.1)
     }
 
     /// None if there is no state.
@@ -117,8 +139,8 @@ impl<A> Editing<'_, A> {
     }
 
     pub async fn load_refused(&mut self, refused: &RefusedWrite) -> Result<Arc<Content>> {
-        self.check_has_room_for(refused.stored())?;
-        self.engine.load_refused(&mut self.workspace, self.room, refused.id, refused.stored()).await
+        self.check_has_room_for(refused.stored().size)?;
+        self.engine.load_refused(&mut self.workspace, self.room, refused.id).await
     }
 
     pub async fn commit(self, event: Event) -> Result<()> {
@@ -139,41 +161,5 @@ impl<A: MayLock> Editing<'_, A> {
             self.insert_key(key).await?;
         }
         self.engine.data_key(&self.status).await
-    }
-}
-
-impl Editing<'_, Administer> {
-    /// Removes a version's bytes for good. The oldest version that is built on it takes its place, and the others are
-    /// rebuilt on that one, so no chain grows.
-    pub async fn remove_version(&mut self, doomed: Stored) -> Result<()> {
-        let dependents = self.built_on(doomed.version).await?;
-        if let Some((&heir, others)) = dependents.split_first() {
-            let chain = self.chain(doomed.version).await?;
-            let base_of_doomed = chain.into_iter().rev().nth(1).map(|object| object.link.stored);
-            self.rebase(heir, base_of_doomed).await?;
-            for other in others {
-                self.rebase(*other, Some(heir)).await?;
-            }
-        }
-        self.remove_object(doomed.version).await?;
-        self.engine.cache.remove(self.status.id, doomed.sha256);
-        Ok(())
-    }
-
-    /// Stores a version again, as a delta against `base` or as a keyframe.
-    async fn rebase(&mut self, stored: Stored, base: Option<Stored>) -> Result<()> {
-        let content = self.load(stored).await?;
-        let base_content = match base {
-            Some(base) => Some((base.version, self.load(base).await?)),
-            None => None,
-        };
-        let key = self.engine.data_key(&self.status).await?;
-        let place = version_place(self.status.id, stored);
-        let seal = move || {
-            let base = base_content.as_ref().map(|(version, it)| Base { version: *version, content: &it.bytes });
-            place.seal(&key, &content.bytes, base)
-        };
-        let sealed = self.room.compute(self.room.state_size(), seal).await?;
-        self.replace_object(stored.version, base.map(|base| base.version), sealed).await
     }
 }

@@ -14,7 +14,9 @@ mod ledger;
 mod parts;
 mod plans;
 mod reading;
+mod replay;
 mod reservation;
+mod rewriting;
 mod upload;
 mod workers;
 
@@ -24,5 +26,6 @@ pub use contents::unless_damaged;
 pub use editing::Editing;
 pub use parts::Engine;
 pub use reading::Reading;
+pub use replay::Replay;
 pub use reservation::{Held, Reservation};
 pub use upload::{Arrival, Envelope, Md5Sum, Upload, check_md5};

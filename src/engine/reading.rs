@@ -62,7 +62,7 @@ impl<A> Reading<'_, A> {
 
     pub async fn load_refused(&mut self, id: Uuid, stored: Stored) -> Result<Arc<Content>> {
         self.make_room(stored.size).await?;
-        self.engine.load_refused(&mut self.workspace, &self.room, id, stored).await
+        self.engine.load_refused(&mut self.workspace, &self.room, id).await
     }
 
     /// Rebuilds a version from the database's own bytes, past the cache.
@@ -81,8 +81,11 @@ impl<A> Reading<'_, A> {
         let plain = content.bytes.clone();
         let compress = || self.room.compute(stored.size, move || gzip(&plain).map_err(Error::internal));
         let bytes = content.gzipped.get_or_try_init(compress).await?.clone();
-        // Again, since it weighs more now.
-        self.engine.cache.insert(self.workspace.status.id, stored.sha256, content.clone());
+        // Again, since it weighs more now. A version that was redacted meanwhile is not there under this hash.
+        let (cache, id) = (&self.engine.cache, self.workspace.status.id);
+        if cache.get(id, stored.sha256).is_some_and(|cached| Arc::ptr_eq(&cached, content)) {
+            cache.insert(id, stored.sha256, content.clone());
+        }
         Ok(bytes)
     }
 

@@ -4,6 +4,7 @@ use axum::{
     extract::{self, FromRequest, FromRequestParts, Request},
     http::request::Parts,
 };
+use bytes::Bytes;
 use serde::{Deserialize, de::DeserializeOwned};
 use utoipa::IntoParams;
 
@@ -22,6 +23,8 @@ use crate::{
 pub struct Path<T>(pub T);
 pub struct Query<T>(pub T);
 pub struct Payload<T>(pub T);
+/// A body with a secret in it. Its errors quote nothing, since they are logged and audited.
+pub struct SecretPayload<T>(pub T);
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Path)]
@@ -80,17 +83,34 @@ impl<T: DeserializeOwned> FromRequestParts<Shared> for Query<T> {
     }
 }
 
+async fn json_object(request: Request, app: &Shared) -> Result<Bytes> {
+    let bytes = to_utf8(body::read_small(request, app).await?.into())?;
+    let bytes = if bytes.is_empty() { "{}".into() } else { bytes };
+    // serde would also fill a struct from an array, by position.
+    if !bytes.trim_ascii_start().starts_with(b"{") {
+        return Err(Error::invalid("The body must be a JSON object."));
+    }
+    Ok(bytes)
+}
+
 impl<T: DeserializeOwned> FromRequest<Shared> for Payload<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, app: &Shared) -> Result<Self> {
-        let bytes = to_utf8(body::read_small(request, app).await?.into())?;
-        let bytes = if bytes.is_empty() { "{}".into() } else { bytes };
-        // serde would also fill a struct from an array, by position.
-        if !bytes.trim_ascii_start().starts_with(b"{") {
-            return Err(Error::invalid("The body must be a JSON object."));
-        }
+        let bytes = json_object(request, app).await?;
         serde_json::from_slice(&bytes).map(Self).map_err(|error| malformed(format!("The body is not valid: {error}")))
+    }
+}
+
+impl<T: DeserializeOwned> FromRequest<Shared> for SecretPayload<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, app: &Shared) -> Result<Self> {
+        serde_json::from_slice(&json_object(request, app).await?).map(Self).map_err(|error| {
+            let fault =
+                if error.is_data() { "A field is missing, unknown or of the wrong type" } else { "This is no JSON" };
+            Error::invalid(format!("{fault}, at line {} and column {} of the body.", error.line(), error.column()))
+        })
     }
 }
 

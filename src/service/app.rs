@@ -10,7 +10,12 @@ use crate::{
     authn::Authenticator,
     codec::keys::{PlainKey, SecretsKey},
     config::{Limits, Settings},
-    domain::{Sha256, actor::Actor, error::Result, names::ProjectName},
+    domain::{
+        Sha256,
+        actor::Actor,
+        error::{Code, Error, Result},
+        names::ProjectName,
+    },
     engine::{Engine, Lease, keyring::Keyring},
     outbound::webhook::Sender,
     store::{Lines, Store},
@@ -75,6 +80,18 @@ impl App {
     /// already, it fails if `may_refuse`, and otherwise overdraws it further.
     pub fn lease_for_answer(&self, actor: &Actor, size: usize, may_refuse: bool) -> Result<Lease> {
         self.engine.budget.lease(actor, size, may_refuse)
+    }
+
+    /// For what came with `schema`. `harm` says what an older server would do.
+    pub(super) async fn check_all_servers_have(&self, schema: i64, harm: &str) -> Result<()> {
+        if self.store.patiently(|| self.store.all_servers_have(schema)).await? {
+            return Ok(());
+        }
+        let detail = format!(
+            "Servers of an older release may still use this database, and {harm}. Finish the upgrade first, with \
+             `statehouse migrate --finish`."
+        );
+        Err(Error::new(Code::UpgradeUnfinished, detail))
     }
 
     pub fn limits(&self) -> &Limits {

@@ -11,6 +11,7 @@ pub mod ops;
 pub mod protocol;
 pub mod repair;
 pub mod review;
+pub mod secrets;
 mod sweep;
 pub mod webhooks;
 

@@ -24,7 +24,7 @@ impl<A, M: Mode> Workspace<'_, A, M> {
             r#"SELECT to_jsonb(v) AS "version!: Json<VersionInfo>" FROM (
                    SELECT version, run, serial, lineage, format, size, encode(sha256, 'hex') AS sha256, client_version,
                           principal, ci, lock_id, lock_operation, lock_who, created_at, origin, source_version, reason,
-                          pushed, base_version, principal_name,
+                          pushed, base_version, principal_name, surgery, redacted,
                           resources, added, changed, removed, moved, overridden, plan_id AS plan,
                           coalesce((SELECT p.run->'approved_by' FROM plans p WHERE p.id = plan_id), '[]') AS approved_by
                    FROM versions
@@ -121,11 +121,11 @@ impl<A, M: Mode> Workspace<'_, A, M> {
     }
 
     /// `address` also stands for what is inside it: a resource's instances, or a module's resources.
-    pub async fn blame(&mut self, address: &str, paging: &Paging) -> Result<Page<Blame>> {
+    pub async fn blame(&mut self, address: &str, before: i64, paging: &Paging) -> Result<Page<Blame>> {
         let query = sqlx::query!(
             r#"SELECT to_jsonb(b) AS "blame!: Json<Blame>", spelled_as_clients AS "spelled_as_clients!" FROM (
                    SELECT version, serial, principal, ci, created_at, origin, pushed, purged_at IS NOT NULL AS purged, changes,
-                          principal_name, spelled_as_clients, omitted
+                          principal_name, spelled_as_clients, omitted, surgery
                    FROM versions, LATERAL (
                        SELECT jsonb_agg(jsonb_build_object('address', t->0, 'action', t->1)) FILTER (WHERE bytes <= $6) AS changes,
                               count(*) FILTER (WHERE bytes > $6) AS omitted
@@ -140,7 +140,7 @@ impl<A, M: Mode> Workspace<'_, A, M> {
                ) b"#,
             self.status.id,
             as_clients_spell(address),
-            paging.after()?.unwrap_or(i64::MAX),
+            paging.after()?.unwrap_or(before),
             paging.rows()?,
             respelled(address, Spelling::Clients, Spelling::Former),
             BLAME_PAGE_BYTES as i64,

@@ -12,6 +12,7 @@ use crate::{
     domain::{
         Sha256,
         error::{Error, Result},
+        version::Stored,
     },
     tfstate::Document,
 };
@@ -52,6 +53,18 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
             self.status.id,
             &ids,
             version
+        );
+        update.execute(self.db().await?).await?;
+        Ok(())
+    }
+
+    /// So that it can be marked with another version.
+    pub async fn reopen_refused(&mut self, write: &RefusedWrite) -> Result<()> {
+        let update = sqlx::query!(
+            "UPDATE refused_writes SET promoted_version = NULL
+             WHERE workspace_id = $1 AND id = $2 AND promoted_version IS NOT NULL",
+            self.status.id,
+            write.id
         );
         update.execute(self.db().await?).await?;
         Ok(())
@@ -103,7 +116,7 @@ impl<A, M: Mode> Workspace<'_, A, M> {
         let query = sqlx::query_scalar!(
             r#"SELECT to_jsonb(r) AS "write!: Json<RefusedWrite>" FROM (
                    SELECT id, code, detail, serial, lineage, format, size, encode(sha256, 'hex') AS sha256, principal, ci,
-                          principal_name, lock_id, base_version, created_at, last_sent_at, expires_at, promoted_version
+                          principal_name, lock_id, base_version, created_at, last_sent_at, expires_at, promoted_version, redacted
                    FROM refused_writes WHERE workspace_id = $1 ORDER BY last_sent_at DESC
                ) r"#,
             self.status.id,
@@ -115,13 +128,15 @@ impl<A, M: Mode> Workspace<'_, A, M> {
         self.refused_writes().await?.into_iter().find(|write| write.id == id).ok_or_else(|| unknown(id))
     }
 
-    pub async fn refused_object(&mut self, id: Uuid) -> Result<Vec<u8>> {
-        let query = sqlx::query_scalar!(
-            "SELECT sealed FROM refused_writes WHERE workspace_id = $1 AND id = $2",
+    /// With its size and hash as they are now, since it may be redacted at any time.
+    pub async fn refused_object(&mut self, id: Uuid) -> Result<(Stored, Vec<u8>)> {
+        let query = sqlx::query!(
+            "SELECT size, sha256, sealed FROM refused_writes WHERE workspace_id = $1 AND id = $2",
             self.status.id,
             id
         );
-        query.fetch_optional(self.db().await?).await?.ok_or_else(|| unknown(id))
+        let row = query.fetch_optional(self.db().await?).await?.ok_or_else(|| unknown(id))?;
+        Ok((Stored::new(0, row.size, &row.sha256), row.sealed))
     }
 }
 

@@ -9,7 +9,7 @@ use crate::{
     domain::{
         error::Result,
         lock::Lock,
-        version::{Origin, Stored},
+        version::{Origin, Stored, Surgery},
     },
     tfstate::{Document, changes::Summary, index::IndexChange},
 };
@@ -34,6 +34,9 @@ pub struct Provenance<'a> {
     pub base_version: Option<i64>,
     pub source_version: Option<i64>,
     pub pushed: bool,
+    pub surgery: Option<Surgery>,
+    /// It is made from a state that holds a marker where a secret was.
+    pub redacted: bool,
     pub reason: Option<&'a str>,
     /// For imported history. A time in the future counts as now.
     pub written_at: Option<DateTime<Utc>>,
@@ -43,7 +46,17 @@ impl<'a> Provenance<'a> {
     pub fn write(lock: Option<&'a Lock>, base_version: Option<i64>) -> Self {
         let origin = Origin::Write;
         let reason = lock.and_then(|lock| lock.override_reason.as_deref());
-        Self { origin, lock, base_version, source_version: None, pushed: false, reason, written_at: None }
+        Self {
+            origin,
+            lock,
+            base_version,
+            source_version: None,
+            pushed: false,
+            surgery: None,
+            redacted: false,
+            reason,
+            written_at: None,
+        }
     }
 
     pub fn repair(origin: Origin, reason: &'a Option<String>) -> Self {
@@ -62,10 +75,11 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
                  INSERT INTO versions (workspace_id, version, run, serial, size, resources, added, changed, removed,
                                        moved, is_empty, format, lineage, sha256, client_version, origin, principal,
                                        ci, lock_id, lock_operation, lock_who, touched, source_version, reason, created_at,
-                                       base_version, pushed, spelled_as_clients, principal_name, plan_id, overridden)
+                                       base_version, pushed, spelled_as_clients, principal_name, plan_id, overridden,
+                                       surgery, redacted)
                  VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21, $22,
                          $25, $26, least($27, clock_timestamp()), $28, $29, true, $30,
-                         $31, $32)
+                         $31, $32, $33, $34)
              ), object AS (
                  INSERT INTO objects (workspace_id, version, base, sealed) VALUES ($1, $2, $23, $24)
              )
@@ -101,7 +115,12 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
             new.provenance.reason,
             new.provenance.written_at,
             new.provenance.base_version,
-            new.provenance.pushed, actor.name, new.provenance.lock.and_then(|lock| lock.plan_id), new.provenance.lock.is_some_and(|lock| lock.override_reason.is_some()),
+            new.provenance.pushed,
+            actor.name,
+            new.provenance.lock.and_then(|lock| lock.plan_id),
+            new.provenance.lock.is_some_and(|lock| lock.override_reason.is_some()),
+            new.provenance.surgery as _,
+            new.provenance.redacted,
         );
         insert.execute(self.db().await?).await?;
         self.change_index(new.index).await

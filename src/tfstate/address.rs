@@ -22,7 +22,7 @@ pub enum Address {
 }
 
 /// From `count` or `for_each`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Key {
     Index(i64),
     Name(String),
@@ -105,6 +105,22 @@ impl ModulePath {
         let parsed = Self::Calls(leading_calls(&segments(text, Spelling::Clients).unwrap_or_default()));
         if parsed.to_string() == text { parsed } else { Self::Verbatim(text.to_owned()) }
     }
+
+    /// However they are spelled. None for a text that is no module's address.
+    pub fn calls(&self) -> Option<Vec<ModuleCall>> {
+        match self {
+            Self::Calls(calls) => Some(calls.clone()),
+            Self::Verbatim(text) => {
+                let segments = segments(text, Spelling::Clients)?;
+                Some(leading_calls(&segments)).filter(|calls| 2 * calls.len() == segments.len())
+            }
+        }
+    }
+}
+
+/// What follows `outer` in `address`, if `address` is `outer` or lies inside it.
+pub fn rest_after<'a>(address: &'a str, outer: &str) -> Option<&'a str> {
+    address.strip_prefix(outer).filter(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
 }
 
 impl Address {

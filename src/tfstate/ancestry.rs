@@ -13,6 +13,7 @@ use super::{
     changes::{Action, Change, changed_bookkeeping, instance_changes, output_changes},
     instances::Instance,
     json::{Json, MAX_DESCENT},
+    leak::holds_marker,
 };
 use crate::domain::error::Result;
 
@@ -61,6 +62,10 @@ fn object_name(instance: &Instance) -> String {
     instance.identity().map_or_else(|| instance.label(), |it| format!("{} {}", it.kind, it.id))
 }
 
+fn is_redacted(instance: &Instance) -> bool {
+    holds_marker(&instance.label()) || instance.attributes().is_some_and(|it| holds_marker(it.0))
+}
+
 /// A UUID, or an ID as EC2 makes them (`vpc-` and 17 digits). Others are often a name or a hash of the content.
 fn is_random(id: &str) -> bool {
     let is_ec2_suffix = |suffix: &str| suffix.len() == 17 && suffix.bytes().all(|byte| byte.is_ascii_hexdigit());
@@ -87,6 +92,13 @@ impl Evidence {
                 let members = [&earlier, &current, &file].map(|it| it.get(key).copied());
                 self.weigh_value(address, members, is_telling, depth + 1);
             }
+            let is_own = |key| !earlier.contains_key(key) && !current.contains_key(key);
+            if earlier.keys().any(|key| !current.contains_key(key) && holds_marker(key)) && file.keys().any(is_own) {
+                self.missed.insert(address.to_owned());
+            }
+        } else if file.is_some() && earlier.is_some_and(|value| holds_marker(value.0)) {
+            // The file may have the very secret that is redacted there.
+            self.missed.insert(address.to_owned());
         }
     }
 
@@ -127,7 +139,12 @@ impl Evidence {
         let edit_of: HashMap<_, _> =
             edits.iter().filter_map(|edit| Some((edit.before.as_ref()?.label(), edit))).collect();
         let additions = edits.iter().filter(|edit| matches!(edit.action, Action::Create | Action::Replace));
-        let only_in_file: BTreeSet<_> = additions.map(|edit| object_name(edit.instance())).collect();
+        let only_in_file: BTreeSet<_> = additions.clone().map(|edit| object_name(edit.instance())).collect();
+        let added_kinds: BTreeSet<_> = additions.map(|edit| edit.instance().kind()).collect();
+        let may_be_in_file = |gone: &Instance| {
+            let name = object_name(gone);
+            only_in_file.contains(&name) || holds_marker(&name) && added_kinds.contains(gone.kind())
+        };
         let mut evidence = Self::default();
 
         for change in instance_changes(Some(earlier), current)? {
@@ -146,7 +163,7 @@ impl Evidence {
                 evidence.weigh_new_object(created, edit);
             }
             match change.before {
-                Some(gone) if only_in_file.contains(&object_name(&gone)) => _ = evidence.missed.insert(gone.label()),
+                Some(gone) if may_be_in_file(&gone) => _ = evidence.missed.insert(gone.label()),
                 Some(_) => evidence.shares_a_removal = true,
                 None => {}
             }
@@ -215,6 +232,16 @@ pub fn is_same_state(a: &Document, b: &Document) -> bool {
         && output_changes(Some(a), b).is_empty()
 }
 
+/// Whether `file` differs only at the instances and outputs in which `redacted` has a marker.
+pub fn may_be_unredacted(redacted: &Document, file: &Document) -> bool {
+    let Ok(changes) = instance_changes(Some(redacted), file) else { return false };
+    let count = |action| changes.iter().filter(|it| it.action == action).count();
+    redacted.lineage == file.lineage
+        && count(Action::Create) == count(Action::Delete)
+        && changes.iter().filter_map(|it| it.before.as_deref()).all(is_redacted)
+        && output_changes(Some(redacted), file).iter().all(|it| it.before.is_some_and(|value| holds_marker(value.0)))
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -262,6 +289,9 @@ mod tests {
             ("a:1 old:2", "a:1 db:4", "a:1", "t.db"),
             ("a:1", "moved:1 db:4", "moved:1", "t.db"),
             ("a:1 b:2 c:3", "a:1", "a:1 c:3", "t.c"),
+            // The earlier version is redacted, and the file has the secret.
+            ("a:1:REDACTED-01", "a:1:rotated", "a:1:secret", "t.a"),
+            ("a:1 b:REDACTED-01", "a:1", "a:1 b:secret", "t.b"),
             // Two runs of the same code.
             ("a:1:small", "a:1:large b:2", "a:1:large b:3", "t.b"),
         ] {

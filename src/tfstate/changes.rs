@@ -150,8 +150,12 @@ fn action_between(before: &Instance, after: &Instance) -> Option<Action> {
     if matches!((before.identity(), after.identity()), (Some(old), Some(new)) if old.id != new.id) {
         return Some(Action::Replace);
     }
-    let same = same_or_absent(before.attributes(), after.attributes()) && changed_bookkeeping(before, after).is_empty();
-    (!same).then_some(Action::Update)
+    (!is_unchanged(before, after)).then_some(Action::Update)
+}
+
+/// Apart from its address, and from what clients rewrite as they please.
+pub(super) fn is_unchanged(before: &Instance, after: &Instance) -> bool {
+    same_or_absent(before.attributes(), after.attributes()) && changed_bookkeeping(before, after).is_empty()
 }
 
 fn same_or_absent(before: Option<Json>, after: Option<Json>) -> bool {

@@ -18,10 +18,24 @@ use crate::domain::{
 pub const OPENING_ALLOWANCE: usize = 64 << 20;
 /// What comparing one output takes.
 const OUTPUT_BYTES: usize = 400;
+const IS_FORMAT_3: &str = "is in format 3, from before Terraform 0.12; any apply rewrites it as format 4";
+const IS_ENCRYPTED: &str = "is encrypted by OpenTofu, with a key that the server does not have";
 
 word_enum! {
     /// State format 3 or 4, or an OpenTofu encryption envelope.
     pub enum Format { V3, V4, Encrypted }
+}
+
+impl Format {
+    /// `name` starts the sentence that says why it is not.
+    pub fn check_is_editable(self, name: &str) -> Result<()> {
+        let why = match self {
+            Self::V4 => return Ok(()),
+            Self::V3 => IS_FORMAT_3,
+            Self::Encrypted => IS_ENCRYPTED,
+        };
+        Err(Error::new(Code::OpaqueState, format!("{name} cannot be edited: it {why}.")))
+    }
 }
 
 pub struct Document {
@@ -143,6 +157,10 @@ impl Document {
         self.text.as_bytes()
     }
 
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     pub fn json(&self) -> Json<'_> {
         Json(self.text.trim_ascii())
     }
@@ -151,12 +169,8 @@ impl Document {
     pub fn resources(&self) -> Result<Vec<Json<'_>>> {
         let spans = match self.format {
             Format::V4 => self.resources.as_ref().ok_or_else(too_intricate)?,
-            Format::V3 => {
-                return Err(opaque("is in format 3, from before Terraform 0.12; any apply rewrites it as format 4"));
-            }
-            Format::Encrypted => {
-                return Err(opaque("is encrypted by OpenTofu, with a key that the server does not have"));
-            }
+            Format::V3 => return Err(opaque(IS_FORMAT_3)),
+            Format::Encrypted => return Err(opaque(IS_ENCRYPTED)),
         };
         self.check_outputs_can_be_opened()?;
         Ok(spans.iter().map(|span| Json(&self.text[span.clone()])).collect())

@@ -14,7 +14,7 @@ use crate::domain::{backend::target_of, cloud, error::Result, names::Target, tex
 const UTILITIES: [&str; 9] =
     ["archive", "cloudinit", "local", "null", "random", "template", "terraform", "time", "tls"];
 /// What providers put in place of an ID.
-const PLACEHOLDERS: [&str; 4] = ["-", "none", "placeholder", "id-attribute-not-set"];
+pub(super) const PLACEHOLDERS: [&str; 4] = ["-", "none", "placeholder", "id-attribute-not-set"];
 /// Keeps a type or a provider within an index entry.
 const MAX_NAME_CHARS: usize = 200;
 

@@ -33,7 +33,7 @@ impl Resource {
     }
 
     /// Every instance repeats its resource's names, so long ones multiply the document's size.
-    fn bytes_per_instance(&self) -> usize {
+    pub(super) fn bytes_per_instance(&self) -> usize {
         INSTANCE_BYTES + ADDRESS_COPIES * self.name_bytes + self.provider.as_ref().map_or(0, String::len)
     }
 }
@@ -90,7 +90,7 @@ pub fn entries_among<'a>(document: &Document, resources: Vec<Json<'a>>) -> Resul
     Ok(all)
 }
 
-fn resource_of(fields: &Fields) -> Option<Resource> {
+pub(super) fn resource_of(fields: &Fields) -> Option<Resource> {
     let name = ResourceName {
         module: text(fields.get("module")).as_deref().map(ModulePath::of),
         is_data: text(fields.get("mode")).as_deref() == Some("data"),
@@ -120,6 +120,10 @@ pub fn open_all<'a>(document: &Document, entries: Vec<Entry<'a>>) -> Result<Vec<
 }
 
 impl<'a> Entry<'a> {
+    pub(super) fn new(resource: Arc<Resource>, json: Json<'a>) -> Self {
+        Self { resource, json }
+    }
+
     pub fn fields(&self) -> Fields<'a> {
         self.json.fields().unwrap_or_default()
     }

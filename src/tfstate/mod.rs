@@ -1,4 +1,4 @@
-//! State and plan documents: checking them, looking inside, and comparing two. Nothing here does I/O.
+//! State and plan documents: checking them, looking inside, comparing and editing them. Nothing here does I/O.
 
 pub mod address;
 pub mod ancestry;
@@ -12,6 +12,7 @@ pub mod index;
 pub mod instances;
 pub mod json;
 pub mod keys;
+pub mod leak;
 pub mod listing;
 pub mod outputs;
 pub mod ownership;
@@ -21,5 +22,6 @@ pub mod review;
 mod secret_set;
 pub mod secrets;
 pub mod shown;
+pub mod surgery;
 
 pub use document::{Document, Format, OPENING_ALLOWANCE};

@@ -79,7 +79,10 @@ async fn the_kind_read_has_every_way_in_which_values_leave() {
         reader.get(path).await.expect(200);
     }
 
-    let found = actions(&server.admin, "workspace=w&kind=read").await;
+    let search = json!({ "secret": "is nowhere" });
+    server.admin.call("POST", "/api/v1/projects/acme/secrets/find", search).await.expect(200);
+
+    let found = actions(&server.admin, "kind=read").await;
     let expected = AuditKind::Read.actions().unwrap();
     assert_eq!(BTreeSet::from_iter(found.iter().map(String::as_str)), BTreeSet::from_iter(expected));
     assert_eq!(found.iter().filter(|action| *action == "version.state").count(), 2);

@@ -129,7 +129,11 @@ async fn push_replaces_other_content_only_by_force() {
     run(&cli, "push acme/app absent").await.failure("cannot read absent");
     save("other", state_in("other", 1, "x").as_bytes());
     run(&cli, "push acme/app other").await.failure("409");
-    run(&cli, "push acme/app other --force").await.failure("by hand.\n  box.b").failure("lineage").failure("--yes");
+    run(&cli, "push acme/app other --force")
+        .await
+        .failure("box.b (in acme/copy as box.b)")
+        .failure("lineage")
+        .failure("--yes");
     server.admin.read("app").await.serves(&next);
     run(&cli, "push acme/app other --force -y").await.saying("rollback acme/app --version 4");
     server.admin.read("app").await.serves(state_in("other", 15, "x"));

@@ -189,7 +189,7 @@ async fn a_kept_write_is_named(client: &Client) {
     let id = &server.database.texts("SELECT id::text FROM refused_writes").await[0];
     outcome
         .saying(&format!("statehouse refused diff acme/app {id}"))
-        .saying(&format!("statehouse refused promote acme/app {id}"));
+        .saying(&format!("statehouse refused merge acme/app {id}"));
 }
 
 async fn tls_and_client_certificates_work(client: &Client) {

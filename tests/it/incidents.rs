@@ -7,7 +7,14 @@ use crate::support::{
     with_each_client,
 };
 
-with_each_client!(a_killed_apply, a_wrong_state_was_pushed, a_refused_write, a_stale_push, a_leaked_secret);
+with_each_client!(
+    a_killed_apply,
+    a_wrong_state_was_pushed,
+    a_refused_write,
+    a_stale_push,
+    a_leaked_secret,
+    splitting_a_state
+);
 
 const PAGE: &str = include_str!("../../docs/history.md");
 
@@ -20,7 +27,8 @@ async fn production(client: &Client) -> (Server, Stack) {
 }
 
 /// Runs the section's commands in a shell, as a project's admin who answers yes.
-async fn follow(heading: &str, server: &Server, stack: &Stack) -> [Outcome; 3] {
+async fn follow<const N: usize>(heading: &str, server: &Server, stack: &Stack) -> [Outcome; N] {
+    const { assert!(N <= 3, "an incident should take at most three commands") };
     let section = PAGE.split("\n## ").find(|section| section.starts_with(heading)).expect(heading);
     let (commands, _) = section.split_once("```sh\n").unwrap().1.split_once("```").unwrap();
     let operator = stack.clone().env("STATEHOUSE_URL", &server.url).env("PROGRAM", PROGRAM);
@@ -30,7 +38,7 @@ async fn follow(heading: &str, server: &Server, stack: &Stack) -> [Outcome; 3] {
         let script = format!("statehouse() {{ \"$PROGRAM\" --yes \"$@\"; }}; {command}");
         outcomes.push(operator.shell(&script).await.succeeds());
     }
-    outcomes.try_into().unwrap_or_else(|_| panic!("{heading} should take three commands"))
+    outcomes.try_into().unwrap_or_else(|_| panic!("{heading} should take {N} commands"))
 }
 
 async fn a_killed_apply(client: &Client) {
@@ -73,10 +81,9 @@ async fn a_refused_write(client: &Client) {
     std::fs::remove_file(stack.path("errored.tfstate")).unwrap();
     stack.run("plan").await.succeeds().saying("1 to add");
 
-    let [list, diff, promote] = follow("A refused write", &server, &stack).await;
+    let [list, merge] = follow("A refused write", &server, &stack).await;
     list.saying("lock_gone");
-    diff.saying("+ terraform_data.gate");
-    promote.saying("Version 2 of acme/prod is current");
+    merge.saying("+ terraform_data.gate").saying("Version 2 of acme/prod is current");
     stack.expect_clean_plan().await;
     stack.configure(&(data("a", "two") + GATE)).apply().await.saying("0 added, 1 changed");
 }
@@ -99,20 +106,36 @@ async fn a_stale_push(client: &Client) {
 
 async fn a_leaked_secret(client: &Client) {
     let (server, stack) = production(client).await;
-    for (a, database) in [("one", "hunter2"), ("two", "hunter2"), ("two", "from-the-vault")] {
+    for (a, database) in [("one", "hunter2&co"), ("two", "hunter2&co"), ("two", "from-the-vault")] {
         stack.configure(&(data("a", a) + &data("database", database))).apply().await;
     }
     server.caller("reader").await.look("prod/versions/2/state").await.expect(200);
+    stack.write("leaked.txt", "hunter2&co\n");
 
-    let [blame, purge, audit] = follow("A leaked secret", &server, &stack).await;
-    let touched: Vec<_> = blame.stdout.lines().filter_map(|line| line.split(' ').next()).collect();
-    assert_eq!(touched, ["VERSION", "4", "2"]);
-    purge.saying("versions: 2, 3");
+    let [find, redact, audit] = follow("A leaked secret", &server, &stack).await;
+    find.saying("acme/prod, versions 2-3 terraform_data.database: input.value");
+    redact.saying("Versions: 2;").saying("No version, refused write or plan of acme holds the secret");
     audit.saying("token:acme/reader#");
-    let replica = server.replica().await;
-    for (version, status) in [(1, 200), (2, 404), (3, 404), (4, 200)] {
-        let path = format!("/api/v1/projects/acme/workspaces/prod/versions/{version}/state");
-        assert!(!replica.admin.get(&path).await.expect(status).text().contains("hunter2"));
+    for version in 1..=4 {
+        let state = server.admin.look(&format!("prod/versions/{version}/state")).await;
+        assert!(!state.expect(200).text().contains("hunter2"));
     }
     stack.expect_clean_plan().await;
+}
+
+async fn splitting_a_state(client: &Client) {
+    let (server, old) = production(client).await;
+    let new = Stack::on(client, &server.caller("writer").await, "network").await;
+    let network = "module \"network\" { source = \"./network\" }\n";
+    for stack in [&old, &new] {
+        stack.write("network/main.tf", data("vpc", "10.0.0.0/16"));
+        stack.configure(network).run("get").await.succeeds();
+    }
+    old.configure(&(data("a", "one") + network)).apply().await;
+
+    let [moved, ..]: [_; 3] = follow("Splitting a state", &server, &old).await;
+    moved.saying("module.network.terraform_data.vpc").saying("version 1 of acme/network");
+    for stack in [old.configure(&data("a", "one")), &new] {
+        stack.apply().await.saying("No changes");
+    }
 }

@@ -57,6 +57,7 @@ mod settings;
 mod shutdown;
 mod stale;
 mod storage;
+mod surgery;
 mod tls;
 mod upgrade;
 mod verify;

@@ -62,6 +62,11 @@ fn rule(operation: &str) -> Option<(Needs, &'static str, Value)> {
         "workspace.restore" | "workspace.unfreeze" | "version.purge" | "refused.promote" | "refused.discard" => {
             plain(Workspace("admin"))
         }
+        "refused.merge" => sending(Workspace("admin"), json!({ "base": 0 })),
+        "workspace.move_out" => {
+            sending(Workspace("admin"), json!({ "to": "acme/prod/moved", "all": true, "dry_run": true }))
+        }
+        "secret.find" | "secret.redact" => sending(ProjectAdmin, json!({ "secret": "is nowhere" })),
         "workspace.rename" => sending(Workspace("admin"), json!({ "name": "prod/renamed", "dry_run": true })),
         "workspace.freeze" => sending(Workspace("admin"), json!({ "reason": "x" })),
         "workspace.rollback" => sending(Workspace("admin"), json!({ "version": 1, "reason": "x" })),
@@ -222,7 +227,7 @@ async fn arrange(server: &Server, issuer: &Issuer, operation: &str, workspace: &
     };
     let mut id = Value::Null;
     match operation {
-        "refused.state" | "refused.diff" | "refused.promote" | "refused.discard" => {
+        "refused.state" | "refused.diff" | "refused.merge" | "refused.promote" | "refused.discard" => {
             admin.write(workspace, state(1, "refused")).await.expect(409);
             id = admin.look(&format!("{workspace}/refused-writes")).await.each("id")[0].take();
         }
@@ -233,6 +238,7 @@ async fn arrange(server: &Server, issuer: &Issuer, operation: &str, workspace: &
         "workspace.unfreeze" => {
             admin.rest("PUT", &format!("{workspace}/freeze"), json!({ "reason": "x" })).await.expect(200);
         }
+        "workspace.move_out" => _ = admin.write(workspace, state(2, "moves")).await.expect(200),
         "version.purge" => _ = admin.write(workspace, empty_state(2)).await.expect(200),
         "login.revoke" if caller.token.is_empty() => id = json!(uuid::Uuid::max()),
         "login.revoke" => {

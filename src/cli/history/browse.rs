@@ -10,12 +10,13 @@ use serde_json::json;
 use super::versions::commit;
 use crate::{
     api::{
+        repair::HOLDS_MARKER,
         version::{VersionInfo, operation_word},
         workspace::{LockInfo, WorkspaceFilter, WorkspaceInfo},
     },
     cli::{
         context::Context,
-        output::{emit, facts, or_dash, table, time_or_dash},
+        output::{emit, facts, or_dash, table, time_or_dash, warn},
     },
     client::{Client, workspace_path},
     config::write_secret_file,
@@ -172,6 +173,7 @@ async fn show(context: &Context, client: &Client, at: At, values: bool) -> Resul
         ("size", rough_size(version.size as usize)),
         ("drift", workspace.drift.describe()),
     ]);
+    rows.extend(version.redacted.then(|| ("redacted", "it holds a marker where a secret was".to_owned())));
     rows.extend(version.reason.clone().map(|reason| ("reason", reason)));
     let listed =
         client.list::<InstanceInfo>(&format!("{path}/versions/{number}/resources"), &[("values", values)], None).await;
@@ -189,8 +191,11 @@ pub async fn fetch(client: &Client, path: &str) -> Result<Bytes> {
     Ok(client.send(client.request(Method::GET, path)).await?.bytes().await?)
 }
 
-pub async fn download(client: &Client, path: &str, output: Option<PathBuf>) -> Result<()> {
+pub async fn download(client: &Client, path: &str, is_redacted: bool, output: Option<PathBuf>) -> Result<()> {
     let bytes = fetch(client, path).await?;
+    if is_redacted {
+        warn(&format!("this state is redacted. {HOLDS_MARKER}"));
+    }
     output.map_or_else(|| emit(&bytes), |file| write_secret_file(&file, &bytes))
 }
 
@@ -236,7 +241,9 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
                     .version
                     .with_context(|| format!("{target} holds no state; name a --version"))?,
             };
-            download(&client, &format!("{path}/versions/{version}/state"), output).await
+            let path = format!("{path}/versions/{version}");
+            let is_redacted = client.get::<VersionInfo>(&path).await?.redacted;
+            download(&client, &format!("{path}/state"), is_redacted, output).await
         }
     }
 }

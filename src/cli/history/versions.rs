@@ -79,6 +79,7 @@ fn run_row(run: &[VersionInfo]) -> [String; 7] {
     };
     let reason = last.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
     let clearance = last.clearance().map(|it| format!(" ({it})")).unwrap_or_default();
+    let redacted = if run.iter().any(|it| it.redacted) { " (redacted)" } else { "" };
     let versions = span(first.version, last.version);
     let serials = span(first.serial, last.serial);
     [
@@ -88,7 +89,7 @@ fn run_row(run: &[VersionInfo]) -> [String; 7] {
         last.author(),
         commit(&last.ci),
         changes,
-        last.activity() + &clearance + &reason,
+        last.activity() + redacted + &clearance + &reason,
     ]
 }
 
@@ -102,7 +103,8 @@ fn whole_run_row(run: &[VersionInfo]) -> [String; 7] {
 }
 
 fn blame_row(it: &Blame, change: &Touch) -> [String; 6] {
-    let version = format!("{}{}", it.version, if it.purged { " (purged)" } else { "" });
+    let place = it.workspace.as_ref().map(|workspace| format!(" of {workspace}")).unwrap_or_default();
+    let version = format!("{}{place}{}", it.version, if it.purged { " (purged)" } else { "" });
     let action = match it.origin {
         Origin::Write => change.action.to_string(),
         _ => format!("{} ({})", change.action, it.activity()),
@@ -141,7 +143,8 @@ async fn blame(context: &Context, client: &Client, target: &Target, address: &st
                 printable(address)
             );
         }
-        let rows = page.items.iter().flat_map(|it| it.changes.iter().map(move |change| blame_row(it, change)));
+        let versions = page.items.iter().flat_map(Blame::with_earlier);
+        let rows = versions.flat_map(|it| it.changes.iter().map(move |change| blame_row(it, change)));
         table(["VERSION", "TIME", "BY", "COMMIT", "ACTION", "ADDRESS"], rows)
     })
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::{
     api::{
         estate::Affected,
+        repair::Restore,
         workspace::{LockInfo, Rename, WorkspaceInfo},
     },
     cli::{context::Context, estate::search::consumers, history::browse::lock_facts, output::or_dash, plan_view},
@@ -53,7 +54,12 @@ pub enum Command {
     /// Delete a workspace's state, keeping its history for a while
     Delete(Explained),
     /// Restore a deleted workspace
-    Restore(Explained),
+    Restore {
+        #[command(flatten)]
+        on: On,
+        #[command(flatten)]
+        request: Restore,
+    },
 }
 
 /// The consumers that can no longer read `target` once it is renamed or deleted.
@@ -129,10 +135,9 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
                 format!("Deleted {target}. `statehouse restore {target}` brings it back{until}.")
             })
         }
-        Command::Restore(why) => {
-            let target = &why.on.target;
+        Command::Restore { on: On { target }, request } => {
             let restored: WorkspaceInfo = client
-                .answer(client.request(Method::POST, &format!("{}/restore", workspace_path(target))).query(&why))
+                .answer(client.request(Method::POST, &format!("{}/restore", workspace_path(&target))).query(&request))
                 .await?;
             context.print(&restored, |it| format!("Restored {target} at version {}.", or_dash(it.version)))
         }

@@ -1,6 +1,10 @@
 //! Changes that are made by hand, and not by a run.
 
+mod choosing;
 pub mod freezing;
 pub mod lifecycle;
+mod merge;
+mod moving;
 pub mod push;
 pub mod replace;
+mod secrets;

@@ -7,8 +7,9 @@ use reqwest::Method;
 
 use crate::{
     api::{
-        estate::Affected,
-        repair::{OTHER_LINEAGE, UploadOptions},
+        estate::{Affected, Owner, SharedObject},
+        phrasing::ownership,
+        repair::{HOLDS_MARKER, OTHER_LINEAGE, OwnedElsewhere, UploadOptions},
         version::VersionInfo,
         workspace::WorkspaceInfo,
     },
@@ -16,12 +17,14 @@ use crate::{
         context::Context,
         estate::search::consumers,
         history::browse::fetch,
-        output::read_input,
+        output::{read_input, warn},
         plan_view::{self, outcome},
     },
     client::{Client, workspace_path},
     domain::{names::Target, text::check_reason},
-    tfstate::{Document, Format, changes::Action, diff::Diff, encoding::to_utf8, ownership::Ownership},
+    tfstate::{
+        Document, Format, changes::Action, diff::Diff, encoding::to_utf8, leak::holds_marker, ownership::Ownership,
+    },
 };
 
 const UNCOMPARED: &str = "The file could not be compared with the state before it, so it may have undone changes.\n";
@@ -49,22 +52,36 @@ struct Preview {
     may_lose: bool,
 }
 
+/// The current state's objects that another workspace owns too.
+async fn owned_elsewhere(client: &Client, target: &Target) -> Result<Vec<OwnedElsewhere>> {
+    let filter = [("project", target.project.to_string())];
+    let is_own = |it: &Owner| it.project == *target.project && it.workspace == *target.workspace;
+    let pairs = |object: SharedObject| {
+        let (own, others): (Vec<_>, Vec<_>) = object.owners.into_iter().partition(is_own);
+        let other = others.into_iter().next();
+        own.into_iter().filter_map(move |it| Some(OwnedElsewhere { address: it.address, owner: other.clone()? }))
+    };
+    Ok(client.list("/shared-objects", &filter, None).await?.items.into_iter().flat_map(pairs).collect())
+}
+
 /// A current state that cannot be read is no obstacle: replacing it may be the repair.
 async fn preview(client: &Client, target: &Target, version: i64, file: &Document) -> Result<Preview> {
     let current = match fetch(client, &format!("{}/versions/{version}/state", workspace_path(target))).await {
         Ok(bytes) => Document::parse_stored(bytes)?,
         Err(error) => {
-            let text = plan_view::replacement(&Diff::unavailable(error.to_string()), &[], &[], &[]);
+            let text = plan_view::replacement(&Diff::unavailable(error.to_string()), &[], &[]);
             return Ok(Preview { text, may_lose: true });
         }
     };
-    let Ownership { forgets, reclaims } = Ownership::between(Some(&current), file);
+    let Ownership { forgets, reclaims, .. } = Ownership::between(Some(&current), file, None);
+    let elsewhere = if forgets.is_empty() { Vec::new() } else { owned_elsewhere(client, target).await? };
+    let objects = ownership(&forgets, &reclaims, &elsewhere);
     let warning = (current.lineage != file.lineage).then(|| OTHER_LINEAGE.to_owned());
     let diff = Diff::between(Some(&current), file, false);
     let affected = Affected::by(&diff, &consumers(client, target).await?);
     let loses_output = diff.outputs.iter().any(|output| output.action == Action::Delete);
     Ok(Preview {
-        text: plan_view::replacement(&diff, &forgets, &reclaims, warning.as_slice()) + &plan_view::consumers(&affected),
+        text: plan_view::replacement(&diff, &objects, warning.as_slice()) + &plan_view::consumers(&affected),
         may_lose: !forgets.is_empty() || loses_output || diff.unavailable.is_some(),
     })
 }
@@ -74,6 +91,9 @@ pub async fn run(context: &Context, client: &Client, args: Args) -> Result<()> {
     reason.as_deref().map(check_reason).transpose()?;
     let mut document =
         to_utf8(read_input(&file)?).and_then(Document::parse_stored).with_context(|| file.display().to_string())?;
+    if holds_marker(document.text()) {
+        warn(&format!("this file seems to be redacted. {HOLDS_MARKER}"));
+    }
     let path = workspace_path(&target);
     let refuse_stale = !force && expect_version.is_none();
     let mut options = UploadOptions { force, refuse_stale, expect_version, reason, ..UploadOptions::default() };

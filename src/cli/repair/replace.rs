@@ -1,16 +1,17 @@
-//! The commands that replace a state: `rollback`, `push` and `refused`. Those that can lose something ask first.
+//! The commands that change a state by hand. Those that can lose something ask first.
 
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use reqwest::Method;
 use serde_json::Value;
-use uuid::Uuid;
 
-use super::push;
+use super::{
+    choosing::{Chosen, How, Which, refused_writes},
+    merge, moving, push, secrets,
+};
 use crate::{
     api::{
-        page::Page,
         repair::{Repair, Repaired, Rollback},
         version::RefusedWrite,
     },
@@ -18,12 +19,12 @@ use crate::{
         context::Context,
         history::browse::download,
         output::{or_dash, table},
-        plan_view::{self, outcome},
+        plan_view::{self, DRY_RUN, outcome},
     },
     client::{Client, workspace_path},
     domain::{
         names::Target,
-        text::{check_reason, moment, printable},
+        text::{check_reason, moment},
     },
 };
 
@@ -42,15 +43,19 @@ pub enum Command {
         /// Why, for whoever reads the history. Required, except with --dry-run
         #[arg(long, required_unless_present = "dry_run")]
         reason: Option<String>,
-        /// Only show the preview
-        #[arg(long)]
-        dry_run: bool,
+        #[command(flatten)]
+        how: How,
     },
     /// Upload a state file. Without --force it keeps its serial, and must be made from the current state
     Push(push::Args),
     /// Inspect and recover writes that were refused
     #[command(subcommand)]
     Refused(Refused),
+    /// Move resources to another workspace, in one transaction. No infrastructure changes
+    Move(moving::Args),
+    /// Find a leaked secret in a project's history, and take it out
+    #[command(subcommand, alias = "secrets")]
+    Secret(secrets::Command),
 }
 
 #[derive(clap::Subcommand)]
@@ -77,53 +82,23 @@ pub enum Refused {
         #[arg(long, short, value_name = "FILE")]
         output: Option<PathBuf>,
     },
-    /// Make one the current state
+    /// Combine one with the current state, keeping what each has changed
+    Merge(merge::Args),
+    /// Make one the current state, and drop what was written since its run began
     Promote {
         #[command(flatten)]
         which: Which,
         /// Why, for whoever reads the history
         #[arg(long)]
         reason: Option<String>,
-        /// Only show the preview
-        #[arg(long)]
-        dry_run: bool,
+        #[command(flatten)]
+        how: How,
     },
     /// Delete one for good
     Discard {
         #[command(flatten)]
         which: Which,
     },
-}
-
-#[derive(clap::Args)]
-pub struct Which {
-    #[arg(value_name = "PROJECT/WORKSPACE")]
-    target: Target,
-    /// An ID from `refused list` [default: the newest]
-    id: Option<Uuid>,
-}
-
-async fn refused_writes(client: &Client, target: &Target) -> Result<Page<RefusedWrite>> {
-    client.list(&format!("{}/refused-writes", workspace_path(target)), &(), None).await
-}
-
-impl Which {
-    /// Its path, and a line that says what it is.
-    async fn find(&self, client: &Client) -> Result<(String, String)> {
-        let mut all = refused_writes(client, &self.target).await?.items.into_iter();
-        let it = all.find(|it| self.id.is_none_or(|id| it.id == id)).with_context(|| match self.id {
-            Some(id) => format!("{} has no refused write {id}", self.target),
-            None => format!("{} has no refused writes", self.target),
-        })?;
-        let about = format!(
-            "refused write {} (serial {}, sent {} by {})",
-            it.id,
-            it.serial,
-            moment(it.last_sent_at),
-            it.author()
-        );
-        Ok((format!("{}/refused-writes/{}", workspace_path(&self.target), it.id), printable(&about)))
-    }
 }
 
 /// Previews, asks, and then repairs only if the state is still the one that was previewed.
@@ -145,7 +120,7 @@ async fn repair<B: serde::Serialize>(
         plan_view::repair(&preview)
     );
     if request.dry_run {
-        return context.print(&preview, |_| text + "\n\nThis was a dry run: nothing was changed.");
+        return context.print(&preview, |_| format!("{text}\n\n{DRY_RUN}"));
     }
     context.confirm(&format!("{text}\n"))?;
     let done: Repaired = client
@@ -163,40 +138,39 @@ async fn refused(context: &Context, client: &Client, command: Refused) -> Result
                     moment(it.last_sent_at),
                     it.author(),
                     it.serial.to_string(),
-                    it.code.clone(),
+                    it.code.clone() + if it.redacted { " (redacted)" } else { "" },
                     moment(it.expires_at),
                     or_dash(it.promoted_version),
                 ]
             };
-            table(
-                ["ID", "SENT", "BY", "SERIAL", "REFUSED FOR", "KEPT UNTIL", "PROMOTED AS"],
-                page.items.iter().map(row),
-            )
+            table(["ID", "SENT", "BY", "SERIAL", "REFUSED FOR", "KEPT UNTIL", "IN VERSION"], page.items.iter().map(row))
         }),
         Refused::Diff { which, values } => {
-            let (path, about) = which.find(client).await?;
+            let Chosen { path, about, .. } = which.find(client).await?;
             context.print(&client.get(&format!("{path}/diff?values={values}")).await?, |diff| {
                 format!("From the current state to {about}:\n\n{}", plan_view::diff(diff))
             })
         }
         Refused::Pull { which, output } => {
-            download(client, &format!("{}/state", which.find(client).await?.0), output).await
+            let found = which.find(client).await?;
+            download(client, &format!("{}/state", found.path), found.is_redacted, output).await
         }
-        Refused::Promote { which, reason, dry_run } => {
-            let (path, about) = which.find(client).await?;
+        Refused::Merge(args) => merge::run(context, client, args).await,
+        Refused::Promote { which, reason, how } => {
+            let Chosen { path, about, .. } = which.find(client).await?;
             repair(
                 context,
                 client,
                 &which.target,
                 &format!("{path}/promote"),
                 &format!("Promoting {about}"),
-                Repair { reason, dry_run, expect_version: None },
+                how.request(reason),
                 |it| it,
             )
             .await
         }
         Refused::Discard { which } => {
-            let (path, about) = which.find(client).await?;
+            let Chosen { path, about, .. } = which.find(client).await?;
             context
                 .confirm(&format!("This deletes {about}, which may be the only record of what an apply created."))?;
             context.print(&client.answer::<Value>(client.request(Method::DELETE, &path)).await?, |_| {
@@ -209,12 +183,13 @@ async fn refused(context: &Context, client: &Client, command: Refused) -> Result
 pub async fn run(context: &Context, command: Command) -> Result<()> {
     let client = context.client()?;
     match command {
-        Command::Rollback { target, serial, version, reason, dry_run } => {
+        Command::Rollback { target, serial, version, reason, how } => {
             let what = format!(
                 "Rolling {target} back to {}",
                 version.map_or(format!("serial {}", or_dash(serial)), |it| format!("version {it}"))
             );
-            let body = |Repair { reason, dry_run, expect_version }| Rollback {
+            let body = |Repair { reason, dry_run, expect_version, allow_redacted }| Rollback {
+                allow_redacted,
                 serial,
                 version,
                 reason,
@@ -227,12 +202,14 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
                 &target,
                 &format!("{}/rollback", workspace_path(&target)),
                 &what,
-                Repair { reason, dry_run, expect_version: None },
+                how.request(reason),
                 body,
             )
             .await
         }
         Command::Push(args) => push::run(context, &client, args).await,
         Command::Refused(command) => refused(context, &client, command).await,
+        Command::Move(args) => moving::run(context, &client, args).await,
+        Command::Secret(command) => secrets::run(context, &client, command).await,
     }
 }

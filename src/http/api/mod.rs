@@ -12,6 +12,7 @@ mod plans;
 mod projects;
 mod refused;
 mod rules;
+mod surgery;
 mod tokens;
 mod versions;
 mod webhooks;
@@ -32,6 +33,7 @@ pub fn routes() -> OpenApiRouter<Shared> {
         workspaces::routes(),
         versions::routes(),
         refused::routes(),
+        surgery::routes(),
         estate::routes(),
         drift::routes(),
         freezes::routes(),

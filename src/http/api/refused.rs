@@ -8,6 +8,7 @@ use crate::{
     api::{
         page::{Page, Paging},
         repair::{Repair, Repaired},
+        surgery::{Merge, Merged},
         version::RefusedWrite,
     },
     authz::{Administer, Browse, Permit, Principal, Read},
@@ -30,6 +31,7 @@ pub fn routes() -> OpenApiRouter<Shared> {
         .routes(routes!(discard))
         .routes(routes!(state))
         .routes(routes!(diff))
+        .routes(routes!(merge))
         .routes(routes!(promote))
 }
 
@@ -60,6 +62,21 @@ async fn diff(State(app): State<Shared>, sight: Sight, Path(path): Path<IdPath>)
     answer::json(history::refused_diff(&app, &sight, path.id).await?).await
 }
 
+/// Merge a refused write into the current state
+///
+/// Needs `admin`. A dry run lists the conflicts. While one is not settled, the merge itself is 409.
+#[utoipa::path(post, path = "/projects/{project}/workspaces/{workspace}/refused-writes/{id}/merge", operation_id = "refused.merge",
+    params(WorkspacePath, IdPath), request_body = Merge, responses((status = 200, description = "What changed", body = Merged)))]
+async fn merge(
+    State(app): State<Shared>,
+    permit: Permit<Administer>,
+    Path(path): Path<IdPath>,
+    principal: Principal,
+    Payload(request): Payload<Merge>,
+) -> Result<Response> {
+    answer::json(repair::merge(&app, &principal, &permit, path.id, request).await?).await
+}
+
 /// Make a refused write the current state
 ///
 /// Needs `admin`. It works as a rollback does.
@@ -72,7 +89,7 @@ async fn promote(
     principal: Principal,
     Payload(request): Payload<Repair>,
 ) -> Result<Response> {
-    answer::json(repair::promote(&app, &permit, &principal.visibility::<Browse>()?, path.id, request).await?).await
+    answer::json(repair::promote(&app, &principal, &permit, path.id, request).await?).await
 }
 
 /// Discard a refused write for good

@@ -189,10 +189,11 @@ struct Subject {
 async fn blame(
     State(app): State<Shared>,
     permit: Permit<Browse>,
+    principal: Principal,
     Query(subject): Query<Subject>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Blame>>> {
-    history::blame(&app, &permit, &subject.address, &paging).await.map(Json)
+    history::blame(&app, &principal, &permit, &subject.address, &paging).await.map(Json)
 }
 
 /// Roll back
@@ -206,5 +207,5 @@ async fn rollback(
     principal: Principal,
     Payload(request): Payload<Rollback>,
 ) -> Result<Response> {
-    answer::json(repair::rollback(&app, &permit, &principal.visibility::<Browse>()?, request).await?).await
+    answer::json(repair::rollback(&app, &principal, &permit, request).await?).await
 }

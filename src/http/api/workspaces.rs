@@ -9,6 +9,7 @@ use super::common::{Done, Why};
 use crate::{
     api::{
         page::{Page, Paging},
+        repair::Restore,
         workspace::{Heartbeat, LockInfo, NewWorkspace, Rename, TagChange, WorkspaceFilter, WorkspaceInfo},
     },
     authz::{Administer, Browse, Permit, Plan, Principal, ProjectPermit, Write},
@@ -143,13 +144,13 @@ async fn delete(
 ///
 /// Needs `admin`.
 #[utoipa::path(post, path = "/projects/{project}/workspaces/{workspace}/restore", operation_id = "workspace.restore",
-    params(WorkspacePath, Why), responses((status = 200, description = "The workspace", body = WorkspaceInfo)))]
+    params(WorkspacePath, Restore), responses((status = 200, description = "The workspace", body = WorkspaceInfo)))]
 async fn restore(
     State(app): State<Shared>,
     permit: Permit<Administer>,
-    Query(why): Query<Why>,
+    Query(request): Query<Restore>,
 ) -> Result<Json<WorkspaceInfo>> {
-    lifecycle::restore(&app, &permit, None, why.reason.as_deref()).await?;
+    lifecycle::restore(&app, &permit, None, request.reason.as_deref(), request.allow_redacted).await?;
     describe(&app, &permit).await.map(Json)
 }
 

@@ -16,6 +16,7 @@ use super::{
 };
 use crate::{
     api::state_upload::Splitter,
+    api::version::ECHO,
     authz::{Browse, Permit, Principal, Read, Write},
     domain::{
         error::{Code, Error, Result},
@@ -136,11 +137,11 @@ fn with_remedy(mut error: Error, target: &Target, lock: Option<&Lock>) -> Error 
         error.detail +=
             &format!("\n\nOnce this run has ended, release its lock:\n  statehouse unlock --id={id} {target}");
     }
-    // That refusal names its own way on.
-    if let Some(id) = error.kept_as.filter(|_| error.code != Code::StaleState) {
+    // Those refusals name their own way on.
+    if let Some(id) = error.kept_as.filter(|_| error.code != Code::StaleState && !error.detail.contains(ECHO)) {
         error.detail += &format!(
-            "\n\nIf the client advises `state push errored.tfstate`, do not follow that. Compare the kept state \
-             with the current one. If it is the right one, an admin can promote it:\n  statehouse refused diff {target} {id}\n  statehouse refused promote {target} {id}"
+            "\n\nIf the client advises `state push errored.tfstate`, do not follow that. An admin can merge the \
+             kept state into the current one, after a preview:\n  statehouse refused merge {target} {id}"
         );
     }
     error

@@ -1,22 +1,21 @@
 //! An admin's actions on a workspace. A GET previews one, and a POST to the same address, with a reason, does it.
 
-use askama::Template;
 use axum::{Router, extract::State, response::Redirect, routing::get};
-use serde::Deserialize;
 
 use super::{
     diff::PlanView,
     frame::{Frame, PageResult},
     input::Input,
-    show::{Number, Text, workspace_page},
+    preview::{ALLOW_REDACTED, Asked, Preview, done},
+    show::{Number, Text},
     workspace::Header,
 };
 use crate::{
     api::{
         estate::Affected,
         page::Paging,
-        phrasing::{FORGETS, RECLAIMS, STATE_ONLY},
-        repair::{Repair, Repaired, Rollback},
+        phrasing::STATE_ONLY,
+        repair::{HOLDS_MARKER, Repair, Rollback},
         version::VersionFilter,
         workspace::NewFreeze,
     },
@@ -26,23 +25,19 @@ use crate::{
         freeze::Freeze,
         lock::{Liveness, check_lock_id},
         lock_body::LockBody,
-        names::Target,
-        text::check_reason,
     },
     http::{
         extract::{IdPath, Path},
         shared::Shared,
     },
     service::{
-        App, Held,
+        App,
         estate::{self, projects},
         history::{self, Sight},
         protocol::locks::{self, Unlocked},
         repair::{self, delete, freezing, lifecycle},
     },
 };
-
-const ADDRESSES_LISTED: usize = 200;
 
 type Admin = Permit<Administer>;
 
@@ -58,108 +53,14 @@ pub fn routes() -> Router<Shared> {
         .route("/restore", get(preview_restore).post(restore))
 }
 
-#[derive(Default)]
-struct Preview {
-    /// Also the button's label.
-    title: String,
-    effects: Vec<String>,
-    warnings: Vec<String>,
-    lists: Vec<(&'static str, Vec<String>)>,
-    consumers: Vec<Affected>,
-    plan: Option<PlanView>,
-    /// The name and the label of a box that may be ticked.
-    option: Option<(&'static str, &'static str)>,
-    /// What was previewed, so that nothing else is done.
-    pinned: Vec<(&'static str, String)>,
-}
-
-#[derive(Template)]
-#[template(path = "confirm.html")]
-struct Confirm<'a> {
-    frame: &'a Frame,
-    header: &'a Header,
-    it: &'a Preview,
-}
-
-impl Preview {
-    fn new(title: impl Into<String>, effects: &[&str]) -> Self {
-        Self { title: title.into(), effects: effects.iter().map(|it| (*it).to_owned()).collect(), ..Self::default() }
-    }
-
-    async fn of_repair(frame: &Frame, header: &Header, title: String, repair: Held<Repaired>) -> Result<Self> {
-        let Held { value: it, room } = repair;
-        let becomes = format!(
-            "It becomes version {}, with serial {}. The current state stays in the history.",
-            it.version, it.serial
-        );
-        let pinned = it
-            .source_version
-            .map(|version| ("version", version))
-            .into_iter()
-            .chain([("expect_version", it.previous_version)]);
-        Ok(Self {
-            plan: Some(PlanView::of(frame, header, Held { value: it.diff, room }).await?),
-            warnings: it.warnings,
-            lists: [(FORGETS, it.forgets), (RECLAIMS, it.reclaims)]
-                .into_iter()
-                .filter(|(_, list)| !list.is_empty())
-                .collect(),
-            consumers: it.consumers,
-            pinned: pinned.map(|(name, value)| (name, value.to_string())).collect(),
-            ..Self::new(title, &[&becomes, STATE_ONLY])
-        })
-    }
-
-    fn show(&self, frame: &Frame, header: &Header) -> PageResult {
-        frame.page(&header.title(&self.title), Confirm { frame, header, it: self })
-    }
-}
-
-#[derive(Deserialize)]
-struct Asked {
-    #[serde(default)]
-    reason: String,
-    #[serde(default)]
-    confirmed: bool,
-    version: Option<i64>,
-    expect_version: Option<i64>,
-    #[serde(default)]
-    lock_id: String,
-    #[serde(default)]
-    freeze: String,
-    #[serde(default)]
-    allow_plans: bool,
-}
-
-impl Asked {
-    fn reason(&self) -> Result<&str> {
-        check_reason(&self.reason)?;
-        self.confirmed
-            .then_some(&*self.reason)
-            .ok_or_else(|| Error::invalid("Nothing was changed: the confirmation is not ticked."))
-    }
-
-    fn previewed_version(&self) -> Result<i64> {
-        self.expect_version.ok_or_else(|| Error::invalid("Nothing was changed: open the preview first."))
-    }
-}
-
-/// A workspace that was only a lock or a refused write is gone with it, so its project's page is shown.
-async fn done<A>(app: &App, permit: &Permit<A>, action: &str) -> Result<Redirect> {
-    let Target { project, workspace } = permit.target();
-    let is_gone = estate::describe(app, permit).await.is_err_and(|error| error.code == Code::NotFound);
-    let page = if is_gone { format!("/ui/projects/{project}") } else { workspace_page(project, workspace) };
-    Ok(Redirect::to(&format!("{page}?done={action}")))
-}
-
 async fn preview_rollback(
     State(app): State<Shared>,
     frame: Frame,
     permit: Admin,
     Input(asked): Input<Asked>,
 ) -> PageResult {
-    let request = Rollback { version: asked.version, dry_run: true, ..Rollback::default() };
-    let preview = repair::rollback(&app, &permit, &frame.principal.visibility::<Browse>()?, request).await?;
+    let request = Rollback { version: asked.version, dry_run: true, allow_redacted: true, ..Rollback::default() };
+    let preview = repair::rollback(&app, &frame.principal, &permit, request).await?;
     let header = Header::load(&app, &frame, &permit).await?;
     let title = format!("Roll back to version {}", asked.version.unwrap_or(0));
     Preview::of_repair(&frame, &header, title, preview).await?.show(&frame, &header)
@@ -173,8 +74,14 @@ async fn rollback(
 ) -> Result<Redirect> {
     let reason = Some(asked.reason()?.to_owned());
     let expect_version = Some(asked.previewed_version()?);
-    let request = Rollback { version: asked.version, reason, expect_version, ..Rollback::default() };
-    repair::rollback(&app, &permit, &frame.principal.visibility::<Browse>()?, request).await?;
+    let request = Rollback {
+        version: asked.version,
+        reason,
+        expect_version,
+        allow_redacted: asked.allow_redacted,
+        ..Rollback::default()
+    };
+    repair::rollback(&app, &frame.principal, &permit, request).await?;
     done(&app, &permit, "rollback").await
 }
 
@@ -184,8 +91,8 @@ async fn preview_promote(
     permit: Admin,
     Path(IdPath { id }): Path<IdPath>,
 ) -> PageResult {
-    let request = Repair { dry_run: true, ..Repair::default() };
-    let preview = repair::promote(&app, &permit, &frame.principal.visibility::<Browse>()?, id, request).await?;
+    let request = Repair { dry_run: true, allow_redacted: true, ..Repair::default() };
+    let preview = repair::promote(&app, &frame.principal, &permit, id, request).await?;
     let header = Header::load(&app, &frame, &permit).await?;
     Preview::of_repair(&frame, &header, "Promote the refused write".into(), preview).await?.show(&frame, &header)
 }
@@ -200,9 +107,10 @@ async fn promote(
     let request = Repair {
         reason: Some(asked.reason()?.to_owned()),
         dry_run: false,
+        allow_redacted: asked.allow_redacted,
         expect_version: Some(asked.previewed_version()?),
     };
-    repair::promote(&app, &permit, &frame.principal.visibility::<Browse>()?, id, request).await?;
+    repair::promote(&app, &frame.principal, &permit, id, request).await?;
     done(&app, &permit, "promote").await
 }
 
@@ -357,12 +265,15 @@ async fn preview_restore(State(app): State<Shared>, frame: Frame, permit: Admin)
     );
     Preview {
         pinned: vec![("expect_version", it.version.to_string())],
+        warnings: it.redacted.then(|| HOLDS_MARKER.to_owned()).into_iter().collect(),
+        option: it.redacted.then_some(ALLOW_REDACTED),
         ..Preview::new("Restore", &[&returns, STATE_ONLY])
     }
     .show(&frame, &header)
 }
 
 async fn restore(State(app): State<Shared>, permit: Admin, Input(asked): Input<Asked>) -> Result<Redirect> {
-    lifecycle::restore(&app, &permit, Some(asked.previewed_version()?), Some(asked.reason()?)).await?;
+    lifecycle::restore(&app, &permit, Some(asked.previewed_version()?), Some(asked.reason()?), asked.allow_redacted)
+        .await?;
     done(&app, &permit, "restore").await
 }

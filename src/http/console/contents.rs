@@ -103,7 +103,7 @@ struct BlamePage<'a> {
 async fn blame(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> PageResult {
     let header = Header::load(&app, &frame, &permit).await?;
     let address = frame.fields.get("address");
-    let page = history::blame(&app, &permit, address, &frame.paging(50)).await?;
+    let page = history::blame(&app, &frame.principal, &permit, address, &frame.paging(50)).await?;
     frame.page(
         &header.title("Blame"),
         BlamePage { header: &header, address: excerpt(address, 500), pager: frame.pager(&page), versions: page.items },

@@ -97,6 +97,10 @@ impl Frame {
     fn outcome(&self) -> Option<&'static str> {
         Some(match self.fields.get("done") {
             "rollback" => "Rolled back. Next, run a plan with the code that matches this state.",
+            "merge" => "Merged. Next, run a plan with the code of both runs.",
+            "move" => {
+                "Moved. Next, move the code, and see that the plans of both workspaces are clean. To undo it, move the resources back."
+            }
             "promote" => "Promoted. Next, run a plan with the code that matches this state.",
             "unlock" => "Unlocked. Read the next plan with care.",
             "unlock-nothing" => "That lock had ended already, so nothing was released.",

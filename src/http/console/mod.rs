@@ -22,11 +22,14 @@ mod login;
 mod overview;
 mod plans;
 mod policy;
+mod preview;
 mod reference;
 mod reveal;
 mod rules;
+mod secrets;
 mod settings;
 mod show;
+mod surgery;
 mod tree;
 mod webhooks;
 mod workspace;
@@ -49,11 +52,13 @@ pub fn routes(app: &Shared) -> Router<Shared> {
         .merge(contents::routes())
         .merge(diff::routes())
         .merge(actions::routes())
+        .merge(surgery::routes())
         .merge(plans::of_workspace());
     let of_project = access::routes()
         .merge(webhooks::routes())
         .merge(settings::routes())
         .merge(rules::routes())
+        .merge(secrets::routes())
         .merge(freezes::routes());
     let signed_in = overview::routes()
         .merge(estate::routes())

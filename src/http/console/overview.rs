@@ -94,6 +94,7 @@ impl ProjectHeader {
             ("/protections", "Protections"),
             ("/policies", "Policies"),
             ("/freeze", "Freeze"),
+            ("/secrets", "Secrets"),
             ("/webhooks", "Webhooks"),
             ("/settings", "Settings"),
         ];

@@ -7,5 +7,5 @@ pub mod projects;
 mod search;
 mod workspaces;
 
-pub use search::{consumers, dependencies, inventory, reindex, search, shared_objects};
+pub use search::{consumers, dependencies, inventory, other_owners, reindex, search, shared_objects};
 pub use workspaces::{describe, visible_workspaces, workspaces};

@@ -3,13 +3,13 @@
 use super::coverage;
 use crate::{
     api::{
-        estate::{Dependency, DependencyFilter, Found, Inventory, Search, SharedObject},
+        estate::{Dependency, DependencyFilter, Found, Inventory, Owner, Search, SharedObject},
         page::{MAX_LIMIT, Page, Paging},
     },
     authz::{Administer, Browse, Permit, Principal, Read, Visibility},
     domain::{error::Result, event::Event, names::Target},
     service::{App, naming::Known},
-    tfstate::index::IndexChange,
+    tfstate::{index::IndexChange, review::outline::PlannedObject},
 };
 
 pub async fn search(app: &App, principal: &Principal, search: &Search, paging: &Paging) -> Result<Page<Found>> {
@@ -66,6 +66,24 @@ pub async fn shared_objects(
     page.notes.extend(coverage::of_project_filter(app, principal, project).await?);
     page.notes.push(coverage::OF_INDEX.into());
     Ok(page)
+}
+
+/// The instances that own one of these objects, in workspaces other than `own`.
+pub async fn other_owners<'a>(
+    app: &App,
+    principal: &Principal,
+    own: &Target,
+    objects: &'a [PlannedObject],
+) -> Result<Vec<(&'a PlannedObject, Owner)>> {
+    if objects.is_empty() {
+        return Ok(Vec::new());
+    }
+    let owners = app.store.other_owners(&principal.visibility::<Read>()?, own, objects).await?;
+    if !owners.is_empty() {
+        let places = owners.iter().map(|(_, it)| (&*it.project, &*it.workspace)).collect();
+        app.store.audit_each(&principal.actor, places, Event::EstateSharedObjects {}).await?;
+    }
+    Ok(owners)
 }
 
 pub async fn dependencies(

@@ -6,13 +6,10 @@ use crate::{
     api::{
         cloud::{Counted, Stretch},
         page::{Page, Paging},
-        version::{Blame, LastTouch, Measure, RefusedWrite, RunTotal, VersionFilter, VersionInfo},
+        version::{LastTouch, Measure, RefusedWrite, RunTotal, VersionFilter, VersionInfo},
     },
-    authz::{Browse, Permit},
-    domain::{
-        error::{Error, Result},
-        role::Role,
-    },
+    authz::Permit,
+    domain::{error::Result, role::Role},
     service::{App, estate::coverage, naming::Known, protocol::read::head_of},
 };
 
@@ -90,25 +87,4 @@ pub async fn refused_writes<A>(app: &App, permit: &Permit<A>) -> Result<Vec<Refu
     let mut refused = workspace.refused_writes().await?;
     refused.iter_mut().for_each(|it| hide_hash(app, permit, workspace.status.id, &mut it.sha256));
     Ok(refused)
-}
-
-pub async fn blame(app: &App, permit: &Permit<Browse>, address: &str, paging: &Paging) -> Result<Page<Blame>> {
-    if address.is_empty() {
-        return Err(Error::invalid("address is empty. Name a resource, an instance, a module or output.NAME."));
-    }
-    let mut workspace = app.store.view(permit).await.known()?;
-    let mut page = workspace.blame(address, paging).await?;
-    for it in page.items.iter().filter(|it| it.omitted > 0) {
-        let Blame { version, omitted, .. } = it;
-        page.notes
-            .push(format!("Version {version} has {omitted} more changes than are listed. Name a narrower address."));
-    }
-    match workspace.unrecorded_versions().await? {
-        0 => {}
-        count => page.notes.push(format!(
-            "The number of versions whose changes are unknown, because they or the one before are too costly to look into, \
-             encrypted or in format 3: {count}."
-        )),
-    }
-    Ok(page)
 }

@@ -7,23 +7,23 @@ use std::sync::Arc;
 use tokio::time::Instant;
 
 use crate::{
-    api::version::RefusedWrite,
+    api::version::{ECHO, RefusedWrite},
     domain::{
         error::{Code, Error, Result},
         names::Target,
-        text::{excerpt, moment, shell_word},
+        text::{moment, shell_word, some_of},
         version::Head,
     },
     engine::{Content, Editing, unless_damaged},
     service::App,
     tfstate::{
         Format,
-        ancestry::{Descent, descent, is_same_state, undoes_all},
+        ancestry::{Circumstances, Descent, descent, is_same_state, may_be_unredacted, undoes_all},
+        surgery::moving::blank,
     },
 };
 
 const MAX_ANCESTORS: i64 = 100;
-const ADDRESSES_NAMED: usize = 5;
 
 pub enum Freshness {
     /// With the refused writes that the file repeats, which storing it settles.
@@ -58,7 +58,8 @@ pub async fn repeated_refusals<A>(
         };
         let Some(kept) = kept else { continue };
         let file = file.clone();
-        let compare = move || Ok(kept.bytes == file.bytes || is_same_state(kept.document()?, file.document()?));
+        let is_alike = if refused.redacted { may_be_unredacted } else { is_same_state };
+        let compare = move || Ok(kept.bytes == file.bytes || is_alike(kept.document()?, file.document()?));
         if workspace.inspect(compare).await? {
             repeated.push(refused);
         }
@@ -67,6 +68,46 @@ pub async fn repeated_refusals<A>(
         }
     }
     Ok(repeated)
+}
+
+/// A client that began with no state reads once more before its first write. If it finds a state, it sends that one
+/// back, and saves its own in `errored.tfstate` under that state's lineage. Returns what to tell its user, or nothing.
+pub async fn note_on_echo<A>(workspace: &mut Editing<'_, A>, sent: &Arc<Content>) -> Result<String> {
+    let Some(current) = unless_damaged(workspace.load_head().await)?.flatten() else { return Ok(String::new()) };
+    let sent = sent.clone();
+    let is_echo = workspace.inspect(move || Ok(is_same_state(current.document()?, sent.document()?))).await?;
+    Ok(if is_echo { format!(" {ECHO} {}", way_to_merge_file(workspace.permit.target())) } else { String::new() })
+}
+
+pub fn way_to_merge_file(target: &Target) -> String {
+    let target = shell_word(&target.to_string());
+    format!(
+        "Run `statehouse push {target} errored.tfstate`, which is refused and kept, and then `statehouse refused merge \
+         {target} --base 0`."
+    )
+}
+
+/// After an [echo](note_on_echo), the addresses that the file would undo if it is that run's own.
+async fn missed_by_first_run<A>(workspace: &mut Editing<'_, A>, file: &Arc<Content>) -> Result<Option<Vec<String>>> {
+    if !workspace.refused_writes().await?.iter().any(|it| it.is_echo() && it.promoted_version.is_none()) {
+        return Ok(None);
+    }
+    let Some(current) = unless_damaged(workspace.load_head().await)?.flatten() else { return Ok(None) };
+    let file = file.clone();
+    let compare = move || {
+        let file = file.document()?;
+        let history = Circumstances {
+            ends_run: true,
+            was_applied_over: true,
+            had_unsaved_run: true,
+            current_had_broken_run: false,
+        };
+        Ok(match descent(file, current.document()?, &blank(file, &file.lineage)?, history) {
+            Ok(Descent::FromEarlier(missed)) => Some(missed),
+            _ => None,
+        })
+    };
+    workspace.inspect(compare).await
 }
 
 /// What a file is compared with.
@@ -91,8 +132,7 @@ pub async fn judge<A>(
     };
     let target = workspace.permit.target();
 
-    // Only a lock vouches for a base: runs that take none may share a principal.
-    if repeated.iter().any(|it| it.lock_id.is_some() && it.base_version == Some(head.stored.version)) {
+    if repeated.iter().any(|it| it.exact_base() == Some(head.stored.version)) {
         return Ok(Freshness::Fresh { repeated });
     }
     let serial = file.document()?.serial;
@@ -111,6 +151,11 @@ pub async fn judge<A>(
         overtaken.iter().rfind(|it| it.code != Code::StaleState.to_string() || it.promoted_version.is_some())
     {
         return Ok(repeats(refused));
+    }
+    if (against == Against::RefusedWritesAndHistory || serial - 1 > head.serial)
+        && let Some(missed) = missed_by_first_run(workspace, file).await?
+    {
+        return Ok(Freshness::Stale { refusal: misses_changes(target, &head, 0, &missed), base_version: Some(0) });
     }
     if against == Against::RefusedWritesAndHistory
         && let Some((base, missed)) = missed_changes(app, workspace, &head, file).await?
@@ -205,22 +250,20 @@ fn repeats_a_refusal(target: &Target, head: &Head, refused: &RefusedWrite) -> Er
         ),
         None => (
             format!("This file is refused write {}, and would undo what was written since its base.", refused.id),
-            format!("`statehouse refused diff {} {}` shows what.", shell_word(&target.to_string()), refused.id),
+            format!("`statehouse refused merge {} {}` keeps both.", shell_word(&target.to_string()), refused.id),
         ),
     };
     refusal(head, finding, format!("{safe_way} To replace it all the same, run {}.", way_to_replace(target, head)))
 }
 
 fn misses_changes(target: &Target, head: &Head, base: i64, missed: &[String]) -> Error {
-    let mut named: Vec<_> = missed.iter().take(ADDRESSES_NAMED).map(|address| excerpt(address, 120)).collect();
-    if missed.len() > ADDRESSES_NAMED {
-        named.push(format!("{} more", missed.len() - ADDRESSES_NAMED));
-    }
-    let finding = format!("This file seems to be made from version {base}, and would undo: {}.", named.join(", "));
+    let origin = if base == 0 { "no state".to_owned() } else { format!("version {base}") };
+    let finding = format!("This file seems to be made from {origin}, and would undo: {}.", some_of(missed));
     let advice = format!(
-        "If you mean to undo that, or this is the errored.tfstate of a run that started later, run {}. \
-         If not, start again from the current state.",
-        way_to_replace(target, head)
+        "To keep the changes of both, an admin can run `statehouse refused merge {}`. If you mean to undo that, or this is \
+         the errored.tfstate of a run that started later, run {}. If not, start again from the current state.",
+        shell_word(&target.to_string()),
+        way_to_replace(target, head),
     );
     refusal(head, finding, advice)
 }

@@ -95,12 +95,15 @@ async fn store_or_keep(app: &App, mut workspace: Editing<'_, Write>, request: &W
             return Ok(version);
         }
         Verdict::Invalid(error) => return Err(error),
-        Verdict::Refuse(refusal) => {
+        Verdict::Refuse(mut refusal) => {
             let base_version = match lock_id {
                 Some(_) if is_push_after_all(request, &refusal) => None,
                 Some(id) => base_of_refused_run(&mut workspace, id).await?,
                 None => base_without_lock(&mut workspace, serial).await?,
             };
+            if base_version == Some(0) && refusal.code == Code::LockGone {
+                refusal.detail += &staleness::note_on_echo(&mut workspace, &upload.content).await?;
+            }
             Freshness::Stale { refusal, base_version }
         }
         Verdict::Store => match check_for_staleness(&workspace.status, request.purpose) {

@@ -1,5 +1,6 @@
 //! A workspace as a whole: renaming and restoring it.
 
+use super::replace::check_redaction_is_allowed;
 use crate::{
     authz::{Administer, Permit, ProjectPermit},
     domain::{
@@ -59,6 +60,7 @@ pub async fn restore(
     permit: &Permit<Administer>,
     expected: Option<i64>,
     reason: Option<&str>,
+    allow_redacted: bool,
 ) -> Result<()> {
     reason.map(check_reason).transpose()?;
     let mut workspace = app.store.edit(permit).await.known()?;
@@ -72,6 +74,8 @@ pub async fn restore(
             format!("Version {version} was written and deleted meanwhile. Look again."),
         ));
     }
+    let is_redacted = workspace.version(version).await?.redacted;
+    check_redaction_is_allowed(&format!("Version {version}"), is_redacted, allow_redacted)?;
     workspace.enter(Intent::Repair).await?;
     workspace.restore().await?;
     workspace.commit(Event::WorkspaceRestore { version, reason: reason.map(str::to_owned) }).await

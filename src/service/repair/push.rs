@@ -22,7 +22,7 @@ use crate::{
         },
     },
     store::Provenance,
-    tfstate::Format,
+    tfstate::{Format, leak::holds_marker},
 };
 
 pub enum Pushed {
@@ -108,6 +108,7 @@ async fn try_upload(
     let provenance = Provenance {
         base_version: knows_head.then_some(workspace.status.head_version()),
         pushed: !options.verbatim,
+        redacted: holds_marker(document.text()) && workspace.has_redacted_states().await?,
         written_at: options.written_at,
         ..Provenance::repair(Origin::Import, &options.reason)
     };
@@ -136,7 +137,8 @@ fn with_way_on(mut conflict: Error, target: &Target, head: Option<&Head>) -> Err
         && conflict.code == Code::SerialConflict
     {
         conflict.detail += &format!(
-            " `statehouse refused diff {}` shows what the file would change, and {} stores it all the same.",
+            " `statehouse refused diff {0}` shows what the file would change. `statehouse refused merge {0}` keeps its \
+             changes and the current state's, and {1} stores it all the same.",
             shell_word(&target.to_string()),
             staleness::way_to_replace(target, head)
         );

@@ -1,41 +1,41 @@
 //! What an admin does with a refused write.
 
+use std::sync::Arc;
+
 use uuid::Uuid;
 
-use super::replace::Replacement;
+use super::replace::{Onlookers, Replacement, check_redaction_is_allowed};
 use crate::{
     api::{
-        estate::Dependency,
         repair::{Repair, Repaired},
-        version::RefusedWrite,
+        version::{RefusedWrite, VersionFilter},
     },
-    authz::{Administer, Permit, Visibility},
+    authz::{Administer, Permit, Principal},
     domain::{
         error::{Code, Error, Result},
         event::Event,
         text::check_reason,
         version::Origin,
     },
-    engine::{Held, Reservation},
-    service::{App, estate, naming::Known, protocol::staleness},
+    engine::{Content, Editing, Held, Reservation},
+    service::{App, naming::Known, protocol::staleness},
     store::Provenance,
 };
 
-/// `visibility` decides which consumers the answer names.
 pub async fn promote(
     app: &App,
+    principal: &Principal,
     permit: &Permit<Administer>,
-    visibility: &Visibility,
     id: Uuid,
     request: Repair,
 ) -> Result<Held<Repaired>> {
     request.reason.as_deref().map(check_reason).transpose()?;
-    let consumers = estate::consumers(app, visibility, permit.target()).await?;
+    let onlookers = Onlookers::of(app, principal, permit).await?;
     let mut room = app.engine.reservation(permit.actor()).with_answer();
     loop {
-        let outcome = try_promote(app, permit, &mut room, id, &request, &consumers).await;
+        let outcome = try_promote(app, permit, &mut room, id, &request, &onlookers).await;
         if !room.fell_short() {
-            return Ok(Held { value: outcome?, room });
+            return Ok(Held { value: onlookers.complete(outcome?).await?, room });
         }
     }
 }
@@ -46,27 +46,62 @@ async fn try_promote(
     room: &mut Reservation,
     id: Uuid,
     request: &Repair,
-    consumers: &[Dependency],
-) -> Result<Repaired> {
+    onlookers: &Onlookers<'_>,
+) -> Result<Replacement> {
     let mut workspace = app.engine.edit(permit, room).await.known()?;
-    let refused = workspace.refused_write(id).await?;
-    if let Some(version) = refused.promoted_version {
-        let detail =
-            format!("It was promoted already, as version {version}. If you want that state back, roll back to it.");
-        return Err(Error::new(Code::AlreadyExists, detail));
-    }
+    let refused = unsettled(&mut workspace, id, request.allow_redacted).await?;
     let content = workspace.load_refused(&refused).await?;
-    let replacement = Replacement::prepare(&mut workspace, content.clone(), request, consumers).await?;
+    let mut replacement = Replacement::prepare(&mut workspace, content.clone(), request, onlookers).await?;
+    replacement.set_redacted(refused.redacted);
     if !request.dry_run {
-        let appended = replacement.append(&mut workspace, Provenance::repair(Origin::Promote, &request.reason)).await?;
-        // A client sends one state under several serials: in a last snapshot, at the end, and in a push.
-        let mut repeated = staleness::repeated_refusals(app, &mut workspace, &content).await?;
-        // That search may run out of time before it reaches this one.
-        repeated.push(refused);
-        workspace.mark_promoted(&repeated, appended.version).await?;
+        let provenance = Provenance::repair(Origin::Promote, &request.reason);
+        let appended = replacement.append(&mut workspace, provenance).await?;
+        let settled = settled_by(app, &mut workspace, &refused, &content).await?;
+        workspace.mark_promoted(&settled, appended.version).await?;
         workspace.commit(Event::RefusedPromote { appended, id, reason: request.reason.clone() }).await?;
     }
-    Ok(replacement.report)
+    Ok(replacement)
+}
+
+/// Whether the latest rollback since `version` went back to before it.
+async fn is_rolled_back(workspace: &mut Editing<'_, Administer>, version: i64) -> Result<bool> {
+    let recent = workspace.versions_from(i64::MAX, &VersionFilter::default(), 100).await?;
+    let mut later = recent.iter().take_while(|it| it.version > version);
+    Ok(later.find_map(|it| it.source_version).is_some_and(|source| source < version))
+}
+
+/// A refused write that may yet be promoted or merged.
+pub(super) async fn unsettled(
+    workspace: &mut Editing<'_, Administer>,
+    id: Uuid,
+    allow_redacted: bool,
+) -> Result<RefusedWrite> {
+    let refused = workspace.refused_write(id).await?;
+    if let Some(version) = refused.promoted_version
+        && !is_rolled_back(workspace, version).await?
+    {
+        let detail = format!(
+            "It was merged or promoted already, as version {version}. If you want that state back, roll back to it."
+        );
+        return Err(Error::new(Code::AlreadyExists, detail));
+    }
+    workspace.reopen_refused(&refused).await?;
+    check_redaction_is_allowed(&format!("Refused write {id}"), refused.redacted, allow_redacted)?;
+    Ok(refused)
+}
+
+/// `refused` and its copies. A client sends one state under several serials: in a last snapshot, at the end, and in a
+/// push.
+pub(super) async fn settled_by(
+    app: &App,
+    workspace: &mut Editing<'_, Administer>,
+    refused: &RefusedWrite,
+    content: &Arc<Content>,
+) -> Result<Vec<RefusedWrite>> {
+    let mut repeated = staleness::repeated_refusals(app, workspace, content).await?;
+    // That search may run out of time before it reaches this one.
+    repeated.push(refused.clone());
+    Ok(repeated)
 }
 
 pub async fn discard(app: &App, permit: &Permit<Administer>, id: Uuid, reason: Option<&str>) -> Result<()> {

@@ -5,19 +5,20 @@ use std::sync::Arc;
 use crate::{
     api::{
         estate::{Affected, Dependency},
-        repair::{OTHER_LINEAGE, Repair, Repaired},
+        repair::{HOLDS_MARKER, OTHER_LINEAGE, OwnedElsewhere, Repair, Repaired},
     },
-    authz::{Administer, MayWrite},
+    authz::{Administer, Browse, MayWrite, Permit, Principal},
     domain::{
         admission::Intent,
         error::{Code, Error, Result},
         facts::Appended,
+        names::Target,
         write_rule::check_serial_leaves_room,
     },
     engine::{Content, Editing, Upload},
-    service::naming::check_name_is_usable,
+    service::{App, estate, naming::check_name_is_usable},
     store::{Edit, Provenance, Workspace},
-    tfstate::{Format, diff::Diff, ownership::Ownership},
+    tfstate::{Format, diff::Diff, index::Fingerprint, ownership::Ownership, review::outline::PlannedObject},
 };
 
 /// Checks that the head is the `expected` one, and that no run is writing. A plan's lock gives way.
@@ -31,12 +32,42 @@ pub(super) async fn clear_the_way<A: MayWrite>(
         && expected != current
     {
         let detail = format!(
-            "The current version is {current}, not the expected {expected}. Look at what changed, and try again."
+            "The current version is {current}, not the expected {expected}. Look at what changed in {}, and try again.",
+            workspace.permit.target()
         );
         return Err(Error::new(Code::HeadMoved, detail));
     }
     workspace.enter(Intent::Repair).await?;
     Ok(())
+}
+
+/// A lock may have ended by the time that a preview has been read, so in a dry run it is only a warning.
+pub(super) async fn clear_or_warn(
+    workspace: &mut Workspace<'_, Administer, Edit>,
+    expected: Option<i64>,
+    dry_run: bool,
+) -> Result<Option<String>> {
+    match clear_the_way(workspace, expected).await {
+        Err(locked) if locked.code == Code::Locked && dry_run => Ok(Some(locked.detail)),
+        outcome => outcome.map(|()| None),
+    }
+}
+
+/// A client would take a marker for the real value, and could write it to the infrastructure.
+pub(super) fn check_redaction_is_allowed(name: &str, is_redacted: bool, is_allowed: bool) -> Result<()> {
+    if is_redacted && !is_allowed {
+        let detail = format!("{name} is redacted. {HOLDS_MARKER} To use it all the same, pass --allow-redacted.");
+        return Err(Error::new(Code::Redacted, detail));
+    }
+    Ok(())
+}
+
+/// A repair with `allow_redacted` makes it so.
+pub(super) async fn head_is_redacted(workspace: &mut Workspace<'_, Administer, Edit>) -> Result<bool> {
+    match workspace.status.head_version() {
+        0 => Ok(false),
+        version => Ok(workspace.version(version).await?.redacted),
+    }
 }
 
 /// The same state under a serial above every earlier one, so that saved plans are stale and the next apply works.
@@ -54,27 +85,46 @@ pub(super) async fn with_next_serial<A>(workspace: &mut Editing<'_, A>, content:
     workspace.room.compute(size, move || Ok(Upload::of(content.document()?.with_serial(serial)?))).await
 }
 
+/// The other workspaces that a repair concerns, as far as its caller may see them. They are looked up while no row is
+/// locked.
+pub(super) struct Onlookers<'a> {
+    app: &'a App,
+    principal: &'a Principal,
+    target: &'a Target,
+    consumers: Vec<Dependency>,
+}
+
+impl<'a> Onlookers<'a> {
+    pub async fn of(app: &'a App, principal: &'a Principal, permit: &'a Permit<Administer>) -> Result<Self> {
+        let consumers = estate::consumers(app, &principal.visibility::<Browse>()?, permit.target()).await?;
+        Ok(Self { app, principal, target: permit.target(), consumers })
+    }
+
+    /// The report, with the other owners of its objects.
+    pub async fn complete(&self, replacement: Replacement) -> Result<Repaired> {
+        let owners = estate::other_owners(self.app, self.principal, self.target, &replacement.objects).await?;
+        let owned = owners.into_iter().map(|(object, owner)| OwnedElsewhere { address: object.address.clone(), owner });
+        Ok(Repaired { owned_elsewhere: owned.collect(), ..replacement.report })
+    }
+}
+
 /// A state that is ready to take the head's place.
 pub(super) struct Replacement {
     upload: Upload,
+    /// In a dry run: those that it forgets or reclaims.
+    objects: Vec<PlannedObject>,
     /// What it will do.
     pub report: Repaired,
 }
 
 impl Replacement {
-    /// Of the head's `consumers`, the report names those that are affected.
     pub async fn prepare(
         workspace: &mut Editing<'_, Administer>,
         content: Arc<Content>,
         request: &Repair,
-        consumers: &[Dependency],
+        onlookers: &Onlookers<'_>,
     ) -> Result<Self> {
-        let mut warnings = Vec::new();
-        match clear_the_way(workspace, request.expect_version).await {
-            // The lock may have ended by the time that the preview has been read.
-            Err(locked) if locked.code == Code::Locked && request.dry_run => warnings.push(locked.detail),
-            outcome => outcome?,
-        }
+        let mut warnings = Vec::from_iter(clear_or_warn(workspace, request.expect_version, request.dry_run).await?);
         let upload = with_next_serial(workspace, content).await?;
         let document = upload.content.document()?;
         if document.format == Format::Encrypted {
@@ -84,20 +134,29 @@ impl Replacement {
             warnings.push(OTHER_LINEAGE.into());
         }
 
-        let (diff, ownership) = compare_with_head(workspace, upload.content.clone()).await?;
+        let fingerprint = request.dry_run.then(|| onlookers.app.engine.fingerprinter());
+        let (diff, ownership) = compare_with_head(workspace, upload.content.clone(), fingerprint).await?;
         let report = Repaired {
             dry_run: request.dry_run,
             previous_version: workspace.status.head_version(),
             source_version: None,
             version: workspace.status.last_version + 1,
             serial: document.serial,
-            consumers: Affected::by(&diff, consumers),
+            consumers: Affected::by(&diff, &onlookers.consumers),
             diff,
             forgets: ownership.forgets,
             reclaims: ownership.reclaims,
+            owned_elsewhere: Vec::new(),
+            redacted: false,
             warnings,
         };
-        Ok(Self { upload, report })
+        Ok(Self { upload, objects: ownership.objects, report })
+    }
+
+    /// Says whether it is made from a redacted state.
+    pub fn set_redacted(&mut self, is_redacted: bool) {
+        self.report.redacted = is_redacted;
+        self.report.warnings.extend(is_redacted.then(|| HOLDS_MARKER.to_owned()));
     }
 
     /// Makes it the head. The caller commits.
@@ -106,7 +165,11 @@ impl Replacement {
         workspace: &mut Editing<'_, Administer>,
         provenance: Provenance<'_>,
     ) -> Result<Appended> {
-        let provenance = Provenance { base_version: Some(self.report.previous_version), ..provenance };
+        let provenance = Provenance {
+            base_version: Some(self.report.previous_version),
+            redacted: self.report.redacted,
+            ..provenance
+        };
         workspace.append(&self.upload, provenance).await
     }
 }
@@ -114,7 +177,11 @@ impl Replacement {
 const KEEPS_ITS_SERIAL: &str =
     "An encrypted state keeps its own serial, so plans saved earlier may not be detected as stale. Discard them.";
 
-async fn compare_with_head(workspace: &mut Editing<'_, Administer>, after: Arc<Content>) -> Result<(Diff, Ownership)> {
+async fn compare_with_head(
+    workspace: &mut Editing<'_, Administer>,
+    after: Arc<Content>,
+    fingerprint: Option<impl Fingerprint + Send + 'static>,
+) -> Result<(Diff, Ownership)> {
     let before = match workspace.load_head().await {
         // Rolling back past damage is what a repair is for.
         Err(error) if error.code == Code::Damaged => {
@@ -125,7 +192,10 @@ async fn compare_with_head(workspace: &mut Editing<'_, Administer>, after: Arc<C
     let compare = move || {
         let before = before.as_deref().map(Content::document).transpose()?;
         let after = after.document()?;
-        Ok((Diff::between(before, after, false), Ownership::between(before, after)))
+        Ok((
+            Diff::between(before, after, false),
+            Ownership::between(before, after, fingerprint.as_ref().map(|it| it as _)),
+        ))
     };
     workspace.inspect(compare).await
 }

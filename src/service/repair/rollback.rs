@@ -1,13 +1,12 @@
 //! Rolling back: an earlier version is appended again.
 
-use super::replace::Replacement;
+use super::replace::{Onlookers, Replacement, check_redaction_is_allowed};
 use crate::{
     api::{
-        estate::Dependency,
         repair::{Repair, Repaired, Rollback},
         version::{VersionFilter, VersionInfo},
     },
-    authz::{Administer, Permit, Visibility},
+    authz::{Administer, Permit, Principal},
     domain::{
         error::{Code, Error, Result},
         event::Event,
@@ -15,26 +14,25 @@ use crate::{
         version::Origin,
     },
     engine::{Held, Reservation},
-    service::{App, estate, naming::Known},
+    service::{App, naming::Known},
     store::{Edit, Provenance, Workspace},
 };
 
-/// `visibility` decides which consumers the answer names.
 pub async fn rollback(
     app: &App,
+    principal: &Principal,
     permit: &Permit<Administer>,
-    visibility: &Visibility,
     request: Rollback,
 ) -> Result<Held<Repaired>> {
     if !request.dry_run {
         check_reason(request.reason.as_deref().unwrap_or_default())?;
     }
-    let consumers = estate::consumers(app, visibility, permit.target()).await?;
+    let onlookers = Onlookers::of(app, principal, permit).await?;
     let mut room = app.engine.reservation(permit.actor()).with_answer();
     loop {
-        let outcome = try_rollback(app, permit, &mut room, &request, &consumers).await;
+        let outcome = try_rollback(app, permit, &mut room, &request, &onlookers).await;
         if !room.fell_short() {
-            return Ok(Held { value: outcome?, room });
+            return Ok(Held { value: onlookers.complete(outcome?).await?, room });
         }
     }
 }
@@ -44,22 +42,25 @@ async fn try_rollback(
     permit: &Permit<Administer>,
     room: &mut Reservation,
     request: &Rollback,
-    consumers: &[Dependency],
-) -> Result<Repaired> {
+    onlookers: &Onlookers<'_>,
+) -> Result<Replacement> {
     let mut workspace = app.engine.edit(permit, room).await.known()?;
     let source = chosen_version(&mut workspace, request).await?;
+    let Rollback { reason, dry_run, expect_version, allow_redacted, .. } = request.clone();
+    check_redaction_is_allowed(&format!("Version {}", source.version), source.redacted, allow_redacted)?;
     let content = workspace.load(source.stored()).await?;
-    let repair =
-        Repair { reason: request.reason.clone(), dry_run: request.dry_run, expect_version: request.expect_version };
-    let replacement = Replacement::prepare(&mut workspace, content, &repair, consumers).await?;
+    let repair = Repair { reason, dry_run, expect_version, allow_redacted };
+    let mut replacement = Replacement::prepare(&mut workspace, content, &repair, onlookers).await?;
     let source_version = Some(source.version);
-    if !repair.dry_run {
+    replacement.report.source_version = source_version;
+    replacement.set_redacted(source.redacted);
+    if !dry_run {
         let provenance = Provenance { source_version, ..Provenance::repair(Origin::Rollback, &repair.reason) };
         let appended = replacement.append(&mut workspace, provenance).await?;
         let event = Event::WorkspaceRollback { appended, source_version: source.version, reason: repair.reason };
         workspace.commit(event).await?;
     }
-    Ok(Repaired { source_version, ..replacement.report })
+    Ok(replacement)
 }
 
 async fn chosen_version(workspace: &mut Workspace<'_, Administer, Edit>, request: &Rollback) -> Result<VersionInfo> {

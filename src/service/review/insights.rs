@@ -6,8 +6,8 @@ use crate::{
         estate::Affected,
         review::finding::{FindingKind, PlanFinding, Severity},
     },
-    authz::{Browse, Principal, Read},
-    domain::{error::Result, event::Event, names::Target},
+    authz::{Browse, Principal},
+    domain::{error::Result, names::Target},
     service::{App, estate},
     tfstate::review::{outline::Outline, planned::PlannedAction},
 };
@@ -28,14 +28,7 @@ pub(super) async fn other_owners(
     target: &Target,
     outline: &Outline,
 ) -> Result<Vec<PlanFinding>> {
-    if outline.objects.is_empty() {
-        return Ok(Vec::new());
-    }
-    let owners = app.store.other_owners(&principal.visibility::<Read>()?, target, &outline.objects).await?;
-    if !owners.is_empty() {
-        let places = owners.iter().map(|(_, it)| (&*it.project, &*it.workspace)).collect();
-        app.store.audit_each(&principal.actor, places, Event::EstateSharedObjects {}).await?;
-    }
+    let owners = estate::other_owners(app, principal, target, &outline.objects).await?;
     let texts = owners.iter().map(|(object, owner)| {
         let verb = if object.is_imported { "imports" } else { "destroys" };
         format!(

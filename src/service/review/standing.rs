@@ -32,12 +32,7 @@ use crate::{
 const KNOWS_REVIEWS: i64 = 13;
 
 pub(super) async fn check_all_servers_review(app: &App) -> Result<()> {
-    if app.store.patiently(|| app.store.all_servers_have(KNOWS_REVIEWS)).await? {
-        return Ok(());
-    }
-    let detail = "Servers of an older release may still use this database, and would let any apply through. \
-                  Finish the upgrade first, with `statehouse migrate --finish`.";
-    Err(Error::new(Code::UpgradeUnfinished, detail))
+    app.check_all_servers_have(KNOWS_REVIEWS, "would let any apply through").await
 }
 
 /// The approvers who have lost the right since. It asks the database, so call it before a row is locked.

@@ -50,8 +50,7 @@ async fn a_refused_write_is_kept_and_its_advice_mends_it(native: &Native) {
 
     assert_eq!(contents(&stored(&server.admin, "eu/w").await), ["a=one"]);
     let admin = Cli::of(&server.admin);
-    admin.follow(&refused.line("statehouse refused diff"), &[]).await.success();
-    admin.follow(&refused.line("statehouse refused promote"), &["--yes", "--reason=x"]).await.success();
+    admin.follow(&refused.line("statehouse refused merge"), &["--yes", "--reason=x"]).await.success();
     stack.expect_clean_plan().await;
     stack.configure(&(data("a", "three") + GATE)).run("apply -auto-approve -lock=false").await.succeeds();
     stack.configure(&(data("a", "four") + GATE)).apply().await;

@@ -42,7 +42,13 @@ fn addresses() -> Vec<(&'static str, String, &'static str)> {
             "/rollback?version=1 /refused/ID/promote /refused/ID/discard /unlock /freeze /unfreeze /delete /restore",
             "admin",
         );
-        add(method, P, "/tokens /grants /webhooks /settings /retention /protections /policies", "owner");
+        add(method, W, "/refused/ID/merge /move", "admin");
+        add(
+            method,
+            P,
+            "/tokens /grants /webhooks /settings /retention /protections /policies /secrets /secrets/redact",
+            "owner",
+        );
     }
     add("GET", "/ui", "/audit /projects/acme/webhooks/ID", "owner");
     add("POST", P, "/tokens/ID/revoke /grants/ID/remove /webhooks/ID/test /webhooks/ID/remove", "owner");

@@ -157,6 +157,8 @@ async fn every_page_says_what_it_should_and_fits_a_phone() {
         ("refused-diff", &refused, "", "+ aws_subnet.private_7"),
         ("diff", NETWORK, "/diff?from=3&to=4&values=true", r#"tags.Release = "r1" -> "r2""#),
         ("rollback", NETWORK, "/rollback?version=2", "acme/prod/eu/database loses subnets_v1"),
+        ("merge", &refused, "/merge?base=1", "Choose a side for each"),
+        ("move", NETWORK, "/move?to=acme/prod/eu/vpc&addresses=aws_vpc.main%0Aoutput.vpc_id", "loses vpc_id"),
         ("promote", &refused, "/promote", "will claim these objects"),
         ("unlock", app, "/unlock", "6f1c2a9e"),
         ("discard", &refused, "/discard", "deletes it for good"),
@@ -186,6 +188,10 @@ async fn every_page_says_what_it_should_and_fits_a_phone() {
         browser.open(&format!("{}{base}{path}", server.url)).await;
         inspect(&browser, name, words).await;
     }
+    browser.open(&format!("{}{acme}/secrets", server.url)).await;
+    browser.fill("secret", "not-to-be-shown").await;
+    browser.follow("Find").await;
+    inspect(&browser, "secrets", "output.secret_vpn_key: value").await;
     browser.open(&format!("{}{acme}/tokens", server.url)).await;
     browser.fill("name", "nightly").await;
     browser.follow("Create the token").await;

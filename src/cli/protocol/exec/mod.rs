@@ -4,6 +4,7 @@ mod access_advice;
 mod child;
 mod hosts;
 mod remedies;
+mod rescue;
 pub mod run;
 pub mod runner;
 pub mod saved_backend;

@@ -6,7 +6,12 @@ use anyhow::{Context as _, Result};
 
 use super::access_advice;
 use crate::{
-    api::{audit::AuditEntry, identity::Whoami, version::RefusedWrite, workspace::WorkspaceInfo},
+    api::{
+        audit::AuditEntry,
+        identity::Whoami,
+        version::{ECHO, RefusedWrite},
+        workspace::WorkspaceInfo,
+    },
     cli::identity::whoami,
     client::{Client, workspace_path},
     domain::text::{printable, shell_word},
@@ -48,15 +53,20 @@ fn remedies(entry: &AuditEntry, me: &Whoami) -> Vec<String> {
     }
 }
 
+pub fn is_echo(entry: &AuditEntry) -> bool {
+    entry.details["detail"].as_str().is_some_and(|detail| detail.contains(ECHO))
+}
+
 async fn for_kept_write(client: &Client, entry: &AuditEntry) -> Vec<String> {
-    let Some(id) = entry.details["refused_write"].as_str() else { return Vec::new() };
+    let Some(id) = entry.details["refused_write"].as_str().filter(|_| !is_echo(entry)) else { return Vec::new() };
     let which = format!("{} {}", shell_word(&entry.place()), shell_word(id));
-    let mut advice = vec![format!("Compare it with the current state: statehouse refused diff {which}")];
+    let mut advice = Vec::new();
     // That refusal names its own way on.
     if entry.refusal.as_deref() != Some("stale_state") {
         advice.extend(warning_against_push(client, entry, id).await.unwrap_or_default());
-        advice.push(format!("Make it the current state, after a preview: statehouse refused promote {which}"));
     }
+    advice.push(format!("Keep its changes and the current state's, after a preview: statehouse refused merge {which}"));
+    advice.push(format!("Compare it with the current state: statehouse refused diff {which}"));
     advice
 }
 

@@ -10,7 +10,9 @@ use tokio::process::Command;
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
-use super::{hosts::Hosts, remedies, run::Run, saved_backend::SavedBackend, saved_password};
+use super::{
+    hosts::Hosts, remedies, rescue::send_errored_state, run::Run, saved_backend::SavedBackend, saved_password,
+};
 use crate::{
     api::{backend_block, identity::Whoami, workspace::Heartbeat},
     client::{Client, Credential, CredentialOrigin, Refusal},
@@ -124,7 +126,7 @@ impl Session {
     /// Clients print only a status. This prints the refusals since `open` or the last call, and what mends each.
     /// `arguments` are the client's, and lead to its saved settings.
     pub async fn explain_failure(&mut self, arguments: &[OsString]) {
-        if let Err(error) = briefly(self.explain_refusals()).await {
+        if let Err(error) = briefly(self.explain_refusals(arguments)).await {
             tell(&format!("\nstatehouse: cannot list this run's refusals: {error:#}\n{}", remedies::IF_UNSAVED));
         }
         let own = self.credential.secret.as_ref().map(ExposeSecret::expose_secret);
@@ -139,9 +141,23 @@ impl Session {
         }
     }
 
-    async fn explain_refusals(&mut self) -> Result<()> {
+    /// With only the refusals that are news.
+    async fn whoami(&self) -> Result<Whoami> {
         let mut me: Whoami = self.client.get("/whoami").await?;
         me.refusals.retain(|entry| entry.id > self.explained_up_to);
+        Ok(me)
+    }
+
+    async fn explain_refusals(&mut self, arguments: &[OsString]) -> Result<()> {
+        let mut me = self.whoami().await?;
+        // If that fails, the refusal says how to do it by hand.
+        if let Some(echo) = me.refusals.iter().find(|entry| remedies::is_echo(entry))
+            && send_errored_state(&self.client, echo, arguments, self.opened_at.into()).await.is_ok()
+        {
+            let sent = echo.id;
+            me = self.whoami().await?;
+            me.refusals.retain(|entry| entry.id != sent);
+        }
         if let Some(latest) = me.refusals.first() {
             self.explained_up_to = latest.id;
             tell(&remedies::report(&self.client, &me).await);
