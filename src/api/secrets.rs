@@ -16,8 +16,7 @@ use crate::{
 
 const PLACES_SHOWN: usize = 6;
 
-pub const NOT_FOUND_IN: &str = "A secret is not found where it is hashed, compressed or split into pieces. If it has several \
-                                lines, which may be indented somewhere, look for each line too.";
+pub const NOT_FOUND_IN: &str = "A secret is not found where it is hashed, compressed or split into pieces.";
 pub const WHAT_REMAINS: &str = "Rotate the secret: it remains in backups, in exports, in PostgreSQL's WAL and with \
                                 everyone who has read these states.";
 

@@ -134,7 +134,14 @@ fn pattern_of(c: char) -> String {
     format!("{carriage_return}(?:{percent}|{unicode}|{own})")
 }
 
+/// Its lines may be indented, or end in spaces.
 fn pattern(text: &str) -> String {
+    let blank = format!("(?:{}|{})*", pattern_of(' '), pattern_of('\t'));
+    let lines: Vec<_> = text.split('\n').map(|line| line_pattern(line.trim_matches([' ', '\t']))).collect();
+    lines.join(&format!("{blank}{}{blank}", pattern_of('\n')))
+}
+
+fn line_pattern(text: &str) -> String {
     // In an address's key, HCL doubles the sign that would open a template.
     let one = |(at, c): (usize, char)| match c {
         '$' | '%' if text[at + 1..].starts_with('{') => pattern_of(c) + "{1,2}",
@@ -296,6 +303,7 @@ pub(super) mod tests {
         for spelled in [
             "p&s <\"é\\/${😀}\nend",
             "p&s <\"é\\/${😀}\r\nend",
+            "p&s <\"é\\/${😀} \n  \tend",
             r#"p\u0026s \u003c\"\u00E9\\\/$${\ud83d\ude00}\r\nend"#,
             r#"p\\u0026s \\u003c\\\"é\\\\/${😀}\\nend"#,
             "p%26s+%3c%22%C3%A9%5C%2F%24%7B%F0%9F%98%80%7D%0Aend",
