@@ -222,7 +222,7 @@ pub struct RefusedWrite {
     pub redacted: bool,
 }
 
-/// In the refusal of a write that holds none of its run's work.
+/// In the refusal of a write that holds none of its run's work. Stored refusals are recognised by these very words.
 pub const ECHO: &str = "Your client has sent the other run's state in place of its own, as clients do if two runs each \
                         make a workspace's first state. Only errored.tfstate has what this run created: keep that file.";
 

@@ -36,14 +36,20 @@ pub fn consumers(affected: &[Affected]) -> String {
     if affected.is_empty() { lines } else { format!("\n\nThis affects workspaces that read its outputs:{lines}") }
 }
 
+/// One on each line, to append to a heading.
+pub fn indented(addresses: impl IntoIterator<Item = impl ToString>) -> String {
+    addresses.into_iter().map(|address| format!("\n  {}", printable(&address.to_string()))).collect()
+}
+
+pub fn with_warnings(paragraphs: impl Iterator<Item = String>, warnings: &[String]) -> String {
+    let warnings = warnings.iter().map(|warning| format!("Warning: {}", printable(warning)));
+    paragraphs.chain(warnings).collect::<Vec<_>>().join("\n\n")
+}
+
 /// What putting one state in another's place will do. `objects` are addresses under headings.
 pub fn replacement(difference: &Diff, objects: &[(&str, Vec<String>)], warnings: &[String]) -> String {
-    let lists = objects.iter().map(|(heading, addresses)| {
-        let lines: String = addresses.iter().map(|address| format!("\n  {}", printable(address))).collect();
-        format!("{heading}{lines}")
-    });
-    let warnings = warnings.iter().map(|warning| format!("Warning: {}", printable(warning)));
-    [diff(difference), STATE_ONLY.to_owned()].into_iter().chain(lists).chain(warnings).collect::<Vec<_>>().join("\n\n")
+    let lists = objects.iter().map(|(heading, addresses)| format!("{heading}{}", indented(addresses)));
+    with_warnings([diff(difference), STATE_ONLY.to_owned()].into_iter().chain(lists), warnings)
 }
 
 /// What a repair or a push has done. `replaced` is 0 if there was no state.

@@ -24,6 +24,7 @@ use crate::{
     api::{
         page::{MAX_LIMIT, Page, Paging},
         problem::{IGNORED_PARAMETERS_HEADER, Problem},
+        version::RefusedWrite,
     },
     domain::{
         backend::{encoded, outputs_address, state_address},
@@ -124,6 +125,11 @@ impl Client {
     /// The state that holds a workspace's outputs alone.
     pub async fn outputs<T: DeserializeOwned>(&self, target: &Target) -> Result<T> {
         self.answer(self.http.get(outputs_address(&self.url, target))).await
+    }
+
+    /// Newest first.
+    pub async fn refused_writes(&self, target: &Target) -> Result<Page<RefusedWrite>> {
+        self.list(&format!("{}/refused-writes", workspace_path(target)), &(), None).await
     }
 
     /// As a client writes under its lock.

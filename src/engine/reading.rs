@@ -94,6 +94,16 @@ impl<A> Reading<'_, A> {
         self.room.inspect(work).await
     }
 
+    /// See [`Reservation::compute`].
+    pub async fn compute<T: Send + 'static>(
+        &mut self,
+        size: usize,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.rest();
+        self.room.compute(size, work).await
+    }
+
     /// Ends the reading, and hands its memory on with its result.
     pub fn finish<T>(self, value: T) -> Held<T> {
         Held { value, room: self.room }

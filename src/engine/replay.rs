@@ -41,14 +41,4 @@ impl<A> Reading<'_, A> {
         replay.0 = self.room.compute(next.stored.size, open).await?;
         Ok(replay.0.last().expect("a chain is never empty").1.clone())
     }
-
-    /// See [`super::Reservation::compute`].
-    pub async fn compute<T: Send + 'static>(
-        &mut self,
-        size: usize,
-        work: impl FnOnce() -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        self.rest();
-        self.room.compute(size, work).await
-    }
 }

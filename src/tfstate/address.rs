@@ -118,6 +118,12 @@ impl ModulePath {
     }
 }
 
+/// Whether HCL takes it as a name, without quotes.
+pub fn is_identifier(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_alphabetic() || c == '_')
+        && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
+}
+
 /// What follows `outer` in `address`, if `address` is `outer` or lies inside it.
 pub fn rest_after<'a>(address: &'a str, outer: &str) -> Option<&'a str> {
     address.strip_prefix(outer).filter(|rest| rest.is_empty() || rest.starts_with(['.', '[']))

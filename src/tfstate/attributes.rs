@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
+    address::is_identifier,
     json::{Json, MAX_DESCENT, levels_of},
     keys::quoted,
     secrets::{Secrets, unwrapped},
@@ -76,9 +77,7 @@ pub fn member_path(path: &str, key: &str) -> String {
 }
 
 fn push_member(path: &mut String, key: &str) {
-    let is_word = key.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && key.chars().all(|c| c.is_alphanumeric() || "_-".contains(c));
-    if !is_word {
+    if !is_identifier(key) {
         path.extend(["[", &quoted(key), "]"]);
     } else if path.is_empty() {
         path.push_str(key);

@@ -7,7 +7,7 @@ use bytestring::ByteString;
 use serde::Deserialize;
 use serde_json::{error::Category, value::RawValue};
 
-use super::json::{Fields, Items, Json, Nesting, openers};
+use super::json::{Fields, Items, Json, Nesting, offset_in, openers};
 use crate::domain::{
     error::{Code, Error, Result},
     text::check_line,
@@ -122,7 +122,7 @@ impl Document {
             return Err(invalid("This is .terraform/terraform.tfstate, which holds backend settings and no state."));
         }
         let span = |value: Json| {
-            let start = value.0.as_ptr() as usize - text.as_ptr() as usize;
+            let start = offset_in(&text, value.0);
             start..start + value.0.len()
         };
         Ok(Self {

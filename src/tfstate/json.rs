@@ -76,6 +76,11 @@ impl<'a> Visitor<'a> for FieldsVisitor {
     }
 }
 
+/// Where `part`, which is a slice of `whole`, starts in it.
+pub(super) fn offset_in(whole: &str, part: &str) -> usize {
+    part.as_ptr() as usize - whole.as_ptr() as usize
+}
+
 impl<'a> Json<'a> {
     const NULL: Self = Self("null");
 
@@ -183,7 +188,7 @@ impl<'a> Json<'a> {
     /// The strings in it at any depth, apart from keys.
     pub fn string_values(self) -> impl Iterator<Item = String> + 'a {
         let is_key = move |scalar: &Json| {
-            let end = scalar.0.as_ptr() as usize - self.0.as_ptr() as usize + scalar.0.len();
+            let end = offset_in(self.0, scalar.0) + scalar.0.len();
             self.0[end..].trim_start().starts_with(':')
         };
         self.scalars().filter(move |scalar| !is_key(scalar)).filter_map(Json::string)

@@ -82,7 +82,9 @@ async fn the_kind_read_has_every_way_in_which_values_leave() {
     let search = json!({ "secret": "is nowhere" });
     server.admin.call("POST", "/api/v1/projects/acme/secrets/find", search).await.expect(200);
 
-    let found = actions(&server.admin, "kind=read").await;
+    // A search for a secret is about the whole project. Every other read is found under its workspace.
+    let mut found = actions(&server.admin, "workspace=w&kind=read").await;
+    found.extend(actions(&server.admin, "kind=read").await.into_iter().filter(|action| action == "secret.find"));
     let expected = AuditKind::Read.actions().unwrap();
     assert_eq!(BTreeSet::from_iter(found.iter().map(String::as_str)), BTreeSet::from_iter(expected));
     assert_eq!(found.iter().filter(|action| *action == "version.state").count(), 2);

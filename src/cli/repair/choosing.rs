@@ -4,7 +4,7 @@ use anyhow::{Context as _, Result};
 use uuid::Uuid;
 
 use crate::{
-    api::{page::Page, repair::Repair, version::RefusedWrite},
+    api::repair::Repair,
     client::{Client, workspace_path},
     domain::{
         names::Target,
@@ -36,10 +36,6 @@ pub struct Which {
     id: Option<Uuid>,
 }
 
-pub async fn refused_writes(client: &Client, target: &Target) -> Result<Page<RefusedWrite>> {
-    client.list(&format!("{}/refused-writes", workspace_path(target)), &(), None).await
-}
-
 pub struct Chosen {
     pub path: String,
     /// A line that says what it is.
@@ -49,7 +45,7 @@ pub struct Chosen {
 
 impl Which {
     pub async fn find(&self, client: &Client) -> Result<Chosen> {
-        let mut all = refused_writes(client, &self.target).await?.items.into_iter();
+        let mut all = client.refused_writes(&self.target).await?.items.into_iter();
         let it = all.find(|it| self.id.is_none_or(|id| it.id == id)).with_context(|| match self.id {
             Some(id) => format!("{} has no refused write {id}", self.target),
             None => format!("{} has no refused writes", self.target),

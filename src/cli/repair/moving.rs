@@ -13,7 +13,7 @@ use crate::{
         plan_view::{self, DRY_RUN},
     },
     client::{Client, workspace_path},
-    domain::{names::Target, text::printable},
+    domain::names::Target,
 };
 
 const UNDOING: &str = "\nAn undo ends no freeze. Its second command may warn of orphans: do not delete them, since the \
@@ -49,11 +49,10 @@ pub struct Args {
 }
 
 fn preview_text(it: &Moved) -> String {
-    let listed: String = it.moved.iter().map(|moved| format!("\n  {}", printable(&moved.to_string()))).collect();
+    let listed = plan_view::indented(&it.moved);
     let heading = format!("Moving from {} to {}:\n{listed}", it.source.workspace, it.target.workspace);
-    let warnings = it.warnings.iter().map(|warning| format!("Warning: {}", printable(warning)));
-    let paragraphs = [heading, STATE_ONLY.to_owned()].into_iter().chain(it.effects()).chain(warnings);
-    paragraphs.collect::<Vec<_>>().join("\n\n") + &plan_view::consumers(&it.consumers)
+    let paragraphs = [heading, STATE_ONLY.to_owned()].into_iter().chain(it.effects());
+    plan_view::with_warnings(paragraphs, &it.warnings) + &plan_view::consumers(&it.consumers)
 }
 
 fn outcome(it: &Moved) -> String {

@@ -7,7 +7,7 @@ use reqwest::Method;
 use serde_json::Value;
 
 use super::{
-    choosing::{Chosen, How, Which, refused_writes},
+    choosing::{Chosen, How, Which},
     merge, moving, push, secrets,
 };
 use crate::{
@@ -131,7 +131,7 @@ async fn repair<B: serde::Serialize>(
 
 async fn refused(context: &Context, client: &Client, command: Refused) -> Result<()> {
     match command {
-        Refused::List { target } => context.print(&refused_writes(client, &target).await?, |page| {
+        Refused::List { target } => context.print(&client.refused_writes(&target).await?, |page| {
             let row = |it: &RefusedWrite| {
                 [
                     it.id.to_string(),

@@ -8,6 +8,7 @@ use crate::{
     cli::{
         context::Context,
         output::{collect_with_progress, or_dash, table},
+        plan_view::DRY_RUN,
     },
     domain::text::excerpt,
     transfer::{
@@ -100,7 +101,7 @@ impl Job<'_> {
         }
         let outcomes = [Outcome::Imported, Outcome::Unchanged, Outcome::Ahead, Outcome::Skipped, Outcome::Failed];
         lines.push(outcomes.map(|outcome| format!("{} {outcome}", count(reports, outcome))).join(", ") + ".");
-        lines.extend(self.dry_run.then(|| "This was a dry run: nothing was changed.".to_owned()));
+        lines.extend(self.dry_run.then(|| DRY_RUN.to_owned()));
         lines.join("\n")
     }
 }

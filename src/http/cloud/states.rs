@@ -15,8 +15,7 @@ use super::{
     locate::Named,
 };
 use crate::{
-    api::state_upload::Splitter,
-    api::version::ECHO,
+    api::{state_upload::Splitter, version::ECHO},
     authz::{Browse, Permit, Principal, Read, Write},
     domain::{
         error::{Code, Error, Result},

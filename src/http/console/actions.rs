@@ -72,15 +72,8 @@ async fn rollback(
     permit: Admin,
     Input(asked): Input<Asked>,
 ) -> Result<Redirect> {
-    let reason = Some(asked.reason()?.to_owned());
-    let expect_version = Some(asked.previewed_version()?);
-    let request = Rollback {
-        version: asked.version,
-        reason,
-        expect_version,
-        allow_redacted: asked.allow_redacted,
-        ..Rollback::default()
-    };
+    let Repair { reason, dry_run, expect_version, allow_redacted } = asked.repair()?;
+    let request = Rollback { version: asked.version, serial: None, reason, dry_run, expect_version, allow_redacted };
     repair::rollback(&app, &frame.principal, &permit, request).await?;
     done(&app, &permit, "rollback").await
 }
@@ -104,13 +97,7 @@ async fn promote(
     Path(IdPath { id }): Path<IdPath>,
     Input(asked): Input<Asked>,
 ) -> Result<Redirect> {
-    let request = Repair {
-        reason: Some(asked.reason()?.to_owned()),
-        dry_run: false,
-        allow_redacted: asked.allow_redacted,
-        expect_version: Some(asked.previewed_version()?),
-    };
-    repair::promote(&app, &frame.principal, &permit, id, request).await?;
+    repair::promote(&app, &frame.principal, &permit, id, asked.repair()?).await?;
     done(&app, &permit, "promote").await
 }
 

@@ -14,7 +14,7 @@ use crate::{
     api::{
         estate::Affected,
         phrasing::{STATE_ONLY, ownership},
-        repair::Repaired,
+        repair::{Repair, Repaired},
     },
     authz::Permit,
     domain::{
@@ -114,6 +114,15 @@ impl Asked {
 
     pub fn previewed_version(&self) -> Result<i64> {
         self.expect_version.ok_or_else(not_previewed)
+    }
+
+    pub fn repair(&self) -> Result<Repair> {
+        Ok(Repair {
+            reason: Some(self.reason()?.to_owned()),
+            dry_run: false,
+            expect_version: Some(self.previewed_version()?),
+            allow_redacted: self.allow_redacted,
+        })
     }
 }
 

@@ -46,14 +46,14 @@ struct SecretsPage<'a> {
     header: ProjectHeader,
     error: Option<String>,
     redacted: Option<RedactionTally>,
-    /// With its stamp.
-    found: Option<(SecretFindings, String)>,
+    /// After its stamp.
+    found: Option<(String, SecretFindings)>,
 }
 
 impl<'a> SecretsPage<'a> {
     fn new(app: &App, frame: &'a Frame, permit: &Admin, found: Option<SecretFindings>) -> Self {
-        let stamped = found.map(|found| (stamp(app, &found), found)).map(|(stamp, found)| (found, stamp));
-        Self { frame, header: ProjectHeader::new(frame, permit.project()), error: None, redacted: None, found: stamped }
+        let found = found.map(|found| (stamp(app, &found), found));
+        Self { frame, header: ProjectHeader::new(frame, permit.project()), error: None, redacted: None, found }
     }
 
     fn show(self) -> PageResult {

@@ -19,6 +19,7 @@ use super::{
 use crate::{
     api::{
         phrasing::STATE_ONLY,
+        repair::Repair,
         surgery::{Merge, Move, Moved},
     },
     authz::{Administer, Permit},
@@ -123,12 +124,8 @@ async fn merge(
     Path(IdPath { id }): Path<IdPath>,
     Input(asked): Input<Asked>,
 ) -> Result<Redirect> {
-    let request = Merge {
-        reason: Some(asked.reason()?.to_owned()),
-        expect_version: Some(asked.previewed_version()?),
-        allow_redacted: asked.allow_redacted,
-        ..merge_request(&frame)?
-    };
+    let Repair { reason, expect_version, allow_redacted, .. } = asked.repair()?;
+    let request = Merge { reason, expect_version, allow_redacted, ..merge_request(&frame)? };
     repair::merge(&app, &frame.principal, &permit, id, request).await?;
     done(&app, &permit, "merge").await
 }
@@ -198,8 +195,8 @@ async fn move_instances(
     Input(asked): Input<Asked>,
 ) -> Result<Redirect> {
     fields.expect_target_version.ok_or_else(not_previewed)?;
-    let reason = Some(asked.reason()?.to_owned());
-    let request = Move { reason, expect_version: Some(asked.previewed_version()?), ..fields.into() };
+    let Repair { reason, expect_version, .. } = asked.repair()?;
+    let request = Move { reason, expect_version, ..fields.into() };
     repair::move_instances(&app, &frame.principal, &permit, request).await?;
     done(&app, &permit, "move").await
 }

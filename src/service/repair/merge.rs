@@ -24,8 +24,10 @@ use crate::{
     engine::{Content, Editing, Held, Reservation},
     service::{App, naming::Known, protocol::staleness::way_to_merge_file},
     store::Provenance,
-    tfstate::leak::holds_marker,
-    tfstate::surgery::merge::{self, Choices, MergeConflict, Outcome, check_all_are_settled},
+    tfstate::{
+        leak::holds_marker,
+        surgery::merge::{self, Choices, MergeConflict, Outcome, check_all_are_settled},
+    },
 };
 
 const ADDS_NOTHING: &str =

@@ -103,10 +103,10 @@ async fn try_move(
     }
     if !request.dry_run {
         let count = outcome.moved.len();
-        let facts = append(&mut both, &leaving, &arriving, Surgery::MoveOut, &outcome.renames, request).await?;
-        both.record(Event::WorkspaceMoveOut { facts: MoveFacts { count, ..facts } }).await?;
-        let facts = append(&mut both, &arriving, &leaving, Surgery::MoveIn, &outcome.renames, request).await?;
-        both.commit(Event::WorkspaceMoveIn { facts: MoveFacts { count, ..facts } }).await?;
+        let facts = append(&mut both, &leaving, &arriving, Surgery::MoveOut, &outcome.renames, count, request).await?;
+        both.record(Event::WorkspaceMoveOut { facts }).await?;
+        let facts = append(&mut both, &arriving, &leaving, Surgery::MoveIn, &outcome.renames, count, request).await?;
+        both.commit(Event::WorkspaceMoveIn { facts }).await?;
     }
     let lost_outputs: Vec<_> = outcome.moved.iter().filter_map(|it| it.from.strip_prefix("output.")).collect();
     Ok(Moved {
@@ -165,6 +165,7 @@ async fn append<'p>(
     other: &Prepared<'p>,
     surgery: Surgery,
     renames: &[Relocation],
+    count: usize,
     request: &Move,
 ) -> Result<MoveFacts> {
     both.turn_to(side.permit);
@@ -189,7 +190,7 @@ async fn append<'p>(
         appended,
         other_workspace,
         other_version: other.report.version,
-        count: 0,
+        count,
         reason: request.reason.clone(),
     })
 }

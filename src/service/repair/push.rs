@@ -104,11 +104,14 @@ async fn try_upload(
         }
     };
 
+    let content = file.content.clone();
+    let search = move || Ok(holds_marker(content.document()?.text()));
+    let has_marker = workspace.room.compute(document.bytes().len(), search).await?;
     let knows_head = options.refuse_stale || options.expect_version.is_some() || head.is_none();
     let provenance = Provenance {
         base_version: knows_head.then_some(workspace.status.head_version()),
         pushed: !options.verbatim,
-        redacted: holds_marker(document.text()) && workspace.has_redacted_states().await?,
+        redacted: has_marker && workspace.has_redacted_states().await?,
         written_at: options.written_at,
         ..Provenance::repair(Origin::Import, &options.reason)
     };

@@ -77,15 +77,15 @@ pub(super) async fn unsettled(
     allow_redacted: bool,
 ) -> Result<RefusedWrite> {
     let refused = workspace.refused_write(id).await?;
-    if let Some(version) = refused.promoted_version
-        && !is_rolled_back(workspace, version).await?
-    {
-        let detail = format!(
-            "It was merged or promoted already, as version {version}. If you want that state back, roll back to it."
-        );
-        return Err(Error::new(Code::AlreadyExists, detail));
+    if let Some(version) = refused.promoted_version {
+        if !is_rolled_back(workspace, version).await? {
+            let detail = format!(
+                "It was merged or promoted already, as version {version}. If you want that state back, roll back to it."
+            );
+            return Err(Error::new(Code::AlreadyExists, detail));
+        }
+        workspace.reopen_refused(&refused).await?;
     }
-    workspace.reopen_refused(&refused).await?;
     check_redaction_is_allowed(&format!("Refused write {id}"), refused.redacted, allow_redacted)?;
     Ok(refused)
 }

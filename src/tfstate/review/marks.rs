@@ -2,6 +2,7 @@
 
 use super::document::{Sides, json};
 use crate::tfstate::{
+    address::rest_after,
     attributes::member_path,
     json::{Fields, Json, MAX_DESCENT},
     secrets::Secrets,
@@ -139,5 +140,5 @@ impl<'a> PathFinder<'a> {
 }
 
 pub fn is_within(path: &str, outer: &str) -> bool {
-    path.strip_prefix(outer).is_some_and(|rest| outer.is_empty() || rest.is_empty() || rest.starts_with(['.', '[']))
+    outer.is_empty() || rest_after(path, outer).is_some()
 }

@@ -10,7 +10,7 @@ use crate::{
         error::{Error, Result},
         text::excerpt,
     },
-    tfstate::address::{Address, Key, ModulePath, without_keys},
+    tfstate::address::{Address, Key, ModulePath, is_identifier, without_keys},
 };
 
 const MOST_ADDRESSES: usize = 10_000;
@@ -94,11 +94,6 @@ fn check_is_same_kind(from: &Address, to: &Address) -> Result<()> {
         _ => return Ok(()),
     };
     Err(Error::invalid(format!("{} cannot become {}: {why}.", shown(from), shown(to))))
-}
-
-fn is_identifier(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_alphabetic() || c == '_')
-        && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))
 }
 
 fn names_in(address: &Address) -> Vec<String> {

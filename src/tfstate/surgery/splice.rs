@@ -8,7 +8,7 @@ use serde::{
 };
 use serde_json::{json, value::RawValue};
 
-use crate::tfstate::json::{Json, MAX_MEMBERS};
+use crate::tfstate::json::{Json, MAX_MEMBERS, offset_in};
 
 /// One member of an object.
 #[derive(Clone)]
@@ -17,10 +17,6 @@ pub struct Member<'a> {
     /// From its key to the end of its value.
     pub text: &'a str,
     pub value: Json<'a>,
-}
-
-fn offset_in(whole: &str, part: &str) -> usize {
-    part.as_ptr() as usize - whole.as_ptr() as usize
 }
 
 struct MembersVisitor<'a>(&'a str);

@@ -109,17 +109,12 @@ async fn both_sides_plan_clean_after_a_split_and_a_join(client: &Client) {
     // The first state joins the second as a module, and all of that goes back.
     moved(&["acme/old", "acme/new", "--all", "--under", "module.joined"]).await;
     let everything = arrived + &module("joined", "./joined", "");
-    for (stack, other) in [(&new, &old), (&old, &new)] {
+    for (stack, other, [from, to]) in [(&new, &old, ["acme/new", "acme/old"]), (&old, &new, ["acme/old", "acme/new"])] {
         stack.write("joined/main.tf", &staying);
         reconfigure(stack, &everything).await;
         stack.expect_clean_plan().await;
         other.configure("").expect_clean_plan().await;
-        moved(if std::ptr::eq(stack, &new) {
-            &["acme/new", "acme/old", "--all"]
-        } else {
-            &["acme/old", "acme/new", "--all"]
-        })
-        .await;
+        moved(&[from, to, "--all"]).await;
     }
 }
 

@@ -6,12 +6,7 @@ use anyhow::{Context as _, Result};
 
 use super::access_advice;
 use crate::{
-    api::{
-        audit::AuditEntry,
-        identity::Whoami,
-        version::{ECHO, RefusedWrite},
-        workspace::WorkspaceInfo,
-    },
+    api::{audit::AuditEntry, identity::Whoami, version::ECHO, workspace::WorkspaceInfo},
     cli::identity::whoami,
     client::{Client, workspace_path},
     domain::text::{printable, shell_word},
@@ -72,9 +67,9 @@ async fn for_kept_write(client: &Client, entry: &AuditEntry) -> Vec<String> {
 
 /// After a failed write, clients advise `state push errored.tfstate`.
 async fn warning_against_push(client: &Client, entry: &AuditEntry, id: &str) -> Result<Option<String>> {
-    let path = workspace_path(&entry.place().parse()?);
-    let workspace: WorkspaceInfo = client.get(&path).await?;
-    let kept = client.list::<RefusedWrite>(&format!("{path}/refused-writes"), &(), None).await?.items;
+    let target = entry.place().parse()?;
+    let workspace: WorkspaceInfo = client.get(&workspace_path(&target)).await?;
+    let kept = client.refused_writes(&target).await?.items;
     let refused = kept.iter().find(|it| it.id.to_string() == id).context("it is no longer kept")?;
     let advice = "Do not follow the client's advice to run `state push errored.tfstate`";
     if let (Some(version), Some(at), Some(by)) = (workspace.version, workspace.updated_at, &workspace.updated_by)

@@ -8,7 +8,7 @@ use anyhow::{Context as _, Result, bail, ensure};
 use super::run::working_folder;
 use crate::{
     api::{audit::AuditEntry, version::RefusedWrite},
-    client::{Client, Refusal, workspace_path},
+    client::{Client, Refusal},
     domain::{error::Code, names::Target},
     tfstate::Document,
 };
@@ -21,7 +21,7 @@ pub async fn send_errored_state(
     since: SystemTime,
 ) -> Result<()> {
     let target: Target = echo.place().parse()?;
-    let kept = client.list::<RefusedWrite>(&format!("{}/refused-writes", workspace_path(&target)), &(), None).await?;
+    let kept = client.refused_writes(&target).await?;
     let echo = kept.items.into_iter().find(|it| echo.details["refused_write"] == it.id.to_string());
     let RefusedWrite { lock_id, lineage, .. } = echo.context("the refused write is gone")?;
 
