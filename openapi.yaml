@@ -501,6 +501,59 @@ paths:
                 $ref: '#/components/schemas/Project'
         default:
           $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/definition:
+    get:
+      tags:
+      - project
+      summary: Read all of a project's set-up
+      description: Needs `admin` on the whole project. The answer holds no secret.
+      operationId: project.export
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      responses:
+        '200':
+          description: The definition
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Definition'
+        default:
+          $ref: '#/components/responses/Problem'
+    put:
+      tags:
+      - project
+      summary: Make a project's set-up match a definition, in one transaction
+      description: |-
+        Needs `admin` on the whole project, and not through a login or an exchanged token. A dry run is also open to those,
+        and to an auditor of the whole project. For a server admin, it creates a project that does not exist.
+      operationId: project.apply
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ApplyDefinition'
+        required: true
+      responses:
+        '200':
+          description: The difference
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AppliedDefinition'
+        default:
+          $ref: '#/components/responses/Problem'
   /api/v1/projects/{project}/freeze:
     post:
       tags:
@@ -1355,6 +1408,13 @@ paths:
         required: false
         schema:
           type: boolean
+      - name: expect_version
+        in: query
+        description: Refuse unless this is still the current version; 0 for none.
+        required: false
+        schema:
+          type: integer
+          format: int64
       - name: reason
         in: query
         description: For the audit trail.
@@ -1416,6 +1476,41 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Page_Blame'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/dependencies:
+    put:
+      tags:
+      - workspace
+      summary: Say which workspaces this one reads through Terragrunt
+      description: Needs `writer`. It replaces what the workspace has declared before, and gives no access.
+      operationId: workspace.dependencies
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/DeclaredDependencies'
+        required: true
+      responses:
+        '200':
+          description: As they are recorded
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DeclaredDependencies'
         default:
           $ref: '#/components/responses/Problem'
   /api/v1/projects/{project}/workspaces/{workspace}/diff:
@@ -4479,6 +4574,44 @@ components:
           items:
             type: string
           description: Outputs that go away.
+    AppliedDefinition:
+      type: object
+      required:
+      - dry_run
+      - changes
+      - unlisted
+      - warnings
+      properties:
+        changes:
+          type: array
+          items:
+            $ref: '#/components/schemas/DefinitionChange'
+        dry_run:
+          type: boolean
+        unlisted:
+          type: array
+          items:
+            $ref: '#/components/schemas/DefinitionChange'
+          description: What the project has beyond the definition, and keeps.
+        warnings:
+          type: array
+          items:
+            type: string
+          description: What may not be as it was meant, and what could not be compared.
+    ApplyDefinition:
+      type: object
+      required:
+      - definition
+      properties:
+        definition:
+          $ref: '#/components/schemas/Definition'
+        dry_run:
+          type: boolean
+          description: Check, and change nothing.
+        prune:
+          type: boolean
+          description: Remove what the definition does not have.
+      additionalProperties: false
     AuditEntry:
       type: object
       required:
@@ -4653,6 +4786,119 @@ components:
             items:
               type: string
             description: What may not be as it was meant.
+    DeclaredDependencies:
+      type: object
+      required:
+      - producers
+      properties:
+        producers:
+          type: array
+          items:
+            type: string
+          description: All that the workspace reads through Terragrunt, each as `PROJECT/WORKSPACE`.
+      additionalProperties: false
+    DefinedWebhook:
+      type: object
+      required:
+      - url_variable
+      properties:
+        events:
+          type: array
+          items:
+            $ref: '#/components/schemas/Topic'
+          description: Empty for all.
+        format:
+          $ref: '#/components/schemas/PayloadFormat'
+        secret:
+          type:
+          - string
+          - 'null'
+          description: Never in an answer. `whsec_` and 32 bytes in base64. Without it, a new webhook gets one that no one is shown.
+        url:
+          type:
+          - string
+          - 'null'
+          description: Never in an answer. Without it, an existing webhook keeps its address.
+        url_variable:
+          type: string
+          description: The name of the variable that holds its address. A webhook is recognised by it.
+        workspaces:
+          type:
+          - string
+          - 'null'
+      additionalProperties: false
+    Definition:
+      type: object
+      description: Tokens are no part of it.
+      properties:
+        grants:
+          type: array
+          items:
+            $ref: '#/components/schemas/NewGrant'
+          default: []
+        policies:
+          type: array
+          items:
+            $ref: '#/components/schemas/NewPolicy'
+          default: []
+        protections:
+          type: array
+          items:
+            $ref: '#/components/schemas/NewProtection'
+          default: []
+        retention:
+          oneOf:
+          - $ref: '#/components/schemas/Retention'
+            description: It replaces the whole policy.
+          - type: 'null'
+          default: null
+        settings:
+          $ref: '#/components/schemas/ProjectSettings'
+          description: Those that are left out stay as they are.
+          default:
+            drift_valid_seconds: null
+            plan_lock_seconds: null
+            plans_block: null
+            purge_after_days: null
+            require_lock: null
+            retention: null
+        webhooks:
+          type: array
+          items:
+            $ref: '#/components/schemas/DefinedWebhook'
+          default: []
+      additionalProperties: false
+    DefinitionAction:
+      type: string
+      description: '`keep` is for what the definition does not have, and only `prune` removes.'
+      enum:
+      - add
+      - change
+      - remove
+      - keep
+    DefinitionChange:
+      type: object
+      required:
+      - action
+      - part
+      - description
+      properties:
+        action:
+          $ref: '#/components/schemas/DefinitionAction'
+        description:
+          type: string
+        part:
+          $ref: '#/components/schemas/DefinitionPart'
+    DefinitionPart:
+      type: string
+      enum:
+      - project
+      - setting
+      - retention
+      - grant
+      - protection
+      - policy
+      - webhook
     Delivery:
       type: object
       required:
@@ -4719,7 +4965,7 @@ components:
       - failed
     Dependency:
       type: object
-      description: A `terraform_remote_state` in one workspace that reads another.
+      description: One workspace reads another, through a `terraform_remote_state` or through Terragrunt.
       required:
       - consumer
       - address
@@ -4729,13 +4975,16 @@ components:
       properties:
         address:
           type: string
-          description: The data source.
+          description: The data source, or `terragrunt`.
         broken:
           type: boolean
           description: The producer was deleted or renamed, so the consumer's next plan fails.
         consumer:
           type: string
           description: '`PROJECT/WORKSPACE`, like `producer`.'
+        declared:
+          type: boolean
+          description: It was submitted from Terragrunt's graph. Then `outputs` is empty, and any output may be read.
         outputs:
           type: array
           items:
@@ -6165,7 +6414,7 @@ components:
           type: array
           items:
             type: object
-            description: A `terraform_remote_state` in one workspace that reads another.
+            description: One workspace reads another, through a `terraform_remote_state` or through Terragrunt.
             required:
             - consumer
             - address
@@ -6175,13 +6424,16 @@ components:
             properties:
               address:
                 type: string
-                description: The data source.
+                description: The data source, or `terragrunt`.
               broken:
                 type: boolean
                 description: The producer was deleted or renamed, so the consumer's next plan fails.
               consumer:
                 type: string
                 description: '`PROJECT/WORKSPACE`, like `producer`.'
+              declared:
+                type: boolean
+                description: It was submitted from Terragrunt's graph. Then `outputs` is empty, and any output may be read.
               outputs:
                 type: array
                 items:
@@ -6734,6 +6986,15 @@ components:
                 format: date-time
               created_by:
                 type: string
+              delete_empty:
+                type:
+                - string
+                - 'null'
+              delete_empty_after_days:
+                type:
+                - integer
+                - 'null'
+                format: int32
               drift_valid_seconds:
                 type: integer
                 format: int32
@@ -6751,6 +7012,7 @@ components:
                 type: boolean
               retention:
                 $ref: '#/components/schemas/Retention'
+                description: 'Without its two `delete_empty` fields, which stand beside it: earlier commands refuse them within it.'
         next_cursor:
           type:
           - string
@@ -7307,6 +7569,11 @@ components:
                 description: The end of the last pause that its receiver asked for. Events wait meanwhile.
               project:
                 type: string
+              url_variable:
+                type:
+                - string
+                - 'null'
+                description: The variable that holds its address, if a project's file has named one.
               workspaces:
                 type:
                 - string
@@ -7350,6 +7617,11 @@ components:
                 oneOf:
                 - $ref: '#/components/schemas/Freeze'
                 - type: 'null'
+              is_empty:
+                type:
+                - boolean
+                - 'null'
+                description: The state provably has no resources and no outputs.
               lineage:
                 type:
                 - string
@@ -7795,6 +8067,11 @@ components:
         detail:
           type: string
           description: What went wrong, and what to do.
+        pointer:
+          type:
+          - string
+          - 'null'
+          description: The part of the request that is at fault, as a JSON Pointer, where the server can tell.
         status:
           type: integer
           format: int32
@@ -7827,6 +8104,15 @@ components:
           format: date-time
         created_by:
           type: string
+        delete_empty:
+          type:
+          - string
+          - 'null'
+        delete_empty_after_days:
+          type:
+          - integer
+          - 'null'
+          format: int32
         drift_valid_seconds:
           type: integer
           format: int32
@@ -7844,6 +8130,7 @@ components:
           type: boolean
         retention:
           $ref: '#/components/schemas/Retention'
+          description: 'Without its two `delete_empty` fields, which stand beside it: earlier commands refuse them within it.'
     ProjectSettings:
       type: object
       description: The settings to change. The others stay as they are.
@@ -8289,6 +8576,19 @@ components:
       type: object
       description: Empty keeps everything. With both `keep_` fields set, a version goes only when neither keeps it.
       properties:
+        delete_empty:
+          type:
+          - string
+          - 'null'
+          description: Delete the workspaces that match this glob once they are provably empty, and idle.
+        delete_empty_after_days:
+          type:
+          - integer
+          - 'null'
+          format: int32
+          description: How many days such a workspace must have been idle.
+          maximum: 36500
+          minimum: 1
         keep_days:
           type:
           - integer
@@ -8319,8 +8619,18 @@ components:
       - dry_run
       - workspaces
       properties:
+        deleted:
+          type: array
+          items:
+            type: string
+          description: The workspaces that were deleted as empty and idle.
         dry_run:
           type: boolean
+        warnings:
+          type: array
+          items:
+            type: string
+          description: What may not be as it was meant.
         workspaces:
           type: array
           items:
@@ -8680,6 +8990,12 @@ components:
           $ref: '#/components/schemas/Tags'
           description: A tag with an empty value leaves the value of an existing one alone.
           default: {}
+        cloud_project:
+          type:
+          - string
+          - 'null'
+          description: The `project` under which a `cloud` block lists the workspace. It stays as it is unless given.
+          default: null
         remove:
           type: array
           items:
@@ -9004,6 +9320,11 @@ components:
           description: The end of the last pause that its receiver asked for. Events wait meanwhile.
         project:
           type: string
+        url_variable:
+          type:
+          - string
+          - 'null'
+          description: The variable that holds its address, if a project's file has named one.
         workspaces:
           type:
           - string
@@ -9072,6 +9393,11 @@ components:
           oneOf:
           - $ref: '#/components/schemas/Freeze'
           - type: 'null'
+        is_empty:
+          type:
+          - boolean
+          - 'null'
+          description: The state provably has no resources and no outputs.
         lineage:
           type:
           - string

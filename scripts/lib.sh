@@ -79,11 +79,24 @@ need_rust() {
   have cc || apt_install build-essential || die "a C compiler is needed"
 }
 
-# npm_install FOLDER: installs what its lock file lists, once, and Node.js 20 or later if that is missing.
+# Node.js 20 or later.
+need_node() {
+  have npm && node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' && return
+  if conda_install node nodejs=20; then PATH=$tools/node/bin:$PATH; else apt_install nodejs npm || brew_install node; fi
+}
+
+# npm_install_tool NAME PACKAGE: installs into $tools/NAME, once.
+npm_install_tool() {
+  local prefix=$tools/$1
+  need_node || return 1
+  [ "$(cat "$prefix/.packages" 2>/dev/null)" != "$2" ] || return 0
+  say "Installing with npm into $prefix: $2"
+  npm install --prefix "$prefix" --ignore-scripts --no-audit --no-fund --loglevel error "$2" >&2 && echo "$2" >"$prefix/.packages"
+}
+
+# npm_install FOLDER: installs what its lock file lists, once.
 npm_install() {
-  if ! have npm || ! node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)'; then
-    if conda_install node nodejs=20; then PATH=$tools/node/bin:$PATH; else apt_install nodejs npm || brew_install node || return 1; fi
-  fi
+  need_node || return 1
   cmp -s "$1/package-lock.json" "$1/node_modules/.installed" && return
   say "Installing with npm into $1"
   (cd "$1" && npm ci --include=dev --ignore-scripts --no-audit --no-fund >&2 && cp package-lock.json node_modules/.installed)
@@ -167,6 +180,10 @@ need_test_tools() {
   export PATH=$PATH:$tools/policies/bin TEST_AWS_PLUGIN_DIR=$tools/policies/plugins
   pip_install moto 'moto[s3]==5.2.*' flask flask-cors || say "Could not install moto; using the one on the PATH."
   export PATH=$PATH:$tools/moto/bin
+  pip_install gcs gcp-storage-emulator==2026.7.19 || say "Could not install the emulator of Google Cloud Storage."
+  conda_install consul consul || say "Could not install Consul."
+  conda_install kubernetes kubernetes-server=1.34 etcd || say "Could not install kube-apiserver and etcd."
+  export PATH=$PATH:$tools/gcs/bin:$tools/consul/bin:$tools/kubernetes/bin
   export PATH=$PATH:/usr/sbin
   have nginx || apt_install nginx || brew_install nginx || say "Could not install nginx."
   have chromedriver || apt_install chromium chromium-driver || say "Could not install Chromium and its driver."
@@ -176,6 +193,8 @@ need_test_tools() {
   conda_install vault vault || say "Could not install Vault; using the one on the PATH."
   export PATH=$PATH:$tools/vault/bin
   npm_install tests/provider || say "Could not install the OpenID provider."
+  npm_install_tool azurite azurite@3.35.0 || say "Could not install Azurite."
+  export PATH=$PATH:$tools/azurite/node_modules/.bin
   pip_install schemathesis schemathesis==4.32.5 || say "Could not install schemathesis; using the one on the PATH."
   export PATH=$PATH:$tools/schemathesis/bin
   if need_pytfe; then export TEST_PYTFE_PYTHON=$tools/pytfe/bin/python; else say "Could not install pytfe."; fi

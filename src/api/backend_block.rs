@@ -7,7 +7,7 @@ use crate::domain::{
     names::Target,
 };
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum BlockType {
     Http,
     Cloud,
@@ -30,11 +30,33 @@ pub fn settings(url: &str, target: &Target, lock_query: &[String]) -> BackendSet
     ]
 }
 
+/// Each line of a block has two spaces for each level that it is nested in that block.
+pub fn http_lines(settings: &BackendSettings) -> Vec<String> {
+    let inner = settings.iter().map(|(key, value)| format!("  {key:<14} = \"{value}\""));
+    ["backend \"http\" {".to_owned()].into_iter().chain(inner).chain(["}".to_owned()]).collect()
+}
+
+/// A `cloud` block, or else a `remote` one. `selection` is its line within `workspaces`.
+pub fn native_lines(kind: BlockType, hostname: &str, organization: &str, selection: &str) -> Vec<String> {
+    vec![
+        if kind == BlockType::Cloud { "cloud {" } else { "backend \"remote\" {" }.to_owned(),
+        format!("  hostname     = \"{hostname}\""),
+        format!("  organization = \"{organization}\""),
+        "  workspaces {".to_owned(),
+        format!("    {selection}"),
+        "  }".to_owned(),
+        "}".to_owned(),
+    ]
+}
+
+pub fn in_terraform_block(lines: &[String]) -> String {
+    format!("terraform {{\n{}}}", lines.iter().map(|line| format!("  {line}\n")).collect::<String>())
+}
+
 pub fn block(settings: &BackendSettings) -> String {
-    let lines: String = settings.iter().map(|(key, value)| format!("    {key:<14} = \"{value}\"\n")).collect();
     format!(
-        "# Keep credentials out of this file: set TF_HTTP_USERNAME to anything, and TF_HTTP_PASSWORD to a token.\n\
-         terraform {{\n  backend \"http\" {{\n{lines}  }}\n}}"
+        "# Keep credentials out of this file: set TF_HTTP_USERNAME to anything, and TF_HTTP_PASSWORD to a token.\n{}",
+        in_terraform_block(&http_lines(settings))
     )
 }
 
@@ -49,24 +71,15 @@ pub fn cloud_variables(hostname: &str, target: &Target) -> [(&'static str, Strin
 
 /// A `cloud` block, or else a `remote` one, for the server at `url`.
 pub fn native_block(kind: BlockType, url: &str, hostname: &str, target: &Target) -> String {
-    let opening = if kind == BlockType::Cloud { "cloud" } else { "backend \"remote\"" };
     let first = if is_discoverable(url) {
         ""
     } else {
         "# Clients find this server through a host block: see `statehouse cli-config`.\n"
     };
-    let (organization, name) = (&target.project, cloud_name(&target.workspace));
+    let selection = format!("name = \"{}\"", cloud_name(&target.workspace));
     format!(
-        r#"{first}# Keep credentials out of this file: run `tofu login {hostname}`, or the same with terraform.
-terraform {{
-  {opening} {{
-    hostname     = "{hostname}"
-    organization = "{organization}"
-    workspaces {{
-      name = "{name}"
-    }}
-  }}
-}}"#
+        "{first}# Keep credentials out of this file: run `tofu login {hostname}`, or the same with terraform.\n{}",
+        in_terraform_block(&native_lines(kind, hostname, &target.project, &selection))
     )
 }
 

@@ -135,21 +135,39 @@ pub struct DependencyFilter {
     pub consumer: Option<String>,
 }
 
-/// A `terraform_remote_state` in one workspace that reads another.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DeclaredDependencies {
+    /// All that the workspace reads through Terragrunt, each as `PROJECT/WORKSPACE`.
+    pub producers: Vec<String>,
+}
+
+/// One workspace reads another, through a `terraform_remote_state` or through Terragrunt.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Dependency {
     /// `PROJECT/WORKSPACE`, like `producer`.
     pub consumer: String,
-    /// The data source.
+    /// The data source, or `terragrunt`.
     pub address: String,
     pub producer: String,
     /// The outputs that it last read. A state does not say which of them are used.
     pub outputs: Vec<String>,
     /// The producer was deleted or renamed, so the consumer's next plan fails.
     pub broken: bool,
+    /// It was submitted from Terragrunt's graph. Then `outputs` is empty, and any output may be read.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub declared: bool,
 }
 
 impl Dependency {
+    fn may_read(&self, output: &str) -> bool {
+        self.declared || self.outputs.iter().any(|name| name == output)
+    }
+
+    pub fn output_list(&self) -> String {
+        if self.declared { "any".to_owned() } else { self.outputs.join(", ") }
+    }
+
     /// The end that is not this workspace.
     pub fn other_end(&self, project: &str, workspace: &str) -> &str {
         if self.consumer.split_once('/') == Some((project, workspace)) { &self.producer } else { &self.consumer }
@@ -176,7 +194,7 @@ impl Affected {
 
     /// None if it reads none of the outputs that are `lost`.
     pub fn by_loss(it: &Dependency, lost: &[&str]) -> Option<Self> {
-        let loses: Vec<_> = it.outputs.iter().filter(|name| lost.contains(&name.as_str())).cloned().collect();
+        let loses: Vec<_> = lost.iter().filter(|name| it.may_read(name)).map(|name| name.to_string()).collect();
         let affected = Self { consumer: it.consumer.clone(), address: it.address.clone(), loses, changes: Vec::new() };
         (!affected.loses.is_empty()).then_some(affected)
     }
@@ -185,8 +203,7 @@ impl Affected {
     pub fn by(diff: &Diff, consumers: &[Dependency]) -> Vec<Self> {
         let judge = |it: &Dependency| {
             let [loses, changes] = [Action::Delete, Action::Update].map(|action| {
-                let read =
-                    diff.outputs.iter().filter(|output| output.action == action && it.outputs.contains(&output.name));
+                let read = diff.outputs.iter().filter(|output| output.action == action && it.may_read(&output.name));
                 read.map(|output| output.name.clone()).collect::<Vec<_>>()
             });
             let is_affected = !loses.is_empty() || !changes.is_empty() || diff.unavailable.is_some();

@@ -10,7 +10,7 @@ use crate::domain::{
     unreviewed::admits_unreviewed_code,
 };
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewGrant {
     /// An issuer's name in the server's configuration, or `cert` for client certificates.
@@ -20,7 +20,7 @@ pub struct NewGrant {
     /// A glob: `prod/*` for one segment, `prod/**` for any depth. The whole project unless given.
     pub workspaces: Option<String>,
     /// Lets the `outputs` role read sensitive outputs.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub sensitive_outputs: bool,
     /// Lets it read the audit trail of its workspaces, whatever its role.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -72,8 +72,26 @@ pub struct RemovedGrant {
 }
 
 impl Grant {
+    pub fn as_given(&self) -> NewGrant {
+        NewGrant {
+            issuer: self.issuer.clone(),
+            claims: self.claims.clone(),
+            role: self.role,
+            workspaces: self.workspaces.clone(),
+            sensitive_outputs: self.sensitive_outputs,
+            auditor: self.auditor,
+            approver: self.approver,
+        }
+    }
+
     pub fn warnings(&self) -> Vec<String> {
-        let mut warnings = Vec::from_iter(pattern_warning(&self.project, self.workspaces.as_deref()));
+        self.as_given().warnings(&self.project)
+    }
+}
+
+impl NewGrant {
+    pub fn warnings(&self, project: &str) -> Vec<String> {
+        let mut warnings = Vec::from_iter(pattern_warning(project, self.workspaces.as_deref()));
         warnings.extend(pitfalls(&self.claims));
         if self.approver && admits_unreviewed_code(&self.claims) {
             warnings

@@ -3,6 +3,7 @@
 pub mod audit;
 pub mod backend_block;
 pub mod cloud;
+pub mod definition;
 pub mod drift;
 pub mod estate;
 pub mod grant;
@@ -13,6 +14,7 @@ pub mod page;
 pub mod phrasing;
 pub mod problem;
 pub mod project;
+pub mod project_file;
 pub mod repair;
 pub mod retention;
 pub mod review;

@@ -20,6 +20,9 @@ pub struct Problem {
     /// For `ambiguous_serial`: the versions to choose from.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub versions: Vec<i64>,
+    /// The part of the request that is at fault, as a JSON Pointer, where the server can tell.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pointer: Option<String>,
 }
 
 impl From<&Error> for Problem {
@@ -32,6 +35,7 @@ impl From<&Error> for Problem {
             code: error.code.to_string(),
             detail: error.detail.clone(),
             versions: error.versions.clone(),
+            pointer: error.pointer.as_deref().map(str::to_owned),
         }
     }
 }

@@ -15,9 +15,28 @@ pub struct Project {
     pub plans_block: bool,
     pub drift_valid_seconds: i32,
     pub purge_after_days: i32,
+    /// Without its two `delete_empty` fields, which stand beside it: earlier commands refuse them within it.
     pub retention: Retention,
+    pub delete_empty: Option<String>,
+    pub delete_empty_after_days: Option<i32>,
     pub created_by: String,
     pub created_at: DateTime<Utc>,
+}
+
+impl Project {
+    /// It changes whenever a setting other than retention does.
+    pub fn stamp(&self) -> String {
+        serde_urlencoded::to_string(ProjectSettings::of(self)).unwrap_or_default()
+    }
+
+    pub fn whole_retention(&self) -> Retention {
+        let Self { delete_empty, delete_empty_after_days, retention, .. } = self;
+        Retention {
+            delete_empty: delete_empty.clone(),
+            delete_empty_after_days: *delete_empty_after_days,
+            ..retention.clone()
+        }
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -55,8 +74,20 @@ pub struct ProjectSettings {
 }
 
 impl ProjectSettings {
+    /// All but retention.
+    pub fn of(project: &Project) -> Self {
+        Self {
+            require_lock: Some(project.require_lock),
+            plan_lock_seconds: Some(project.plan_lock_seconds),
+            plans_block: Some(project.plans_block),
+            drift_valid_seconds: Some(project.drift_valid_seconds),
+            purge_after_days: Some(project.purge_after_days),
+            retention: None,
+        }
+    }
+
+    /// Retention has a check of its own.
     pub fn check(&self) -> Result<()> {
-        self.retention.as_ref().map(Retention::check).transpose()?;
         check_range("plan_lock_seconds", self.plan_lock_seconds, 1..=604_800)?;
         check_range("drift_valid_seconds", self.drift_valid_seconds, 1..=i32::MAX)?;
         check_range("purge_after_days", self.purge_after_days, 1..=36_500)

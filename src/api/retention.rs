@@ -1,12 +1,16 @@
-//! Which old versions a project keeps.
+//! Which old versions and unused workspaces a project keeps.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::domain::{error::Result, text::check_range};
+use crate::domain::{
+    error::{Error, Pointing, Result},
+    glob::workspace_pattern,
+    text::check_range,
+};
 
 /// Empty keeps everything. With both `keep_` fields set, a version goes only when neither keeps it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::Args)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::Args)]
 #[serde(deny_unknown_fields)]
 pub struct Retention {
     /// Keep a version for this many days after it is replaced.
@@ -21,25 +25,48 @@ pub struct Retention {
     #[arg(long, value_name = "DAYS")]
     #[schema(minimum = 0, maximum = 36500)]
     pub thin_runs_after_days: Option<i32>,
+    /// Delete the workspaces that match this glob once they are provably empty, and idle.
+    #[arg(long, value_name = "GLOB", requires = "delete_empty_after_days")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delete_empty: Option<String>,
+    /// How many days such a workspace must have been idle.
+    #[arg(long, value_name = "DAYS", requires = "delete_empty")]
+    #[schema(minimum = 1, maximum = 36500)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delete_empty_after_days: Option<i32>,
 }
 
 impl Retention {
-    pub fn check(&self) -> Result<()> {
+    /// It leaves the glob as it is stored.
+    pub fn check(&mut self) -> Result<()> {
+        if self.delete_empty.is_some() != self.delete_empty_after_days.is_some() {
+            return Err(Error::invalid("Give delete_empty and delete_empty_after_days together, or neither."));
+        }
+        self.delete_empty = self.delete_empty.as_deref().map(workspace_pattern).transpose().at("delete_empty")?;
+        check_range("delete_empty_after_days", self.delete_empty_after_days, 1..=36_500)?;
         check_range("keep_days", self.keep_days, 1..=36_500)?;
         check_range("keep_versions", self.keep_versions, 1..=i32::MAX)?;
         check_range("thin_runs_after_days", self.thin_runs_after_days, 0..=36_500)
+    }
+
+    /// The glob and the days.
+    pub fn idle_rule(&self) -> Option<(&str, i32)> {
+        self.delete_empty.as_deref().zip(self.delete_empty_after_days)
     }
 }
 
 impl std::fmt::Display for Retention {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let kept = [
-            self.keep_days.map(|days| format!("{days} days")),
-            self.keep_versions.map(|count| format!("the newest {count} versions")),
-        ];
+        let days = |count: i32| if count == 1 { "1 day".to_owned() } else { format!("{count} days") };
+        let kept = [self.keep_days.map(days), self.keep_versions.map(|count| format!("the newest {count} versions"))];
         let kept = kept.into_iter().flatten().reduce(|a, b| format!("{a} and {b}"));
-        write!(f, "keep {}", kept.as_deref().unwrap_or("everything"))?;
-        self.thin_runs_after_days.map_or(Ok(()), |days| write!(f, ", thinning runs after {days} days"))
+        let all = if self.idle_rule().is_some() { "all versions" } else { "everything" };
+        write!(f, "keep {}", kept.as_deref().unwrap_or(all))?;
+        if let Some(count) = self.thin_runs_after_days {
+            write!(f, ", thinning runs after {}", days(count))?;
+        }
+        self.idle_rule()
+            .map_or(Ok(()), |(glob, count)| write!(f, "; delete {glob} when empty, and idle for {}", days(count)))
     }
 }
 
@@ -56,6 +83,18 @@ pub struct RetentionRun {
 pub struct RetentionReport {
     pub dry_run: bool,
     pub workspaces: Vec<Pruned>,
+    /// The workspaces that were deleted as empty and idle.
+    #[serde(default)]
+    pub deleted: Vec<String>,
+    /// What may not be as it was meant.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+impl RetentionReport {
+    pub fn is_empty(&self) -> bool {
+        self.workspaces.is_empty() && self.deleted.is_empty()
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

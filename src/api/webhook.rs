@@ -60,9 +60,17 @@ pub struct Webhook {
     /// The end of the last pause that its receiver asked for. Events wait meanwhile.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub paused_until: Option<DateTime<Utc>>,
+    /// The variable that holds its address, if a project's file has named one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url_variable: Option<String>,
 }
 
 impl Webhook {
+    /// What a project's file knows it by.
+    pub fn variable(&self) -> String {
+        self.url_variable.clone().unwrap_or_else(|| format!("WEBHOOK_{:08X}_URL", self.id.as_fields().0))
+    }
+
     /// Why it is sent nothing now.
     pub fn hindrance(&self) -> Option<String> {
         if let Some(at) = self.disabled_at {

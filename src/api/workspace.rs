@@ -25,6 +25,8 @@ pub struct WorkspaceInfo {
     pub lineage: Option<String>,
     pub size: Option<i64>,
     pub resources: Option<i32>,
+    /// The state provably has no resources and no outputs.
+    pub is_empty: Option<bool>,
     pub updated_at: Option<DateTime<Utc>>,
     pub updated_by: Option<String>,
     pub lock: Option<LockInfo>,
@@ -232,4 +234,7 @@ pub struct TagChange {
     pub add: Tags,
     /// Keys, which are removed before any tag is added.
     pub remove: Vec<String>,
+    /// The `project` under which a `cloud` block lists the workspace. It stays as it is unless given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cloud_project: Option<String>,
 }

@@ -10,6 +10,9 @@ pub trait MayRead: Ability {}
 pub trait MayLock: MayRead {}
 pub trait MayWrite: MayLock {}
 
+/// Change a project's set-up.
+pub trait MaySetUp: Ability {}
+
 macro_rules! action {
     ($(#[$doc:meta])* $name:ident needs $role:ident $(, $may:ident)*) => {
         $(#[$doc])*
@@ -43,7 +46,7 @@ action!(
 );
 action!(
     /// Repair and destroy.
-    Administer needs Admin, MayRead, MayLock, MayWrite
+    Administer needs Admin, MayRead, MayLock, MayWrite, MaySetUp
 );
 action!(
     /// Approve and reject plans. An approver gets this below the role, from `Principal::permit_to_approve`.
@@ -51,8 +54,11 @@ action!(
 );
 action!(
     /// Create tokens, grants and webhooks, which outlast the credential that creates them.
-    Delegate needs Admin
+    Delegate needs Admin, MaySetUp
 );
 
 /// See outputs alone. It is no [`Ability`], since a viewer may not, although the role below it may.
 pub enum SeeOutputs {}
+
+/// Compare a project's set-up with a definition. It is no [`Ability`], since an auditor may, whatever its role.
+pub enum Inspect {}

@@ -9,7 +9,8 @@ mod permit;
 mod principal;
 
 pub use actions::{
-    Ability, Administer, Approve, Browse, Delegate, Locate, MayLock, MayRead, MayWrite, Plan, Read, SeeOutputs, Write,
+    Ability, Administer, Approve, Browse, Delegate, Inspect, Locate, MayLock, MayRead, MaySetUp, MayWrite, Plan, Read,
+    SeeOutputs, Write,
 };
 pub use permit::{AuditPermit, OutputsPermit, Permit, ProjectPermit, ServerPermit, Visibility};
 pub use principal::Principal;

@@ -2,7 +2,7 @@
 
 use std::{marker::PhantomData, sync::Arc};
 
-use super::{Administer, Browse, SeeOutputs};
+use super::{Administer, Browse, Inspect, SeeOutputs};
 use crate::domain::{
     actor::Actor,
     admission::Applicant,
@@ -150,6 +150,10 @@ impl<A> ProjectPermit<A> {
 }
 
 impl ProjectPermit<Administer> {
+    pub fn to_inspect(&self) -> ProjectPermit<Inspect> {
+        ProjectPermit { actor: self.actor.clone(), project: self.project.clone(), action: PhantomData }
+    }
+
     pub fn on(&self, workspace: WorkspaceName) -> Permit<Administer> {
         ServerPermit { actor: self.actor.clone() }.on(Target { project: self.project.clone(), workspace })
     }

@@ -5,8 +5,8 @@ use std::{marker::PhantomData, sync::Arc};
 use chrono::{DateTime, Utc};
 
 use super::{
-    Ability, Administer, Approve, AuditPermit, Browse, Delegate, Locate, OutputsPermit, Permit, ProjectPermit, Read,
-    ServerPermit, Visibility,
+    Ability, Administer, Approve, AuditPermit, Browse, Delegate, Inspect, Locate, OutputsPermit, Permit, ProjectPermit,
+    Read, ServerPermit, Visibility,
 };
 use crate::domain::{
     actor::Actor,
@@ -146,8 +146,22 @@ impl Principal {
     /// An admin of some workspaces is no admin of the project: it could issue itself a wider token.
     pub fn administer_project(&self, project: &ProjectName) -> Result<ProjectPermit<Administer>> {
         let held = self.best_role(|right| right.project == **project && right.workspaces.is_none());
-        self.require(Role::Admin, held, || format!("the whole of project {project}"))?;
+        self.require(Role::Admin, held, || format!("the whole of project {project}")).map_err(|mut error| {
+            if error.code == Code::Forbidden && self.best_role(|right| right.project == **project) > held {
+                error.detail += " A role on some of its workspaces does not count here.";
+            }
+            error
+        })?;
         Ok(ProjectPermit { actor: self.actor.clone(), project: project.clone(), action: PhantomData })
+    }
+
+    /// An auditor of the whole project sees its set-up change in the trail anyway.
+    pub fn inspect_project(&self, project: &ProjectName) -> Result<ProjectPermit<Inspect>> {
+        self.check_current()?;
+        if self.rights.iter().any(|right| right.auditor && right.project == **project && right.workspaces.is_none()) {
+            return Ok(ProjectPermit { actor: self.actor.clone(), project: project.clone(), action: PhantomData });
+        }
+        Ok(self.administer_project(project)?.to_inspect())
     }
 
     pub fn delegate(&self, project: &ProjectName) -> Result<ProjectPermit<Delegate>> {

@@ -4,12 +4,13 @@ use clap::Command;
 
 pub const MAX_WIDTH: usize = 110;
 
-const GROUPS: [(&str, &str); 9] = [
+const GROUPS: [(&str, &str); 10] = [
     ("Running Terraform or OpenTofu", "exec backend-config cli-config login logout logins whoami"),
     ("Reviewing applies", "plan protect policy"),
     ("Looking at states", "ls show outputs pull history diff blame locks"),
     ("Repairing", "rollback push refused move secret unlock freeze unfreeze"),
-    ("Managing workspaces", "create tag rename delete restore purge retention import export"),
+    ("Managing workspaces", "create tag rename delete restore purge retention"),
+    ("Moving in and out", "import adopt export"),
     ("Asking across workspaces", "search inventory shared-objects dependencies drift reindex"),
     ("Managing projects and access", "project token grant webhook audit"),
     ("Running the server", "serve migrate health doctor verify keys backup restore-backup"),

@@ -9,6 +9,7 @@ mod identity;
 mod ops;
 mod output;
 mod plan_view;
+mod progress;
 mod protocol;
 mod repair;
 mod review;
@@ -28,9 +29,9 @@ use self::{
     ops::{backup, doctor, health, keys, migrate, offline, serve, verify},
     output::say,
     protocol::{backend_config, exec},
-    repair::{freezing, lifecycle, replace},
+    repair::{deleting, freezing, lifecycle, replace},
     review::{plans, policies, protections},
-    transfer::{export, import},
+    transfer::{adopt, export, import},
 };
 use crate::{
     config::{Config, ConfigFile, Settings},
@@ -81,6 +82,8 @@ enum Command {
     Repair(replace::Command),
     #[command(flatten)]
     Lifecycle(lifecycle::Command),
+    /// Delete a workspace's state, or those that match a glob, keeping the history for a while
+    Delete(deleting::Args),
     #[command(flatten)]
     Freezing(freezing::Command),
     /// Store, review, approve and apply plans
@@ -124,11 +127,16 @@ enum Command {
     /// Manage a project's grants to OIDC identities and client certificates
     #[command(subcommand, alias = "grants")]
     Grant(grants::Command),
-    /// Copy states in from a folder, an S3 bucket, a pg backend or an http backend
+    /// Copy states in from a folder, a bucket, HCP Terraform, GitLab, or any backend through its client
     ///
-    /// Run it again to catch up. The source's credentials come from the environment: AWS_ACCESS_KEY_ID and
-    /// AWS_SECRET_ACCESS_KEY; PG_CONN_STR; or STATEHOUSE_SOURCE_USERNAME and STATEHOUSE_SOURCE_PASSWORD.
-    Import(import::Args),
+    /// Run it again to catch up. The source's credentials come from the environment: a cloud's usual variables;
+    /// STATEHOUSE_SOURCE_TOKEN for hcp:// and gitlab://; PG_CONN_STR; or STATEHOUSE_SOURCE_USERNAME and
+    /// STATEHOUSE_SOURCE_PASSWORD.
+    Import(Box<import::Args>),
+    /// Move a stack to this server: import its states, rewrite its backend block, and prove that nothing changed
+    ///
+    /// It never writes to the old backend. If a step fails, it puts the folder back as it was.
+    Adopt(adopt::Args),
     /// Write states to plain .tfstate files
     #[command(mut_args = offline::hide_serving_flags)]
     Export(Box<export::Args>),
@@ -217,7 +225,8 @@ async fn run() -> Result<ExitCode> {
         Command::Project(command) => projects::run(&context, command).await?,
         Command::Token(command) => tokens::run(&context, command).await?,
         Command::Grant(command) => grants::run(&context, command).await?,
-        Command::Import(args) => import::run(&context, args).await?,
+        Command::Import(args) => import::run(&context, *args).await?,
+        Command::Adopt(args) => adopt::run(&context, args).await?,
         Command::Export(args) => export::run(&context, *args, &file).await?,
         Command::Audit(args) => audit::run(&context, args).await?,
         Command::Login(args) => login::login(&context, args).await?,
@@ -238,6 +247,7 @@ async fn run() -> Result<ExitCode> {
         Command::Prune(command) => prune::run(&context, command).await?,
         Command::Repair(command) => replace::run(&context, command).await?,
         Command::Lifecycle(command) => lifecycle::run(&context, command).await?,
+        Command::Delete(args) => deleting::run(&context, args).await?,
         Command::Freezing(command) => freezing::run(&context, command).await?,
         Command::Plan(command) => return plans::run(&context, command).await,
         Command::Protect(command) => protections::run(&context, command).await?,

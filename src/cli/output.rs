@@ -9,10 +9,11 @@ use anyhow::{Context, Result};
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
 use comfy_table::{Table, presets};
-use futures_util::{Stream, StreamExt};
-use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::domain::text::{moment, printable};
+use crate::{
+    domain::text::{moment, printable},
+    tfstate::encoding::to_utf8,
+};
 
 /// What a table without rows prints.
 pub const NONE: &str = "None.";
@@ -31,6 +32,11 @@ pub fn read_input(file: &Path) -> Result<Bytes> {
     Ok(bytes.into())
 }
 
+pub fn read_text(file: &Path) -> Result<String> {
+    let bytes = to_utf8(read_input(file)?)?;
+    String::from_utf8(bytes.into()).ok().with_context(|| format!("{} is not UTF-8 text", file.display()))
+}
+
 pub fn emit(bytes: &[u8]) -> Result<()> {
     let mut stdout = std::io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
@@ -45,21 +51,6 @@ pub fn say(text: &str) -> Result<()> {
 
 pub fn warn(text: &str) {
     eprintln!("warning: {}", printable(text));
-}
-
-/// Drawn on standard error, if that is a terminal.
-pub fn progress_bar(total: usize) -> ProgressBar {
-    let style = ProgressStyle::with_template("{bar:40} {pos}/{len}, {eta} left").expect("the template is valid");
-    let bar = ProgressBar::new(total as u64).with_style(style);
-    bar.tick();
-    bar
-}
-
-pub async fn collect_with_progress<T>(total: usize, items: impl Stream<Item = T>) -> Vec<T> {
-    let bar = progress_bar(total);
-    let all = items.inspect(|_| bar.inc(1)).collect().await;
-    bar.finish_and_clear();
-    all
 }
 
 fn columns<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {

@@ -104,6 +104,14 @@ impl Claims {
 }
 
 impl Conditions {
+    /// As people write them: a top-level claim by its name.
+    pub fn with_bare_names(&self) -> Self {
+        let bare = |pointer: &String| {
+            pointer.strip_prefix('/').filter(|name| !name.contains(['/', '~'])).unwrap_or(pointer).to_owned()
+        };
+        Self(self.0.iter().map(|(pointer, glob)| (bare(pointer), glob.clone())).collect())
+    }
+
     /// With every key as a pointer. Conditions that would match anyone, or no one, are refused.
     pub fn checked(self) -> Result<Self> {
         if !(1..=32).contains(&self.0.len()) {

@@ -86,6 +86,8 @@ pub struct Error {
     pub holder: Option<Box<LockBody>>,
     /// The versions to choose from.
     pub versions: Vec<i64>,
+    /// The part of the request's body that is at fault, as a JSON Pointer.
+    pub pointer: Option<Box<str>>,
     /// The refused write under which the request's state is kept.
     pub kept_as: Option<uuid::Uuid>,
     /// For the log alone.
@@ -109,6 +111,7 @@ impl Error {
             detail: detail.into(),
             holder: None,
             versions: Vec::new(),
+            pointer: None,
             kept_as: None,
             cause: None,
             audited: false,
@@ -160,6 +163,20 @@ impl Error {
             Some(causes) => format!("{} ({causes})", self.detail),
             None => self.detail.clone(),
         }
+    }
+}
+
+pub trait Pointing {
+    /// Says that the error is within this field, or this entry of a list. Call it from the inside out.
+    fn at(self, key: impl std::fmt::Display) -> Self;
+}
+
+impl<T> Pointing for Result<T> {
+    fn at(self, key: impl std::fmt::Display) -> Self {
+        self.map_err(|error| {
+            let pointer = format!("/{key}{}", error.pointer.as_deref().unwrap_or_default());
+            Error { pointer: Some(pointer.into()), ..error }
+        })
     }
 }
 

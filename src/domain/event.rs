@@ -201,6 +201,8 @@ events! {
         "workspace.purge" => WorkspacePurge { last_version: i64 },
         /// a workspace's part of the search index is rebuilt
         "workspace.reindex" => WorkspaceReindex { version: i64, instances: usize },
+        /// the dependencies that a workspace declares change
+        "workspace.dependencies" => WorkspaceDependencies { count: usize },
         /// a drift report arrives
         "drift.submit" => DriftSubmit {
             report: i64,
@@ -273,6 +275,8 @@ events! {
         "policy.delete" => PolicyDelete { id: Uuid, name: String },
         /// a webhook is added
         "webhook.create" => WebhookCreate { #[serde(flatten)] webhook: Record },
+        /// a project's file changes a webhook
+        "webhook.update" => WebhookUpdate { #[serde(flatten)] webhook: Record },
         /// a webhook is removed
         "webhook.delete" => WebhookDelete { #[serde(flatten)] webhook: Record },
         /// a webhook is tested
@@ -356,6 +360,18 @@ impl Event {
             }
             _ => Vec::new(),
         }
+    }
+}
+
+impl AuditAction {
+    /// The names of those that show a workspace to be in use. A backup's read, or the server's own upkeep, does not.
+    pub fn signs_of_use() -> Vec<&'static str> {
+        let is_use = |action: &&Self| match action {
+            Self::StateRead | Self::OutputsRead => true,
+            Self::RetentionRun | Self::WorkspaceReindex | Self::WorkspaceDependencies => false,
+            _ => action.kind() == AuditKind::Change,
+        };
+        Self::VARIANTS.iter().filter(is_use).map(|action| action.name()).collect()
     }
 }
 

@@ -72,7 +72,11 @@ impl LockBody {
 
     /// Whether the operation exists to put another state in this one's place.
     pub fn replaces_state(&self) -> bool {
-        matches!(self.operation.as_str(), PUSH | "migration destination state")
+        self.operation == PUSH || self.is_migration_destination()
+    }
+
+    pub fn is_migration_destination(&self) -> bool {
+        self.operation == "migration destination state"
     }
 
     /// `init -migrate-state` locks the state that it copies from, and does not write to it.

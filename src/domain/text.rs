@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::error::{Code, Error, Result};
+use super::error::{Code, Error, Pointing, Result};
 
 /// Control characters, and those that reorder or break a line without being seen.
 fn is_unsafe(c: char) -> bool {
@@ -87,7 +87,7 @@ pub fn check_range(field: &str, value: Option<i32>, range: RangeInclusive<i32>) 
     if value.is_none_or(|value| range.contains(&value)) {
         return Ok(());
     }
-    Err(Error::invalid(format!("{field} must be from {} to {}.", range.start(), range.end())))
+    Err(Error::invalid(format!("{field} must be from {} to {}.", range.start(), range.end()))).at(field)
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use utoipa::IntoParams;
 
 use super::{body, shared::Shared};
 use crate::{
-    authz::{Ability, Administer, Browse, Delegate, Permit, Principal, ProjectPermit, ServerPermit},
+    authz::{Ability, Administer, Browse, Delegate, Inspect, Permit, Principal, ProjectPermit, ServerPermit},
     domain::{
         error::{Error, Result},
         names::{ProjectName, Target},
@@ -176,3 +176,4 @@ macro_rules! project_permit {
 project_permit!(Browse, browse_project);
 project_permit!(Administer, administer_project);
 project_permit!(Delegate, delegate);
+project_permit!(Inspect, inspect_project);

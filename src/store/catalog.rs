@@ -35,7 +35,7 @@ impl Store {
         let keys: Vec<_> = tags.keys().cloned().collect();
         let query = sqlx::query!(
             r#"SELECT w.project, w.name, w.head, w.deleted_at, w.purge_at, w.declared, w.tags AS "tags: Json<Tags>", w.frozen AS "frozen: Json<Freeze>",
-                      v.serial AS "serial?", v.lineage AS "lineage?", v.size AS "size?", v.resources,
+                      v.serial AS "serial?", v.lineage AS "lineage?", v.size AS "size?", v.resources, v.is_empty AS "is_empty?",
                       v.created_at AS "updated_at?", v.principal AS "updated_by?",
                       to_jsonb(l) || jsonb_build_object('seen_at', clock_timestamp()) AS "lock: Json<Lock>",
                       (SELECT count(*) FROM refused_writes WHERE workspace_id = w.id AND promoted_version IS NULL) AS "refused!",
@@ -90,6 +90,7 @@ impl Store {
             lineage: row.lineage,
             size: row.size,
             resources: row.resources,
+            is_empty: row.is_empty,
             updated_at: row.updated_at,
             updated_by: row.updated_by,
             freeze: row.frozen.map(|freeze| freeze.0),

@@ -186,9 +186,13 @@ impl Store {
         let patterns = visibility.patterns();
         let query = sqlx::query_scalar!(
             r#"SELECT jsonb_build_object(
-                   'consumer', c.project || '/' || c.name, 'address', i.address, 'producer', i.producer, 'outputs', i.outputs, 'broken', NOT p.live
+                   'consumer', c.project || '/' || c.name, 'address', i.address, 'producer', i.producer, 'outputs', i.outputs,
+                   'broken', NOT p.live, 'declared', i.declared
                ) AS "dependency!: Json<Dependency>"
-               FROM instances i JOIN workspaces c ON c.id = i.workspace_id
+               FROM (
+                   SELECT workspace_id, address, producer, outputs, false AS declared FROM instances
+                   UNION ALL SELECT workspace_id, 'terragrunt', producer, '[]', true FROM declared_dependencies
+               ) i JOIN workspaces c ON c.id = i.workspace_id
                JOIN workspaces p ON p.project = split_part(i.producer, '/', 1) AND p.name = substr(i.producer, strpos(i.producer, '/') + 1)
                WHERE i.producer IS NOT NULL AND c.live AND (p.last_version > 0 OR p.renamed_to IS NOT NULL)
                  AND may_see($1, $2, c.project, c.name) AND may_see($1, $2, p.project, p.name)
@@ -203,7 +207,7 @@ impl Store {
                      SELECT split_part($4, '/', 1) || '/' || name FROM names
                  )))
                  AND ($5::text IS NULL OR (c.project = $5 AND c.name = $6))
-               ORDER BY c.project, c.name, i.address OFFSET $7 LIMIT $8"#,
+               ORDER BY c.project, c.name, i.address, i.producer OFFSET $7 LIMIT $8"#,
             projects.as_deref(),
             &patterns,
             filter.project,

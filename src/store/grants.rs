@@ -4,13 +4,13 @@ use serde_json::json;
 use sqlx::types::Json;
 use uuid::Uuid;
 
-use super::{Store, audit};
+use super::{ProjectEdit, Store};
 use crate::{
     api::{
         grant::{AddedGrant, Grant, NewGrant, RemovedGrant},
         page::{Page, Paging},
     },
-    authz::{Administer, Delegate, ProjectPermit},
+    authz::{Administer, Delegate, MaySetUp, ProjectPermit},
     domain::{
         claims::{Claims, principal_prefix},
         error::{Error, Result},
@@ -30,13 +30,24 @@ impl Store {
         Ok(query.fetch_all(&self.pool).await?.into_iter().map(|grant| grant.0).collect())
     }
 
+    pub async fn grants(&self, permit: &ProjectPermit<Administer>, paging: &Paging) -> Result<Page<Grant>> {
+        self.project(permit).await?;
+        let query = sqlx::query_scalar!(
+            r#"SELECT to_jsonb(g) AS "grant!: Json<Grant>" FROM grants g WHERE project = $1 AND id > $2 ORDER BY id LIMIT $3"#,
+            permit.project().as_str(),
+            paging.after::<Uuid>()?.unwrap_or_default(),
+            paging.rows()?,
+        );
+        let grants = query.fetch_all(&self.pool).await?.into_iter().map(|grant| grant.0);
+        Ok(paging.page(grants.collect(), |grant| grant.id))
+    }
+}
+
+impl ProjectEdit<'_, Delegate> {
     /// Adds nothing if the same grant is there already.
-    pub async fn insert_grant(&self, permit: &ProjectPermit<Delegate>, new: &NewGrant) -> Result<AddedGrant> {
-        let mut tx = self.begin().await?;
+    pub async fn insert_grant(&mut self, new: &NewGrant) -> Result<AddedGrant> {
+        let permit = self.permit;
         let project = permit.project().as_str();
-        // Makes two requests for the same grant take turns.
-        let lock = sqlx::query!("SELECT name FROM projects WHERE name = $1 FOR NO KEY UPDATE", project);
-        lock.fetch_optional(&mut *tx).await?.ok_or_else(|| permit.not_found())?;
         let id = Uuid::new_v4();
         let insert = sqlx::query_scalar!(
             r#"WITH twin AS (
@@ -59,29 +70,19 @@ impl Store {
             permit.actor().principal,
             new.approver,
         );
-        let Json(grant) = insert.fetch_one(&mut *tx).await?;
+        let Json(grant) = insert.fetch_one(&mut *self.tx).await?;
         let existed = grant.id != id;
         if !existed {
-            audit::commit(tx, permit, Event::GrantCreate { grant: Record::of(&grant) }).await?;
+            self.audit(Event::GrantCreate { grant: Record::of(&grant) }).await?;
         }
         Ok(AddedGrant { existed, warnings: grant.warnings(), grant })
     }
+}
 
-    pub async fn grants(&self, permit: &ProjectPermit<Administer>, paging: &Paging) -> Result<Page<Grant>> {
-        self.project(permit).await?;
-        let query = sqlx::query_scalar!(
-            r#"SELECT to_jsonb(g) AS "grant!: Json<Grant>" FROM grants g WHERE project = $1 AND id > $2 ORDER BY id LIMIT $3"#,
-            permit.project().as_str(),
-            paging.after::<Uuid>()?.unwrap_or_default(),
-            paging.rows()?,
-        );
-        let grants = query.fetch_all(&self.pool).await?.into_iter().map(|grant| grant.0);
-        Ok(paging.page(grants.collect(), |grant| grant.id))
-    }
-
+impl<A: MaySetUp> ProjectEdit<'_, A> {
     /// With its twins, which earlier releases stored, and which would go on giving the same role.
-    pub async fn delete_grant(&self, permit: &ProjectPermit<Administer>, id: Uuid) -> Result<RemovedGrant> {
-        let mut tx = self.begin().await?;
+    pub async fn delete_grant(&mut self, id: Uuid) -> Result<RemovedGrant> {
+        let permit = self.permit;
         let delete = sqlx::query_scalar!(
             r#"DELETE FROM grants g USING grants named
                WHERE named.project = $1 AND named.id = $2 AND g.project = $1
@@ -92,7 +93,7 @@ impl Store {
             permit.project().as_str(),
             id,
         );
-        let removed = delete.fetch_all(&mut *tx).await?;
+        let removed = delete.fetch_all(&mut *self.tx).await?;
         let twins = removed.iter().map(|grant| grant.id).filter(|it| *it != id).collect();
         let first_added = removed.iter().map(|grant| grant.created_at).min();
         let unknown = || Error::not_found(format!("Project {} has no grant {id}.", permit.project()));
@@ -110,10 +111,10 @@ impl Store {
                 principal_prefix(&grant.issuer),
                 first_added,
             );
-            creators_to_review = query.fetch_all(&mut *tx).await?;
+            creators_to_review = query.fetch_all(&mut *self.tx).await?;
         }
         let removed = RemovedGrant { twins, creators_to_review, grant };
-        audit::commit(tx, permit, Event::GrantDelete { grant: Record::of(&removed) }).await?;
+        self.audit(Event::GrantDelete { grant: Record::of(&removed) }).await?;
         Ok(removed)
     }
 }

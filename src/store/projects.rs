@@ -3,13 +3,13 @@
 use serde_json::json;
 use sqlx::types::Json;
 
-use super::{Store, audit};
+use super::{ProjectEdit, Store, audit};
 use crate::{
     api::{
         page::{Page, Paging},
         project::{Project, ProjectSettings},
     },
-    authz::{Administer, ProjectPermit, ServerPermit, Visibility},
+    authz::{Administer, MaySetUp, ProjectPermit, ServerPermit, Visibility},
     domain::{
         error::{Code, Error, Result},
         event::Event,
@@ -20,18 +20,13 @@ use crate::{
 
 impl Store {
     pub async fn create_project(&self, permit: &ServerPermit, name: &ProjectName) -> Result<Project> {
-        let mut tx = self.begin().await?;
-        let insert = sqlx::query_scalar!(
-            r#"INSERT INTO projects AS p (name, created_by) VALUES ($1, $2) ON CONFLICT DO NOTHING
-             RETURNING to_jsonb(p) AS "project!: Json<Project>""#,
-            name.as_str(),
-            permit.actor().principal,
-        );
-        let project = insert.fetch_optional(&mut *tx).await?;
-        let Json(project) =
-            project.ok_or_else(|| Error::new(Code::AlreadyExists, format!("Project {name} exists already.")))?;
-        audit::commit(tx, &permit.on_project(name.clone()), Event::ProjectCreate {}).await?;
-        Ok(project)
+        let permit = permit.on_project(name.clone());
+        let mut edit = ProjectEdit { permit: &permit, tx: self.begin().await? };
+        if !edit.insert_project().await? {
+            return Err(Error::new(Code::AlreadyExists, format!("Project {name} exists already.")));
+        }
+        edit.commit().await?;
+        self.project(&permit).await
     }
 
     pub async fn projects(&self, visibility: &Visibility, paging: &Paging) -> Result<Page<Project>> {
@@ -53,33 +48,6 @@ impl Store {
             paging.rows()?,
         );
         Ok(query.fetch_all(&self.pool).await?.into_iter().map(|project| project.0).collect())
-    }
-
-    pub async fn update_project(
-        &self,
-        permit: &ProjectPermit<Administer>,
-        settings: &ProjectSettings,
-    ) -> Result<Project> {
-        settings.check()?;
-        let mut tx = self.begin().await?;
-        let update = sqlx::query_scalar!(
-            r#"UPDATE projects p
-             SET require_lock = coalesce($2, require_lock), plan_lock_seconds = coalesce($3, plan_lock_seconds),
-                 purge_after_days = coalesce($4, purge_after_days), retention = coalesce(jsonb_strip_nulls($5), retention),
-                 plans_block = coalesce($6, plans_block), drift_valid_seconds = coalesce($7, drift_valid_seconds)
-             WHERE name = $1
-             RETURNING to_jsonb(p) AS "project!: Json<Project>""#,
-            permit.project().as_str(),
-            settings.require_lock,
-            settings.plan_lock_seconds,
-            settings.purge_after_days,
-            settings.retention.map(|policy| json!(policy)),
-            settings.plans_block,
-            settings.drift_valid_seconds,
-        );
-        let Json(project) = update.fetch_optional(&mut *tx).await?.ok_or_else(|| permit.not_found())?;
-        audit::commit(tx, permit, Event::ProjectUpdate { settings: Record::of(settings) }).await?;
-        Ok(project)
     }
 
     pub async fn delete_project(&self, permit: &ProjectPermit<Administer>) -> Result<()> {
@@ -114,5 +82,41 @@ impl Store {
         delete.execute(&mut *tx).await?;
         sqlx::query!("DELETE FROM projects WHERE name = $1", name).execute(&mut *tx).await?;
         audit::commit(tx, permit, Event::ProjectDelete {}).await
+    }
+}
+
+impl<A: MaySetUp> ProjectEdit<'_, A> {
+    pub async fn project(&mut self) -> Result<Project> {
+        let query = sqlx::query_scalar!(
+            r#"SELECT to_jsonb(p) AS "project!: Json<Project>" FROM projects p WHERE name = $1"#,
+            self.permit.project().as_str(),
+        );
+        Ok(query.fetch_one(&mut *self.tx).await?.0)
+    }
+
+    pub async fn update_settings(&mut self, settings: &ProjectSettings) -> Result<Project> {
+        let permit = self.permit;
+        let update = sqlx::query_scalar!(
+            r#"UPDATE projects p
+             SET require_lock = coalesce($2, require_lock), plan_lock_seconds = coalesce($3, plan_lock_seconds),
+                 purge_after_days = coalesce($4, purge_after_days),
+                 retention = coalesce(jsonb_strip_nulls($5) - 'delete_empty' - 'delete_empty_after_days', retention),
+                 delete_empty = CASE WHEN $5 IS NULL THEN delete_empty ELSE $5 ->> 'delete_empty' END,
+                 delete_empty_after_days =
+                     CASE WHEN $5 IS NULL THEN delete_empty_after_days ELSE ($5 ->> 'delete_empty_after_days')::int END,
+                 plans_block = coalesce($6, plans_block), drift_valid_seconds = coalesce($7, drift_valid_seconds)
+             WHERE name = $1
+             RETURNING to_jsonb(p) AS "project!: Json<Project>""#,
+            permit.project().as_str(),
+            settings.require_lock,
+            settings.plan_lock_seconds,
+            settings.purge_after_days,
+            settings.retention.as_ref().map(|policy| json!(policy)),
+            settings.plans_block,
+            settings.drift_valid_seconds,
+        );
+        let Json(project) = update.fetch_optional(&mut *self.tx).await?.ok_or_else(|| permit.not_found())?;
+        self.audit(Event::ProjectUpdate { settings: Record::of(settings) }).await?;
+        Ok(project)
     }
 }

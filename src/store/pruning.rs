@@ -5,11 +5,13 @@ use uuid::Uuid;
 
 use super::{Edit, Mode, Store, Workspace};
 use crate::{
-    api::retention::Retention,
+    api::{project::Project, retention::Retention},
     authz::{Administer, ProjectPermit, ServerPermit},
     domain::{
         admission::Intent,
         error::Result,
+        event::AuditAction,
+        glob::workspace_regex,
         names::{ProjectName, WorkspaceName},
         version::Stored,
     },
@@ -18,7 +20,9 @@ use crate::{
 impl Store {
     pub async fn projects_with_retention(&self, _: &ServerPermit) -> Result<Vec<ProjectName>> {
         let names =
-            sqlx::query_scalar!("SELECT name FROM projects WHERE retention <> '{}'").fetch_all(&self.pool).await?;
+            sqlx::query_scalar!("SELECT name FROM projects WHERE retention <> '{}' OR delete_empty IS NOT NULL")
+                .fetch_all(&self.pool)
+                .await?;
         names.iter().map(|name| name.parse()).collect()
     }
 
@@ -29,15 +33,46 @@ impl Store {
         );
         query.fetch_all(&self.pool).await?.iter().map(|name| name.parse()).collect()
     }
+
+    /// Those that match the glob, and hold an empty state or none.
+    pub async fn empty_workspaces(&self, permit: &ProjectPermit<Administer>, glob: &str) -> Result<Vec<WorkspaceName>> {
+        let query = sqlx::query_scalar!(
+            "SELECT name FROM workspaces w LEFT JOIN versions v ON v.workspace_id = w.id AND v.version = w.head
+             WHERE project = $1 AND $1 || '/' || name ~ $2 AND coalesce(v.is_empty, w.declared) ORDER BY name",
+            permit.project().as_str(),
+            workspace_regex(permit.project(), glob),
+        );
+        query.fetch_all(&self.pool).await?.iter().map(|name| name.parse()).collect()
+    }
 }
 
 impl<M: Mode> Workspace<'_, Administer, M> {
+    /// Whether it was not created, written or otherwise used for this long, and no refused write waits in it.
+    pub async fn is_idle_for(&mut self, days: i32) -> Result<bool> {
+        let target = self.permit.target();
+        let query = sqlx::query_scalar!(
+            r#"SELECT greatest(
+                   w.created_at,
+                   (SELECT created_at FROM versions WHERE workspace_id = w.id AND version = w.last_version),
+                   (SELECT at FROM audit WHERE project = $2 AND workspace = $3 AND action = ANY($4) ORDER BY id DESC LIMIT 1)
+               ) < now() - make_interval(days => $5)
+               AND NOT EXISTS (SELECT FROM refused_writes WHERE workspace_id = w.id AND promoted_version IS NULL) AS "idle!"
+               FROM workspaces w WHERE id = $1"#,
+            self.status.id,
+            target.project.as_str(),
+            target.workspace.as_str(),
+            &AuditAction::signs_of_use() as _,
+            days,
+        );
+        Ok(query.fetch_optional(self.db().await?).await?.unwrap_or(false))
+    }
+
     pub async fn retention(&mut self) -> Result<Retention> {
         let query = sqlx::query_scalar!(
-            r#"SELECT retention AS "retention: Json<Retention>" FROM projects WHERE name = $1"#,
+            r#"SELECT to_jsonb(p) AS "project!: Json<Project>" FROM projects p WHERE name = $1"#,
             self.permit.target().project.as_str()
         );
-        Ok(query.fetch_one(self.db().await?).await?.0)
+        Ok(query.fetch_one(self.db().await?).await?.whole_retention())
     }
 
     /// Newest first. The last version is the head, or what a restore would bring back, and is never among them.
@@ -45,7 +80,7 @@ impl<M: Mode> Workspace<'_, Administer, M> {
     /// Age counts from when a version was replaced, or one bad write would leave a quiet workspace nothing to go back
     /// to. For the same reason a count also keeps where that many runs ended, however many snapshots the newest wrote,
     /// and a run that still holds its lock is spared, with the version before it.
-    pub async fn unretained(&mut self, policy: Retention) -> Result<Vec<i64>> {
+    pub async fn unretained(&mut self, policy: &Retention) -> Result<Vec<i64>> {
         if self.admit(Intent::Prune).is_err() {
             return Ok(Vec::new());
         }

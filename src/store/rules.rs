@@ -1,13 +1,13 @@
 //! Protections and policies.
 
 use serde_json::json;
-use sqlx::{PgConnection, PgTransaction, types::Json};
+use sqlx::{PgConnection, types::Json};
 use uuid::Uuid;
 
-use super::{Mode, Store, Workspace, audit};
+use super::{Mode, ProjectEdit, Store, Workspace};
 use crate::{
     api::review::rules::{NewPolicy, NewProtection, Policy, Protection, Rules},
-    authz::{Administer, ProjectPermit},
+    authz::{Administer, MaySetUp, ProjectPermit},
     domain::{
         error::{Code, Error, Result},
         event::Event,
@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Of each kind, in one project. Every plan is judged by all that cover its workspace.
-const MAX_RULES: usize = 200;
+pub const MAX_RULES: usize = 200;
 
 type Admin = ProjectPermit<Administer>;
 
@@ -67,24 +67,28 @@ impl Store {
         rules(&mut *self.pool.acquire().await?, permit.project(), None).await
     }
 
-    /// Changes to a project's rules take turns.
-    async fn edit_rules(&self, permit: &Admin) -> Result<(PgTransaction<'static>, Rules)> {
-        let mut tx = self.begin().await?;
-        let lock =
-            sqlx::query!("SELECT name FROM projects WHERE name = $1 FOR NO KEY UPDATE", permit.project().as_str());
-        lock.fetch_optional(&mut *tx).await?.ok_or_else(|| permit.not_found())?;
-        let all = rules(&mut tx, permit.project(), None).await?;
-        Ok((tx, all))
+    /// How many workspaces the glob matches, and up to `most` of their managed instances' addresses.
+    pub async fn covered_by(&self, permit: &Admin, workspaces: &str, most: i64) -> Result<(i64, Vec<String>)> {
+        let query = sqlx::query!(
+            r#"WITH covered AS (SELECT id FROM workspaces WHERE project = $1 AND (live OR declared) AND $1 || '/' || name ~ $2)
+               SELECT (SELECT count(*) FROM covered) AS "workspaces!", ARRAY(
+                   SELECT left(address, 500) FROM instances WHERE workspace_id IN (TABLE covered) AND NOT is_data LIMIT $3
+               ) AS "addresses!""#,
+            permit.project().as_str(),
+            workspace_regex(permit.project(), workspaces),
+            most,
+        );
+        let row = query.fetch_one(&self.pool).await?;
+        Ok((row.workspaces, row.addresses))
     }
+}
 
+impl<A: MaySetUp> ProjectEdit<'_, A> {
     /// With whether the same protection was there already.
-    pub async fn insert_protection(&self, permit: &Admin, new: &NewProtection) -> Result<(Protection, bool)> {
-        let (mut tx, all) = self.edit_rules(permit).await?;
-        let is_same = |it: &&Protection| {
-            (&it.workspaces, it.approvals, &it.keep, it.max_destroy)
-                == (&new.workspaces, new.approvals, &new.keep, new.max_destroy)
-        };
-        if let Some(same) = all.protections.iter().find(is_same) {
+    pub async fn insert_protection(&mut self, new: &NewProtection) -> Result<(Protection, bool)> {
+        let permit = self.permit;
+        let all = rules(&mut self.tx, permit.project(), None).await?;
+        if let Some(same) = all.protections.iter().find(|it| it.as_given() == *new) {
             return Ok((same.clone(), true));
         }
         check_has_room(all.protections.len(), "protections")?;
@@ -100,31 +104,33 @@ impl Store {
             new.max_destroy,
             permit.actor().principal,
         );
-        let Json(protection) = insert.fetch_one(&mut *tx).await?;
-        gather_patterns(&mut tx, permit.project()).await?;
-        audit::commit(tx, permit, Event::ProtectionCreate { protection: Record::of(&protection) }).await?;
+        let Json(protection) = insert.fetch_one(&mut *self.tx).await?;
+        gather_patterns(&mut self.tx, permit.project()).await?;
+        self.audit(Event::ProtectionCreate { protection: Record::of(&protection) }).await?;
         Ok((protection, false))
     }
 
-    pub async fn delete_protection(&self, permit: &Admin, id: Uuid) -> Result<Protection> {
-        let (mut tx, all) = self.edit_rules(permit).await?;
+    pub async fn delete_protection(&mut self, id: Uuid) -> Result<Protection> {
+        let permit = self.permit;
+        let all = rules(&mut self.tx, permit.project(), None).await?;
         let unknown = || Error::not_found(format!("Project {} has no protection {id}.", permit.project()));
         let protection = all.protections.into_iter().find(|it| it.id == id).ok_or_else(unknown)?;
-        sqlx::query!("DELETE FROM protections WHERE id = $1", id).execute(&mut *tx).await?;
-        gather_patterns(&mut tx, permit.project()).await?;
-        audit::commit(tx, permit, Event::ProtectionDelete { protection: Record::of(&protection) }).await?;
+        sqlx::query!("DELETE FROM protections WHERE id = $1", id).execute(&mut *self.tx).await?;
+        gather_patterns(&mut self.tx, permit.project()).await?;
+        self.audit(Event::ProtectionDelete { protection: Record::of(&protection) }).await?;
         Ok(protection)
     }
 
     /// With the policy whose place it took. The same policy again changes nothing.
-    pub async fn put_policy(&self, permit: &Admin, new: &NewPolicy) -> Result<(Policy, Option<Policy>)> {
-        let (mut tx, all) = self.edit_rules(permit).await?;
+    pub async fn put_policy(&mut self, new: &NewPolicy) -> Result<(Policy, Option<Policy>)> {
+        let permit = self.permit;
+        let all = rules(&mut self.tx, permit.project(), None).await?;
         let earlier = all.policies.iter().find(|it| it.name == new.name).cloned();
         match &earlier {
-            Some(it) if (&it.rego, &it.modules, &it.workspaces) == (&new.rego, &new.modules, &new.workspaces) => {
+            Some(it) if it.as_given() == *new => {
                 return Ok((it.clone(), None));
             }
-            Some(it) => _ = sqlx::query!("DELETE FROM policies WHERE id = $1", it.id).execute(&mut *tx).await?,
+            Some(it) => _ = sqlx::query!("DELETE FROM policies WHERE id = $1", it.id).execute(&mut *self.tx).await?,
             None => check_has_room(all.policies.len(), "policies")?,
         }
         let insert = sqlx::query_scalar!(
@@ -139,15 +145,16 @@ impl Store {
             workspace_regex(permit.project(), new.workspaces.as_deref().unwrap_or("**")),
             permit.actor().principal,
         );
-        let Json(policy) = insert.fetch_one(&mut *tx).await?;
+        let Json(policy) = insert.fetch_one(&mut *self.tx).await?;
         let event =
             Event::PolicyCreate { id: policy.id, name: policy.name.clone(), workspaces: policy.workspaces.clone() };
-        audit::commit(tx, permit, event).await?;
+        self.audit(event).await?;
         Ok((policy, earlier))
     }
 
-    pub async fn delete_policy(&self, permit: &Admin, name: &str, seen: Option<Uuid>) -> Result<Policy> {
-        let (mut tx, all) = self.edit_rules(permit).await?;
+    pub async fn delete_policy(&mut self, name: &str, seen: Option<Uuid>) -> Result<Policy> {
+        let permit = self.permit;
+        let all = rules(&mut self.tx, permit.project(), None).await?;
         let unknown =
             || Error::not_found(format!("Project {} has no policy named {}.", permit.project(), excerpt(name, 80)));
         let policy = all.policies.into_iter().find(|it| it.name == name).ok_or_else(unknown)?;
@@ -157,23 +164,8 @@ impl Store {
                 "Nothing was removed: someone has changed this policy. Load the page again.",
             ));
         }
-        sqlx::query!("DELETE FROM policies WHERE id = $1", policy.id).execute(&mut *tx).await?;
-        audit::commit(tx, permit, Event::PolicyDelete { id: policy.id, name: policy.name.clone() }).await?;
+        sqlx::query!("DELETE FROM policies WHERE id = $1", policy.id).execute(&mut *self.tx).await?;
+        self.audit(Event::PolicyDelete { id: policy.id, name: policy.name.clone() }).await?;
         Ok(policy)
-    }
-
-    /// How many workspaces the glob matches, and up to `most` of their managed instances' addresses.
-    pub async fn covered_by(&self, permit: &Admin, workspaces: &str, most: i64) -> Result<(i64, Vec<String>)> {
-        let query = sqlx::query!(
-            r#"WITH covered AS (SELECT id FROM workspaces WHERE project = $1 AND (live OR declared) AND $1 || '/' || name ~ $2)
-               SELECT (SELECT count(*) FROM covered) AS "workspaces!", ARRAY(
-                   SELECT left(address, 500) FROM instances WHERE workspace_id IN (TABLE covered) AND NOT is_data LIMIT $3
-               ) AS "addresses!""#,
-            permit.project().as_str(),
-            workspace_regex(permit.project(), workspaces),
-            most,
-        );
-        let row = query.fetch_one(&self.pool).await?;
-        Ok((row.workspaces, row.addresses))
     }
 }

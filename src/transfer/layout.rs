@@ -1,5 +1,38 @@
 //! How the paths that backends and `export` give to states turn into workspace names.
 
+pub const DEFAULT_WORKSPACE: &str = "default";
+pub const TERRAGRUNT_CACHE: &str = ".terragrunt-cache";
+/// The folder into which `adopt` moves a stack's local states. The usual `*.tfstate.*` keeps it out of git.
+pub const SET_ASIDE: &str = "terraform.tfstate.before-statehouse";
+
+/// What a state's place says about its name. Neither part is checked yet.
+#[derive(Default)]
+pub struct StateName {
+    /// Empty for the state at the top of the source.
+    pub stack: String,
+    /// The CLI workspace, unless it is the default one.
+    pub workspace: Option<String>,
+}
+
+impl StateName {
+    pub fn of_stack(stack: String) -> Self {
+        Self { stack, workspace: None }
+    }
+
+    pub fn of_cli_workspace(name: &str) -> Self {
+        Self { stack: String::new(), workspace: (name != DEFAULT_WORKSPACE).then(|| name.to_owned()) }
+    }
+
+    /// The name that it gets unless a template says otherwise.
+    pub fn joined(&self) -> String {
+        match &self.workspace {
+            Some(workspace) if self.stack.is_empty() => workspace.clone(),
+            Some(workspace) => format!("{}/{workspace}", self.stack),
+            None => self.stack.clone(),
+        }
+    }
+}
+
 /// No workspace name holds `@`, so an exported file never stands where another workspace's folder must.
 pub const EXPORTED_CURRENT: &str = "@current.tfstate";
 
@@ -29,28 +62,41 @@ pub fn is_state_file(file: &str) -> bool {
     file.ends_with(".tfstate") || file.contains(".tfstateenv:") || file == "tfstate"
 }
 
-/// Empty for the state at the top of the source.
-pub fn name_of(path: &str, workspace: Option<&str>) -> String {
+/// The azurerm backend appends the CLI workspace to its key. Gives the configured key, and that workspace.
+pub fn split_appended_workspace(key: &str) -> (&str, Option<&str>) {
+    let split = key.rsplit_once("env:").filter(|(_, workspace)| !workspace.contains('/'));
+    split.map_or((key, None), |(key, workspace)| (key, Some(workspace)))
+}
+
+/// The gcs backend names each file after its CLI workspace.
+pub fn name_in_gcs(path: &str) -> StateName {
+    let (stack, file) = path.rsplit_once('/').unwrap_or(("", path));
+    match file.strip_suffix(".tfstate").unwrap_or(file) {
+        "" => StateName::of_stack(stack.to_owned()),
+        workspace => StateName { stack: stack.to_owned(), ..StateName::of_cli_workspace(workspace) },
+    }
+}
+
+pub fn name_of(path: &str, workspace: Option<&str>) -> StateName {
     let mut folders: Vec<_> = path.split('/').collect();
     let file = folders.pop().unwrap_or_default();
     if file == EXPORTED_CURRENT {
-        return folders.join("/");
+        return StateName::of_stack(folders.join("/"));
     }
-    // The azurerm backend appends the workspace to the key.
-    let (file, mut workspace) = file.split_once("env:").map_or((file, workspace), |(file, name)| (file, Some(name)));
+    let (file, appended) = split_appended_workspace(file);
+    let mut workspace = appended.or(workspace);
     if let [.., "terraform.tfstate.d", name] = folders[..] {
         workspace = Some(name);
         folders.truncate(folders.len() - 2);
     }
-    if let Some(cache) = folders.iter().position(|folder| *folder == ".terragrunt-cache") {
+    if let Some(cache) = folders.iter().position(|folder| *folder == TERRAGRUNT_CACHE) {
         folders.truncate(cache);
     }
     let stem = file.strip_suffix(".tfstate").unwrap_or(file);
     if !matches!(stem, "" | "terraform" | "tofu" | "tfstate") {
         folders.push(stem);
     }
-    folders.extend(workspace);
-    folders.join("/")
+    StateName { stack: folders.join("/"), workspace: workspace.map(str::to_owned) }
 }
 
 #[cfg(test)]
@@ -71,7 +117,7 @@ mod tests {
             ("terraform.tfstate.d/x/@current.tfstate", "terraform.tfstate.d/x"),
         ] {
             let (workspace, key) = split_workspace(path, "env:");
-            assert_eq!(name_of(key, workspace), name, "{path}");
+            assert_eq!(name_of(key, workspace).joined(), name, "{path}");
         }
     }
 }

@@ -5,6 +5,7 @@ use std::{collections::HashMap, str::FromStr};
 use super::{
     report::{Outcome, Report},
     source::{FoundState, Listing},
+    template::{Rule, Template},
 };
 use crate::domain::{
     error::{Error, Result},
@@ -41,23 +42,22 @@ pub struct Naming {
     /// The project, and what to put before each workspace's name
     #[arg(value_name = "PROJECT[/PREFIX]")]
     pub into: Scope,
-    /// Give the state at PATH, as the report shows it, another name below the prefix
-    #[arg(long, value_name = "PATH=NAME", value_parser = path_and_name)]
-    name: Vec<(String, WorkspaceName)>,
+    /// Name the states at PATH, as the report shows it. With * or ** in PATH, NAME can use {1}, {2} and so on
+    #[arg(long, value_name = "PATH=NAME")]
+    name: Vec<Rule>,
+    /// Name all other states from their {path} and CLI {workspace} [default: {path}/{workspace}]
+    #[arg(long, value_name = "TEMPLATE")]
+    name_template: Option<Template>,
     /// Leave out the paths that match; * stays within a folder, and ** does not
     #[arg(long, value_name = "PATTERN")]
     exclude: Vec<String>,
-}
-
-fn path_and_name(text: &str) -> Result<(String, WorkspaceName)> {
-    let (path, name) = text.rsplit_once('=').ok_or_else(|| Error::invalid("write it as PATH=NAME"))?;
-    Ok((path.to_owned(), name.parse()?))
 }
 
 pub struct Plan<P> {
     pub moves: Vec<(FoundState<P>, Target)>,
     /// What is already known not to move.
     pub settled: Vec<Report>,
+    pub notes: Vec<String>,
 }
 
 impl Naming {
@@ -66,8 +66,11 @@ impl Naming {
     }
 
     fn target<P>(&self, found: &FoundState<P>, top_name: &str) -> Result<Target> {
-        let given = self.name.iter().find(|(path, _)| *path == found.path);
-        let name = match (&self.into.prefix, given.map_or(found.name.as_str(), |(_, name)| name)) {
+        let exact = self.name.iter().filter(|rule| rule.pattern == found.path);
+        let by_rule = exact.chain(&self.name).find_map(|rule| rule.name_for(&found.path, &found.name));
+        let by_template = || Some(self.name_template.as_ref()?.fill(&found.name, &[]));
+        let name = by_rule.or_else(by_template).unwrap_or_else(|| found.name.joined());
+        let name = match (&self.into.prefix, name.as_str()) {
             (None, "") => top_name.to_owned(),
             (None, name) => name.to_owned(),
             (Some(prefix), "") => prefix.to_string(),
@@ -77,12 +80,23 @@ impl Naming {
     }
 
     pub fn plan<P>(&self, listing: Listing<P>) -> anyhow::Result<Plan<P>> {
-        let Listing { states, mut passed_over, top_name } = listing;
-        for (path, _) in &self.name {
-            anyhow::ensure!(states.iter().any(|found| found.path == *path), "--name: the source has no state {path:?}");
+        let Listing { states, mut passed_over, top_name, mut notes } = listing;
+        for rule in &self.name {
+            let is_used = states.iter().any(|found| rule.name_for(&found.path, &found.name).is_some());
+            anyhow::ensure!(is_used, "--name: the source has no state {:?}", rule.pattern);
+            if rule.template.starts_with(&self.into.project) {
+                notes.push(format!(
+                    "The name for {} starts with the project's own. A name stands below the project.",
+                    rule.pattern
+                ));
+            }
+        }
+        let paths = || states.iter().map(|found| &found.path).chain(passed_over.iter().map(|report| &report.path));
+        for pattern in self.exclude.iter().filter(|pattern| !paths().any(|path| glob::matches(pattern, path, b"/"))) {
+            notes.push(format!("--exclude {pattern} matches no path. For a folder, write FOLDER/**."));
         }
         passed_over.retain(|report| !self.excludes(&report.path));
-        let mut plan = Plan { moves: Vec::new(), settled: passed_over };
+        let mut plan = Plan { moves: Vec::new(), settled: passed_over, notes };
         let mut claims = HashMap::<_, Vec<_>>::new();
         for found in states.into_iter().filter(|found| !self.excludes(&found.path)) {
             match self.target(&found, top_name.as_deref().unwrap_or("default")) {

@@ -23,12 +23,18 @@ pub struct Report {
     /// How many versions were added.
     pub versions: usize,
     pub detail: Option<String>,
-    /// Older revisions that are not states, and were left out.
+    /// Older revisions that are not states or cannot be read, and were left out.
     pub bad_versions: Vec<String>,
 }
 
 impl Report {
     pub fn new(path: String, outcome: Outcome, detail: impl Into<String>) -> Self {
         Self { path, workspace: None, outcome, versions: 0, detail: Some(detail.into()), bad_versions: Vec::new() }
+    }
+
+    /// Adds a sentence to the detail.
+    pub fn note(&mut self, sentence: impl Into<String>) {
+        let sentences: Vec<_> = self.detail.take().into_iter().chain([sentence.into()]).collect();
+        self.detail = Some(sentences.join(" "));
     }
 }

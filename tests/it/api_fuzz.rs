@@ -60,6 +60,10 @@ async fn seed(server: &Server, operation: &str, path: &str) -> Vec<(&'static str
         values.push(("id", listed["items"][0]["id"].clone()));
     }
     match operation {
+        "project.apply" => {
+            server.create_project(&name).await;
+            values[0].1 = json!(name);
+        }
         "lock.read" => _ = admin.lock(&name, "held").await.expect(200),
         "workspace.restore" => _ = admin.delete(&name).await.expect(200),
         _ => {}

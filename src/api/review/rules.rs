@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::finding::PlanFinding;
 use crate::{domain::glob, tfstate::address::without_keys};
 
-#[derive(Debug, Serialize, Deserialize, ToSchema, clap::Args)]
+#[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema, clap::Args)]
 #[serde(deny_unknown_fields)]
 pub struct NewProtection {
     /// A glob: `prod/*` for one segment, `prod/**` for any depth, `**` for all.
@@ -52,7 +52,7 @@ pub struct AddedProtection {
     pub protection: Protection,
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewPolicy {
     /// A policy of this name is replaced.
@@ -101,6 +101,20 @@ pub struct PolicyDraft {
 pub struct PolicyTrial {
     pub denied: bool,
     pub findings: Vec<PlanFinding>,
+}
+
+impl Protection {
+    pub fn as_given(&self) -> NewProtection {
+        let Self { workspaces, approvals, keep, max_destroy, .. } = self.clone();
+        NewProtection { workspaces, approvals, keep, max_destroy }
+    }
+}
+
+impl Policy {
+    pub fn as_given(&self) -> NewPolicy {
+        let Self { name, rego, modules, workspaces, .. } = self.clone();
+        NewPolicy { name, rego, modules, workspaces }
+    }
 }
 
 /// A resource or a module stands for all that is in it, and a glob without keys for the instances with any.

@@ -51,7 +51,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
         }
         Command::Tag { target, add, remove } => {
             let remove: Vec<_> = split_words(&remove.join(",")).map(str::to_owned).collect();
-            let change = TagChange { add: add.join(",").parse()?, remove };
+            let change = TagChange { add: add.join(",").parse()?, remove, cloud_project: None };
             ensure!(!change.add.is_empty() || !change.remove.is_empty(), "name a tag to add, or one to --remove");
             context.print(
                 &client.call(Method::PATCH, &format!("{}/tags", workspace_path(&target)), &change).await?,

@@ -2,5 +2,7 @@
 
 pub mod cards;
 pub mod drift;
+mod project_file;
 pub mod projects;
 pub mod search;
+mod terragrunt;

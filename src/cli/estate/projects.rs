@@ -4,6 +4,7 @@ use anyhow::Result;
 use reqwest::Method;
 use serde_json::Value;
 
+use super::project_file;
 use crate::{
     api::project::{NewProject, Project, ProjectSettings},
     cli::{
@@ -29,6 +30,10 @@ pub enum Command {
         #[command(flatten)]
         settings: ProjectSettings,
     },
+    /// Print a project's settings, grants, protections, policies and webhooks as TOML
+    Export { project: ProjectName },
+    /// Make a project match its file, in one transaction
+    Apply(project_file::Apply),
     /// Delete an empty project
     Delete { project: ProjectName },
 }
@@ -41,7 +46,7 @@ fn describe(project: &Project) -> String {
         ("plans_block", project.plans_block.to_string()),
         ("drift_valid_seconds", project.drift_valid_seconds.to_string()),
         ("purge_after_days", project.purge_after_days.to_string()),
-        ("retention", project.retention.to_string()),
+        ("retention", project.whole_retention().to_string()),
         ("created", format!("{} by {}", moment(project.created_at), project.created_by)),
     ])
 }
@@ -66,6 +71,8 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
         Command::Set { project, settings } => {
             context.print(&client.call(Method::PATCH, &format!("/projects/{project}"), &settings).await?, describe)
         }
+        Command::Export { project } => project_file::export(context, &client, &project).await,
+        Command::Apply(args) => project_file::apply(context, &client, args).await,
         Command::Delete { project } => {
             context
                 .confirm(&format!("This deletes project {project}, if it is empty, and everyone's access to it."))?;

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use reqwest::Method;
 use serde_json::json;
 
+use super::terragrunt;
 use crate::{
     api::{
         estate::*,
@@ -11,7 +12,8 @@ use crate::{
     },
     cli::{
         context::Context,
-        output::{or_dash, progress_bar, table},
+        output::{or_dash, table},
+        progress::progress_bar,
     },
     client::{Client, workspace_path},
     domain::{
@@ -37,9 +39,21 @@ pub enum Command {
     SharedObjects(InProject),
     /// List which workspaces read which
     #[command(alias = "deps")]
-    Dependencies(DependencyFilter),
+    #[command(args_conflicts_with_subcommands = true)]
+    Dependencies {
+        #[command(flatten)]
+        filter: DependencyFilter,
+        #[command(subcommand)]
+        command: Option<DependencyCommand>,
+    },
     /// Rebuild the search index, as an admin
     Reindex { project: Option<ProjectName> },
+}
+
+#[derive(clap::Subcommand)]
+pub enum DependencyCommand {
+    /// Record what Terragrunt's units read, from the output of `terragrunt find --json --dependencies`
+    Submit(terragrunt::Submit),
 }
 
 pub async fn consumers(client: &Client, producer: &Target) -> Result<Vec<Dependency>> {
@@ -128,11 +142,14 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
         Command::SharedObjects(filter) => {
             context.print_page(&client.list("/shared-objects", &filter, None).await?, |page| shared_table(&page.items))
         }
-        Command::Dependencies(filter) => {
+        Command::Dependencies { command: Some(DependencyCommand::Submit(args)), .. } => {
+            terragrunt::submit(context, &client, args).await
+        }
+        Command::Dependencies { filter, command: None } => {
             context.print_page(&client.list::<Dependency>("/dependencies", &filter, None).await?, |page| {
                 let row = |it: &Dependency| {
                     let producer = format!("{}{}", it.producer, if it.broken { " (gone)" } else { "" });
-                    [it.consumer.clone(), producer, it.address.clone(), it.outputs.join(", ")]
+                    [it.consumer.clone(), producer, it.address.clone(), it.output_list()]
                 };
                 table(["CONSUMER", "READS", "THROUGH", "OUTPUTS"], page.items.iter().map(row))
             })

@@ -15,7 +15,7 @@ use crate::{
     },
     cli::{
         context::Context,
-        output::{or_dash, table},
+        output::{or_dash, table, warn},
     },
     client::{Client, Refusal, workspace_path},
     domain::{
@@ -37,7 +37,7 @@ pub enum Command {
         #[arg(long)]
         all: bool,
     },
-    /// Choose which old versions a project keeps
+    /// Choose which old versions and unused workspaces a project keeps
     #[command(subcommand)]
     Retention(RetentionCommand),
 }
@@ -62,12 +62,20 @@ pub enum RetentionCommand {
     },
 }
 
-fn pruned(report: &RetentionReport) -> String {
+pub fn pruned(report: &RetentionReport) -> String {
     let row = |it: &Pruned| {
         [it.workspace.clone(), it.versions.len().to_string(), or_dash(it.versions.last()), or_dash(it.versions.first())]
     };
     let heading = if report.dry_run { "Versions that would be removed for good:" } else { "Versions removed:" };
-    format!("{heading}\n{}", table(["WORKSPACE", "VERSIONS", "OLDEST", "NEWEST"], report.workspaces.iter().map(row)))
+    let versions = table(["WORKSPACE", "VERSIONS", "OLDEST", "NEWEST"], report.workspaces.iter().map(row));
+    let verb = if report.dry_run { "that would be deleted" } else { "deleted" };
+    let deleted: String = report.deleted.iter().map(|name| format!("\n  {name}")).collect();
+    let deleted = if deleted.is_empty() {
+        deleted
+    } else {
+        format!("\nEmpty, idle workspaces {verb}. One without a state cannot be restored:{deleted}")
+    };
+    format!("{heading}\n{versions}{deleted}")
 }
 
 async fn retention(context: &Context, client: &Client, command: RetentionCommand) -> Result<()> {
@@ -79,11 +87,12 @@ async fn retention(context: &Context, client: &Client, command: RetentionCommand
     let run = async |run: RetentionRun| {
         client.call::<RetentionReport>(Method::POST, &format!("{path}/retention"), &run).await
     };
-    let preview = run(RetentionRun { dry_run: true, retention }).await?;
+    let preview = run(RetentionRun { dry_run: true, retention: retention.clone() }).await?;
+    preview.warnings.iter().for_each(|warning| warn(warning));
     if dry_run {
         return context.print(&preview, pruned);
     }
-    if !preview.workspaces.is_empty() {
+    if !preview.is_empty() {
         context.confirm(&pruned(&preview))?;
     }
     if retention.is_none() {
@@ -91,7 +100,7 @@ async fn retention(context: &Context, client: &Client, command: RetentionCommand
     }
     let project: Project =
         client.call(Method::PATCH, &path, &ProjectSettings { retention, ..ProjectSettings::default() }).await?;
-    context.print(&project, |project| format!("Retention: {}.", project.retention))
+    context.print(&project, |project| format!("Retention: {}.", project.whole_retention()))
 }
 
 fn version_range(text: &str) -> Result<RangeInclusive<i64>, &'static str> {

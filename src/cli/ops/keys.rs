@@ -6,10 +6,7 @@ use serde_json::json;
 use super::offline::{hide_serving_flags, with_app, with_cause};
 use crate::{
     authz::ServerPermit,
-    cli::{
-        context::Context,
-        output::{progress_bar, table},
-    },
+    cli::{context::Context, output::table, progress::progress_bar},
     codec::keys::MasterKey,
     config::{Config, ConfigFile, Settings},
     domain::{error::Code, text::printable},

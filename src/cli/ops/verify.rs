@@ -5,10 +5,7 @@ use anyhow::{Result, ensure};
 use super::offline::{with_app, with_cause};
 use crate::{
     authz::ServerPermit,
-    cli::{
-        context::Context,
-        output::{progress_bar, table},
-    },
+    cli::{context::Context, output::table, progress::progress_bar},
     config::Config,
     domain::error,
     service::{

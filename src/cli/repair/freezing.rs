@@ -1,40 +1,20 @@
 //! `freeze` and `unfreeze`, of one workspace or of all that match a glob.
 
-use std::str::FromStr;
-
 use anyhow::{Result, ensure};
 use reqwest::Method;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::places::Places;
 use crate::{
     api::workspace::{FreezeChange, MatchingFreeze, MatchingUnfreeze, NewFreeze, WorkspaceInfo},
     cli::{context::Context, history::browse::lock_facts},
     client::{Client, workspace_path},
     domain::{
-        error::Error,
-        glob::workspace_pattern,
         names::{ProjectName, Target},
         text::printable,
     },
 };
-
-#[derive(Clone)]
-pub enum Places {
-    One(Target),
-    Matching(ProjectName, String),
-}
-
-impl FromStr for Places {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self, Error> {
-        match text.split_once('/').filter(|(_, glob)| glob.contains('*')) {
-            Some((project, glob)) => Ok(Self::Matching(project.parse()?, workspace_pattern(glob)?)),
-            None => text.parse().map(Self::One),
-        }
-    }
-}
 
 #[derive(clap::Subcommand)]
 pub enum Command {

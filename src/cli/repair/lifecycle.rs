@@ -12,7 +12,7 @@ use crate::{
     },
     cli::{context::Context, estate::search::consumers, history::browse::lock_facts, output::or_dash, plan_view},
     client::{Client, workspace_path},
-    domain::{cloud::cloud_name, names::Target, text::moment},
+    domain::{cloud::cloud_name, names::Target},
 };
 
 #[derive(clap::Args)]
@@ -51,8 +51,6 @@ pub enum Command {
         #[arg(long)]
         unprotect: bool,
     },
-    /// Delete a workspace's state, keeping its history for a while
-    Delete(Explained),
     /// Restore a deleted workspace
     Restore {
         #[command(flatten)]
@@ -63,16 +61,13 @@ pub enum Command {
 }
 
 /// The consumers that can no longer read `target` once it is renamed or deleted.
-async fn cut_off(client: &Client, target: &Target) -> Result<String> {
+pub async fn cut_off(client: &Client, target: &Target) -> Result<String> {
     let affected: Vec<_> = consumers(client, target).await?.into_iter().map(Affected::wholly).collect();
     Ok(plan_view::consumers(&affected))
 }
 
 pub async fn run(context: &Context, command: Command) -> Result<()> {
     let client = context.client()?;
-    let remove = async |path: &str, why: &Explained| {
-        client.answer::<Value>(client.request(Method::DELETE, path).query(why)).await
-    };
     match command {
         Command::Unlock { why, id } => {
             let target = &why.on.target;
@@ -110,29 +105,6 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
                      A cloud or remote block calls it {}; change that, remove .terraform, and run `init`.",
                     cloud_name(&to.workspace)
                 )
-            })
-        }
-        Command::Delete(why) => {
-            let target = &why.on.target;
-            let path = workspace_path(target);
-            let workspace: WorkspaceInfo = client.get(&path).await?;
-            if workspace.is_stateless() {
-                context.confirm(&format!("{target} holds no state. This removes its name and its tags, for good."))?;
-                return context.print(&remove(&path, &why).await?, |_| format!("Deleted {target}."));
-            }
-            let orphans = match (workspace.version, workspace.resources) {
-                (None, _) | (_, Some(0)) => String::new(),
-                (_, Some(count)) => format!(" Instances that will be orphaned, not destroyed: {count}."),
-                (_, None) => " Its instances will be orphaned, not destroyed.".into(),
-            };
-            context.confirm(&format!(
-                "{target} will read as having no state, and the next plan will create everything.{orphans}{}",
-                cut_off(&client, target).await?
-            ))?;
-            remove(&path, &why).await?;
-            context.print(&client.get::<WorkspaceInfo>(&path).await?, |it| {
-                let until = it.purge_at.map(|at| format!(" until {}", moment(at))).unwrap_or_default();
-                format!("Deleted {target}. `statehouse restore {target}` brings it back{until}.")
             })
         }
         Command::Restore { on: On { target }, request } => {

@@ -11,11 +11,7 @@ use crate::{
         HolderGroup, NOT_FOUND_IN, Redacted, Redaction, RedactionTally, SecretFindings, SecretHolder, SecretSearch,
         WHAT_REMAINS, grouped,
     },
-    cli::{
-        context::Context,
-        output::{progress_bar, read_input},
-        plan_view::DRY_RUN,
-    },
+    cli::{context::Context, output::read_input, plan_view::DRY_RUN, progress::progress_bar},
     client::Client,
     domain::{
         names::ProjectName,

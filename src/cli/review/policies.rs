@@ -1,10 +1,6 @@
 //! `policy`.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-    process::ExitCode,
-};
+use std::{collections::BTreeMap, path::PathBuf, process::ExitCode};
 
 use anyhow::{Context as _, Result};
 use reqwest::Method;
@@ -17,7 +13,7 @@ use crate::{
     api::review::rules::{AddedPolicy, NewPolicy, Policy, PolicyDraft, PolicyTrial},
     cli::{
         context::Context,
-        output::{read_input, table, warn},
+        output::{read_text, table, warn},
     },
     client::Client,
     domain::{
@@ -25,7 +21,6 @@ use crate::{
         names::ProjectName,
         text::{moment, printable},
     },
-    tfstate::encoding::to_utf8,
 };
 
 #[derive(clap::Args)]
@@ -66,11 +61,6 @@ pub enum Command {
     /// Remove a policy
     #[command(alias = "rm")]
     Remove { project: ProjectName, name: String },
-}
-
-fn read_text(file: &Path) -> Result<String> {
-    let bytes = to_utf8(read_input(file)?)?;
-    String::from_utf8(bytes.into()).ok().with_context(|| format!("{} is not UTF-8 text", file.display()))
 }
 
 impl Files {

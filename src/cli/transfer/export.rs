@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::{
     api::workspace::WorkspaceInfo,
-    cli::{context::Context, ops::offline, output::collect_with_progress},
+    cli::{context::Context, ops::offline, progress::Progress},
     config::{Config, ConfigFile, Settings},
     domain::text::printable,
     service::ops::database::OlderSchema,
@@ -69,7 +69,8 @@ async fn export(context: &Context, reader: Reader<'_>, args: &Args) -> Result<()
         ["there is no state to export.".to_owned(), notes.join(" ")].join(" ").trim().to_owned()
     );
     let export = Export::new(reader, args.dir.clone(), args.history)?;
-    let reports = collect_with_progress(workspaces.len(), export.run(workspaces)).await;
+    let reports =
+        Progress::new(context, workspaces.len(), "workspaces").collect(export.run(workspaces), String::new).await;
 
     let failed = reports.iter().filter(|report| !report.errors.is_empty()).count();
     context.print(&json!({ "workspaces": reports, "notes": notes }), |_| {

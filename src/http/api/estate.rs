@@ -8,10 +8,10 @@ use crate::{
         estate::*,
         page::{Page, Paging},
     },
-    authz::{Administer, Permit, Principal},
+    authz::{Administer, Permit, Principal, Write},
     domain::error::Result,
     http::{
-        extract::{Query, WorkspacePath},
+        extract::{Payload, Query, WorkspacePath},
         shared::Shared,
     },
     service::estate,
@@ -23,6 +23,7 @@ pub fn routes() -> OpenApiRouter<Shared> {
         .routes(routes!(inventory))
         .routes(routes!(shared_objects))
         .routes(routes!(dependencies))
+        .routes(routes!(declare_dependencies))
         .routes(routes!(reindex))
 }
 
@@ -73,6 +74,20 @@ async fn dependencies(
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Dependency>>> {
     estate::dependencies(&app, &principal, &filter, &paging).await.map(Json)
+}
+
+/// Say which workspaces this one reads through Terragrunt
+///
+/// Needs `writer`. It replaces what the workspace has declared before, and gives no access.
+#[utoipa::path(put, path = "/projects/{project}/workspaces/{workspace}/dependencies", operation_id = "workspace.dependencies",
+    params(WorkspacePath), request_body = DeclaredDependencies,
+    responses((status = 200, description = "As they are recorded", body = DeclaredDependencies)))]
+async fn declare_dependencies(
+    State(app): State<Shared>,
+    permit: Permit<Write>,
+    Payload(declared): Payload<DeclaredDependencies>,
+) -> Result<Json<DeclaredDependencies>> {
+    estate::declare_dependencies(&app, &permit, declared).await.map(Json)
 }
 
 /// Rebuild a workspace's part of the search index

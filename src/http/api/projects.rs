@@ -6,23 +6,25 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 use super::common::Done;
 use crate::{
     api::{
+        definition::{AppliedDefinition, ApplyDefinition, Definition},
         page::{Page, Paging},
         project::{NewProject, Project, ProjectSettings},
         retention::{RetentionReport, RetentionRun},
     },
-    authz::{Administer, Browse, Principal, ProjectPermit, ServerPermit},
+    authz::{Administer, Browse, Inspect, Principal, ProjectPermit, ServerPermit},
     domain::error::Result,
     http::{
         extract::{Payload, ProjectPath, Query},
         shared::Shared,
     },
-    service::{estate::projects, history::prune},
+    service::{definition, estate::projects, history::prune},
 };
 
 pub fn routes() -> OpenApiRouter<Shared> {
     OpenApiRouter::new()
         .routes(routes!(create, list))
         .routes(routes!(read, update, delete))
+        .routes(routes!(export, apply))
         .routes(routes!(apply_retention))
 }
 
@@ -67,7 +69,7 @@ async fn update(
     permit: ProjectPermit<Administer>,
     Payload(settings): Payload<ProjectSettings>,
 ) -> Result<Json<Project>> {
-    projects::update(&app, &permit, &settings).await.map(Json)
+    projects::update(&app, &permit, settings, None).await.map(Json)
 }
 
 /// Delete an empty project, with its tokens
@@ -77,6 +79,30 @@ async fn update(
     responses((status = 200, description = "Deleted", body = Done)))]
 async fn delete(State(app): State<Shared>, permit: ProjectPermit<Administer>) -> Result<Json<Done>> {
     projects::delete(&app, &permit).await.map(|()| Json(Done {}))
+}
+
+/// Read all of a project's set-up
+///
+/// Needs `admin` on the whole project. The answer holds no secret.
+#[utoipa::path(get, path = "/projects/{project}/definition", operation_id = "project.export", params(ProjectPath),
+    responses((status = 200, description = "The definition", body = Definition)))]
+async fn export(State(app): State<Shared>, permit: ProjectPermit<Administer>) -> Result<Json<Definition>> {
+    definition::export(&app, &permit).await.map(Json)
+}
+
+/// Make a project's set-up match a definition, in one transaction
+///
+/// Needs `admin` on the whole project, and not through a login or an exchanged token. A dry run is also open to those,
+/// and to an auditor of the whole project. For a server admin, it creates a project that does not exist.
+#[utoipa::path(put, path = "/projects/{project}/definition", operation_id = "project.apply", params(ProjectPath),
+    request_body = ApplyDefinition, responses((status = 200, description = "The difference", body = AppliedDefinition)))]
+async fn apply(
+    State(app): State<Shared>,
+    permit: ProjectPermit<Inspect>,
+    principal: Principal,
+    Payload(request): Payload<ApplyDefinition>,
+) -> Result<Json<AppliedDefinition>> {
+    definition::apply(&app, &principal, &permit, request).await.map(Json)
 }
 
 /// Apply a project's retention policy now

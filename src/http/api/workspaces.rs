@@ -107,7 +107,7 @@ async fn tag(
     permit: Permit<Write>,
     Payload(change): Payload<TagChange>,
 ) -> Result<Json<WorkspaceInfo>> {
-    cards::tag(&app, &permit, &change, None).await?;
+    cards::tag(&app, &permit, &change).await?;
     describe(&app, &permit).await.map(Json)
 }
 
@@ -117,6 +117,8 @@ struct Deletion {
     /// Admin: remove a deleted workspace's history now, or free the old name of a renamed one.
     #[serde(default)]
     purge: bool,
+    /// Refuse unless this is still the current version; 0 for none.
+    expect_version: Option<i64>,
 }
 
 /// Delete a workspace, keeping its history
@@ -135,7 +137,7 @@ async fn delete(
         delete::purge_now(&app, &principal.permit(permit.target())?).await?;
     } else {
         describe(&app, &permit).await?;
-        delete::delete(&app, &permit, None, why.reason.as_deref()).await?;
+        delete::delete(&app, &permit, deletion.expect_version, why.reason.as_deref()).await?;
     }
     Ok(Json(Done {}))
 }

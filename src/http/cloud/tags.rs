@@ -52,18 +52,12 @@ impl TagList {
 }
 
 /// Even a command that only reads sends the tags that it finds different. If that changes nothing, any role will do.
-pub async fn change(
-    app: &App,
-    principal: &Principal,
-    target: &Target,
-    change: &TagChange,
-    cloud_project: Option<&str>,
-) -> Result<Card> {
+pub async fn change(app: &App, principal: &Principal, target: &Target, change: &TagChange) -> Result<Card> {
     let card = read(app, principal, target).await?;
-    if cloud_project.is_none() && card.tags.changed(&change.add, &change.remove)? == card.tags {
+    if change.cloud_project.is_none() && card.tags.changed(&change.add, &change.remove)? == card.tags {
         return Ok(card);
     }
-    cards::tag(app, &principal.permit(target)?, change, cloud_project).await
+    cards::tag(app, &principal.permit(target)?, change).await
 }
 
 async fn read(app: &App, principal: &Principal, target: &Target) -> Result<Card> {
@@ -81,7 +75,7 @@ async fn add(app: &Shared, principal: &Principal, target: &Target, request: Requ
     if is_client {
         read(app, principal, target).await?.tags.check_agree_with(&add, target)?;
     }
-    change(app, principal, target, &TagChange { add, remove: Vec::new() }, None).await
+    change(app, principal, target, &TagChange { add, ..TagChange::default() }).await
 }
 
 fn bindings(card: &Card) -> Json<Value> {
@@ -132,6 +126,6 @@ pub async fn remove(
 ) -> Result<StatusCode> {
     let permit = principal.permit(&target)?;
     let remove = sent_pairs(&app, request).await?.into_iter().map(|(key, _)| key).collect();
-    cards::tag(&app, &permit, &TagChange { add: Tags::default(), remove }, None).await?;
+    cards::tag(&app, &permit, &TagChange { remove, ..TagChange::default() }).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -155,8 +155,8 @@ pub async fn update(
     {
         return Err(Error::invalid("A workspace is not renamed here. An admin can run `statehouse rename`."));
     }
-    let change = TagChange { add: data.tags()?, remove: Vec::new() };
-    let card = tags::change(&app, &principal, &target, &change, data.cloud_project()?.as_deref()).await?;
+    let change = TagChange { add: data.tags()?, remove: Vec::new(), cloud_project: data.cloud_project()? };
+    let card = tags::change(&app, &principal, &target, &change).await?;
     Ok(one(as_asked_for(&target.project, &card, &named)))
 }
 

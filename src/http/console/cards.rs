@@ -45,6 +45,7 @@ pub async fn tag(State(app): State<Shared>, frame: Frame, permit: Permit<Write>)
         return Err(Error::new(Code::HeadMoved, detail));
     }
     let remove = only_in(&shown, &typed).into_iter().map(|(key, _)| key).collect();
-    cards::tag(&app, &permit, &TagChange { add: Tags::of(only_in(&typed, &shown))?, remove }, None).await?;
+    cards::tag(&app, &permit, &TagChange { add: Tags::of(only_in(&typed, &shown))?, remove, cloud_project: None })
+        .await?;
     back_to(permit.target(), "save")
 }

@@ -132,6 +132,7 @@ mod tests {
             address: String::new(),
             outputs: Vec::new(),
             broken: false,
+            declared: false,
         };
         let edges =
             [("p/app", "p/db"), ("p/app", "p/net"), ("p/db", "p/net"), ("p/x", "p/y"), ("p/y", "p/x"), ("p/z", "p/z")]

@@ -1,7 +1,13 @@
 //! A project's settings. A retention policy removes versions for good, so it is previewed before it is saved.
 
 use askama::Template;
-use axum::{Router, extract::State, response::Redirect, routing::get};
+use axum::{
+    Router,
+    extract::State,
+    http::header,
+    response::{IntoResponse, Redirect},
+    routing::get,
+};
 
 use super::{
     access::back_to,
@@ -12,12 +18,13 @@ use super::{
 use crate::{
     api::{
         project::{Project, ProjectSettings},
-        retention::{Pruned, Retention, RetentionRun},
+        project_file::as_toml,
+        retention::{Retention, RetentionReport, RetentionRun},
     },
     authz::{Administer, ProjectPermit},
     domain::error::Result,
     http::shared::Shared,
-    service::{estate::projects, history::prune},
+    service::{definition, estate::projects, history::prune},
 };
 
 type Admin = ProjectPermit<Administer>;
@@ -25,6 +32,7 @@ type Admin = ProjectPermit<Administer>;
 pub fn routes() -> Router<Shared> {
     Router::new()
         .route("/settings", get(page).post(save))
+        .route("/definition", get(download))
         .route("/retention", get(preview_retention).post(save_retention))
 }
 
@@ -42,12 +50,20 @@ async fn page(State(app): State<Shared>, frame: Frame, permit: Admin) -> PageRes
     frame.page("Settings", Settings { frame: &frame, header, project })
 }
 
-async fn save(State(app): State<Shared>, permit: Admin, Input(form): Input<ProjectSettings>) -> Result<Redirect> {
+async fn save(State(app): State<Shared>, frame: Frame, permit: Admin) -> Result<Redirect> {
+    let seen = Some(frame.fields.get("seen")).filter(|seen| !seen.is_empty());
+    let form: ProjectSettings = frame.fields.clone().with("seen", "").read()?;
     // A box that is not ticked sends nothing.
     let require_lock = form.require_lock.or(Some(false));
     let plans_block = form.plans_block.or(Some(false));
-    projects::update(&app, &permit, &ProjectSettings { require_lock, plans_block, ..form }).await?;
+    projects::update(&app, &permit, ProjectSettings { require_lock, plans_block, ..form }, seen).await?;
     back_to(permit.project(), "settings", "save")
+}
+
+async fn download(State(app): State<Shared>, permit: Admin) -> Result<impl IntoResponse> {
+    let text = as_toml(permit.project(), definition::export(&app, &permit).await?);
+    let disposition = format!("attachment; filename=\"{}.toml\"", permit.project());
+    Ok(([(header::CONTENT_DISPOSITION, disposition)], text))
 }
 
 #[derive(Template)]
@@ -56,7 +72,7 @@ struct RetentionPreview<'a> {
     frame: &'a Frame,
     header: ProjectHeader,
     policy: Retention,
-    removed: Vec<Pruned>,
+    report: RetentionReport,
 }
 
 async fn preview_retention(
@@ -65,16 +81,16 @@ async fn preview_retention(
     permit: Admin,
     Input(policy): Input<Retention>,
 ) -> PageResult {
-    let removed = prune::apply_retention(&app, &permit, RetentionRun { dry_run: true, retention: Some(policy) })
-        .await?
-        .workspaces;
+    let run = RetentionRun { dry_run: true, retention: Some(policy.clone()) };
+    let report = prune::apply_retention(&app, &permit, run).await?;
     frame.page(
         "Retention",
-        RetentionPreview { frame: &frame, header: ProjectHeader::new(&frame, permit.project()), policy, removed },
+        RetentionPreview { frame: &frame, header: ProjectHeader::new(&frame, permit.project()), policy, report },
     )
 }
 
 async fn save_retention(State(app): State<Shared>, permit: Admin, Input(policy): Input<Retention>) -> Result<Redirect> {
-    projects::update(&app, &permit, &ProjectSettings { retention: Some(policy), ..ProjectSettings::default() }).await?;
+    projects::update(&app, &permit, ProjectSettings { retention: Some(policy), ..ProjectSettings::default() }, None)
+        .await?;
     back_to(permit.project(), "settings", "save")
 }

@@ -108,17 +108,17 @@ async fn try_create(app: &App, permit: &Permit<Write>, tags: &Tags, cloud_projec
     Ok(card)
 }
 
-pub async fn tag(app: &App, permit: &Permit<Write>, change: &TagChange, cloud_project: Option<&str>) -> Result<Card> {
-    check_cloud_project(cloud_project)?;
-    app.store.patiently(|| try_tag(app, permit, change, cloud_project)).await
+pub async fn tag(app: &App, permit: &Permit<Write>, change: &TagChange) -> Result<Card> {
+    check_cloud_project(change.cloud_project.as_deref())?;
+    app.store.patiently(|| try_tag(app, permit, change)).await
 }
 
-async fn try_tag(app: &App, permit: &Permit<Write>, change: &TagChange, cloud_project: Option<&str>) -> Result<Card> {
+async fn try_tag(app: &App, permit: &Permit<Write>, change: &TagChange) -> Result<Card> {
     let mut workspace = app.store.edit(permit).await.known()?;
     check_name_is_usable(&workspace)?;
     let before = workspace.status.labels.clone();
     let tags = before.tags.changed(&change.add, &change.remove)?;
-    let cloud_project = cloud_project.map(str::to_owned).or(before.cloud_project.clone());
+    let cloud_project = change.cloud_project.clone().or(before.cloud_project.clone());
     let labels = Labels { tags, cloud_project, ..before.clone() };
     workspace.set_labels(labels.clone()).await?;
     let card = workspace.card();

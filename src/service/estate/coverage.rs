@@ -18,8 +18,9 @@ pub const OF_SEARCH_BY_ID: &str = "Only the `id` and `arn` of instances are sear
     A password or any other value is not found, even where a state holds it.";
 pub const OF_INDEX: &str = "This covers current states only, in the workspaces that you may see: no earlier version, \
     refused write or deleted workspace, and no state that is too costly to look into, encrypted or in format 3.";
-pub const OF_DEPENDENCIES: &str = "This covers the terraform_remote_state entries of current states, where you may see \
-    both ends. Encrypted states, tfe_outputs and Terragrunt's dependency blocks are not seen.";
+pub const OF_DEPENDENCIES: &str = "This covers the terraform_remote_state entries of current states, and Terragrunt's \
+    dependency blocks as they were last submitted, where you may see both ends. Encrypted states and tfe_outputs are \
+    not seen.";
 
 /// For an answer that confirms values, and so passes over the workspaces that the caller may only browse.
 pub fn of_role(principal: &Principal) -> Result<Option<String>> {

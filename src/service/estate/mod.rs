@@ -7,5 +7,7 @@ pub mod projects;
 mod search;
 mod workspaces;
 
-pub use search::{consumers, dependencies, inventory, other_owners, reindex, search, shared_objects};
+pub use search::{
+    consumers, declare_dependencies, dependencies, inventory, other_owners, reindex, search, shared_objects,
+};
 pub use workspaces::{describe, visible_workspaces, workspaces};

@@ -1,16 +1,27 @@
 //! Answers across workspaces. One that confirms an identifier covers only where the caller is a reader, and is audited.
 
+use std::collections::BTreeSet;
+
 use super::coverage;
 use crate::{
     api::{
-        estate::{Dependency, DependencyFilter, Found, Inventory, Owner, Search, SharedObject},
+        estate::{DeclaredDependencies, Dependency, DependencyFilter, Found, Inventory, Owner, Search, SharedObject},
         page::{MAX_LIMIT, Page, Paging},
     },
-    authz::{Administer, Browse, Permit, Principal, Read, Visibility},
-    domain::{error::Result, event::Event, names::Target},
-    service::{App, naming::Known},
+    authz::{Administer, Browse, Permit, Principal, Read, Visibility, Write},
+    domain::{
+        error::{Error, Result},
+        event::Event,
+        names::Target,
+    },
+    service::{
+        App,
+        naming::{Known, check_name_is_usable},
+    },
     tfstate::{index::IndexChange, review::outline::PlannedObject},
 };
+
+const MAX_DECLARED: usize = 500;
 
 pub async fn search(app: &App, principal: &Principal, search: &Search, paging: &Paging) -> Result<Page<Found>> {
     search.check()?;
@@ -101,6 +112,29 @@ pub async fn dependencies(
     }
     page.notes.push(coverage::OF_DEPENDENCIES.into());
     Ok(page)
+}
+
+/// It replaces those that the workspace has declared before.
+pub async fn declare_dependencies(
+    app: &App,
+    permit: &Permit<Write>,
+    declared: DeclaredDependencies,
+) -> Result<DeclaredDependencies> {
+    let named = declared.producers.iter().map(|name| Ok(name.parse::<Target>()?.to_string()));
+    let mut producers = named.collect::<Result<BTreeSet<_>>>()?;
+    producers.remove(&permit.target().to_string());
+    if producers.len() > MAX_DECLARED {
+        return Err(Error::invalid(format!("A workspace may declare {MAX_DECLARED} dependencies at most.")));
+    }
+    let producers = Vec::from_iter(producers);
+    let mut workspace = app.store.edit(permit).await.known()?;
+    check_name_is_usable(&workspace)?;
+    if workspace.declare_dependencies(&producers).await? {
+        workspace.commit(Event::WorkspaceDependencies { count: producers.len() }).await?;
+    } else {
+        workspace.confirm().await?;
+    }
+    Ok(DeclaredDependencies { producers })
 }
 
 /// All the visible readers of `producer`.

@@ -10,9 +10,10 @@ use crate::{
         error::{Code, Error, Result},
         event::Event,
         facts::Record,
+        glob::pattern_warning,
     },
     engine::Reservation,
-    service::{App, naming::Known, sweep::Sweep},
+    service::{App, naming::Known, repair::delete::delete_if_idle, sweep::Sweep},
 };
 
 /// Versions removed in one transaction. It is few, so that applies get the row in between.
@@ -63,12 +64,12 @@ pub async fn apply_retention(
     permit: &ProjectPermit<Administer>,
     run: RetentionRun,
 ) -> Result<RetentionReport> {
-    let policy = match run.retention {
+    let mut policy = match run.retention {
         Some(_) if !run.dry_run => {
             return Err(Error::invalid("Another policy can only be tried in a dry run. Set it on the project first."));
         }
         Some(policy) => policy,
-        None => app.store.project(permit).await?.retention,
+        None => app.store.project(permit).await?.whole_retention(),
     };
     policy.check()?;
 
@@ -76,19 +77,30 @@ pub async fn apply_retention(
     let mut sweep = Sweep::default();
     for name in app.store.workspaces_with_history(permit).await? {
         let permit = permit.on(name);
-        let outcome = prune(app, &permit, policy, run.dry_run).await;
+        let outcome = prune(app, &permit, &policy, run.dry_run).await;
         if let Some(versions) = sweep.note(app, permit.target(), outcome).await?
             && !versions.is_empty()
         {
             workspaces.push(Pruned { workspace: permit.target().workspace.to_string(), versions });
         }
     }
+    let mut deleted = Vec::new();
+    if let Some((glob, _)) = policy.idle_rule() {
+        for name in app.store.empty_workspaces(permit, glob).await? {
+            let permit = permit.on(name);
+            let outcome = delete_if_idle(app, &permit, &policy, run.dry_run).await;
+            if sweep.note(app, permit.target(), outcome).await? == Some(true) {
+                deleted.push(permit.target().workspace.to_string());
+            }
+        }
+    }
     sweep.finish()?;
-    Ok(RetentionReport { dry_run: run.dry_run, workspaces })
+    let warnings = Vec::from_iter(pattern_warning(permit.project(), policy.delete_empty.as_deref()));
+    Ok(RetentionReport { dry_run: run.dry_run, workspaces, deleted, warnings })
 }
 
 /// The versions that went, or would go. Newest first, so that little is rebuilt.
-async fn prune(app: &App, permit: &Permit<Administer>, policy: Retention, dry_run: bool) -> Result<Vec<i64>> {
+async fn prune(app: &App, permit: &Permit<Administer>, policy: &Retention, dry_run: bool) -> Result<Vec<i64>> {
     let candidates = app.store.view(permit).await?.unretained(policy).await?;
     if dry_run {
         return Ok(candidates);
@@ -121,7 +133,7 @@ async fn try_prune(app: &App, permit: &Permit<Administer>, room: &mut Reservatio
     let mut workspace = app.engine.edit(permit, room).await?;
     // Judged again with the row in hand: another replica may have been here, or the policy may have changed.
     let policy = workspace.retention().await?;
-    let mut versions = workspace.unretained(policy).await?;
+    let mut versions = workspace.unretained(&policy).await?;
     versions.retain(|version| batch.contains(version));
     for version in &versions {
         let doomed = workspace.version(*version).await?.stored();

@@ -10,7 +10,7 @@ use crate::{
     authz::{Administer, Delegate, ProjectPermit},
     domain::{
         claims::CERTIFICATE_ISSUER,
-        error::{Error, Result},
+        error::{Error, Pointing, Result},
         glob::workspace_pattern,
         right::check_approver,
         text::excerpt,
@@ -18,18 +18,27 @@ use crate::{
     service::App,
 };
 
-pub async fn create(app: &App, permit: &ProjectPermit<Delegate>, mut new: NewGrant) -> Result<AddedGrant> {
+/// It leaves the grant as it would be stored.
+pub fn check(app: &App, new: &mut NewGrant) -> Result<()> {
     let configured = app.authenticator.issuers.iter().map(|issuer| issuer.config.name.as_str());
     let known: Vec<_> = configured.chain([CERTIFICATE_ISSUER]).collect();
     if !known.contains(&new.issuer.as_str()) {
         let name = excerpt(&new.issuer, 80);
         let known = known.join(", ");
-        return Err(Error::invalid(format!("There is no issuer named \"{name}\". This server has: {known}.")));
+        return Err(Error::invalid(format!("There is no issuer named \"{name}\". This server has: {known}.")))
+            .at("issuer");
     }
-    check_approver(new.role, new.approver)?;
-    new.claims = new.claims.checked()?;
-    new.workspaces = new.workspaces.as_deref().map(workspace_pattern).transpose()?;
-    app.store.insert_grant(permit, &new).await
+    check_approver(new.role, new.approver).at("approver")?;
+    new.claims = new.claims.clone().checked().at("claims")?;
+    new.workspaces = new.workspaces.as_deref().map(workspace_pattern).transpose().at("workspaces")?;
+    Ok(())
+}
+
+pub async fn create(app: &App, permit: &ProjectPermit<Delegate>, mut new: NewGrant) -> Result<AddedGrant> {
+    check(app, &mut new)?;
+    let mut edit = app.store.edit_project(permit).await?;
+    let change = edit.insert_grant(&new).await;
+    edit.finish(change).await
 }
 
 pub async fn list(app: &App, permit: &ProjectPermit<Administer>, paging: &Paging) -> Result<Page<Grant>> {
@@ -37,5 +46,7 @@ pub async fn list(app: &App, permit: &ProjectPermit<Administer>, paging: &Paging
 }
 
 pub async fn remove(app: &App, permit: &ProjectPermit<Administer>, id: Uuid) -> Result<RemovedGrant> {
-    app.store.delete_grant(permit, id).await
+    let mut edit = app.store.edit_project(permit).await?;
+    let change = edit.delete_grant(id).await;
+    edit.finish(change).await
 }

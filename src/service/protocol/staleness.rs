@@ -132,6 +132,10 @@ pub async fn judge<A>(
     };
     let target = workspace.permit.target();
 
+    let is_migration = workspace.status.lock.as_ref().is_some_and(|lock| lock.body.is_migration_destination());
+    if is_migration && !head.is_empty && file.document()?.format == Format::Encrypted {
+        return Ok(Freshness::Stale { refusal: migrates_again(target), base_version: None });
+    }
     if repeated.iter().any(|it| it.exact_base() == Some(head.stored.version)) {
         return Ok(Freshness::Fresh { repeated });
     }
@@ -169,6 +173,17 @@ pub async fn judge<A>(
         Some(refused) => repeats(refused),
         None => Freshness::Fresh { repeated },
     })
+}
+
+/// A state of this lineage has moved in already, and an encrypted one cannot be compared with it.
+fn migrates_again(target: &Target) -> Error {
+    let detail = format!(
+        "{target} already holds this stack's state, and the copy from the old backend could undo what was applied \
+         since. Do not migrate again: remove .terraform/, and run `init`. If the copy is the right state, an admin can \
+         promote it, as `statehouse refused {}` shows.",
+        shell_word(&target.to_string())
+    );
+    Error::new(Code::StaleState, detail)
 }
 
 /// Whether the serial shows an apply that has come to the same result as `refused`, rather than a push of that file.

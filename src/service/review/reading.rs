@@ -97,7 +97,7 @@ pub async fn try_policy(
 ) -> Result<PolicyTrial> {
     let permit = project.on(name);
     let source = Source { rego: draft.rego, modules: draft.modules };
-    check_compiles(app, project, &source).await?;
+    check_compiles(app, project.project(), &source).await?;
     let mut workspace = app.engine.read(app.store.view(&permit).await.known()?);
     workspace.plan(id).await?;
     let json = workspace.load_plan_part(id, PlanPart::Json).await?;

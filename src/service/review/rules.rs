@@ -9,8 +9,9 @@ use crate::{
     },
     authz::{Administer, ProjectPermit},
     domain::{
-        error::{Code, Error, Result},
+        error::{Code, Error, Pointing, Result},
         glob::{pattern_warning, workspace_pattern},
+        names::ProjectName,
         text::{check_line, check_range, printable},
     },
     policy::Source,
@@ -76,27 +77,37 @@ async fn protection_warnings(app: &App, permit: &Admin, added: &Protection) -> R
     Ok(warnings)
 }
 
-pub async fn add_protection(app: &App, permit: &Admin, mut new: NewProtection) -> Result<AddedProtection> {
-    new.workspaces = workspace_pattern(&new.workspaces)?;
-    new.keep = checked_keep(&new.keep)?;
+/// It leaves the protection as it would be stored.
+pub async fn check_protection(app: &App, new: &mut NewProtection) -> Result<()> {
+    new.workspaces = workspace_pattern(&new.workspaces).at("workspaces")?;
+    new.keep = checked_keep(&new.keep).at("keep")?;
     check_range("approvals", Some(new.approvals), 0..=20)?;
     check_range("max_destroy", new.max_destroy, 0..=1_000_000)?;
-    check_all_servers_review(app).await?;
-    let (protection, existed) = app.store.insert_protection(permit, &new).await?;
+    check_all_servers_review(app).await
+}
+
+pub async fn add_protection(app: &App, permit: &Admin, mut new: NewProtection) -> Result<AddedProtection> {
+    check_protection(app, &mut new).await?;
+    let mut edit = app.store.edit_project(permit).await?;
+    let (protection, existed) = edit.insert_protection(&new).await?;
+    edit.commit().await?;
     Ok(AddedProtection { existed, warnings: protection_warnings(app, permit, &protection).await?, protection })
 }
 
 pub async fn remove_protection(app: &App, permit: &Admin, id: Uuid) -> Result<Protection> {
-    app.store.delete_protection(permit, id).await
+    let mut edit = app.store.edit_project(permit).await?;
+    let change = edit.delete_protection(id).await;
+    edit.finish(change).await
 }
 
-pub(super) async fn check_compiles(app: &App, permit: &Admin, source: &Source) -> Result<()> {
+pub(super) async fn check_compiles(app: &App, project: &ProjectName, source: &Source) -> Result<()> {
     source.modules.keys().try_for_each(|name| check_line(Code::InvalidRequest, "A module's name", name, 255))?;
-    let answer = run_policy(app, permit.project(), source.clone(), b"").await?;
+    let answer = run_policy(app, project, source.clone(), b"").await?;
     answer.map(drop).map_err(|why| Error::invalid(format!("The policy cannot be used. {}", printable(&why))))
 }
 
-pub async fn add_policy(app: &App, permit: &Admin, mut new: NewPolicy) -> Result<AddedPolicy> {
+/// It leaves the policy as it would be stored.
+pub async fn check_policy(app: &App, project: &ProjectName, new: &mut NewPolicy) -> Result<()> {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
     if new.name.len() > 63
         || !new.name.starts_with(|c: char| c.is_ascii_alphanumeric())
@@ -104,11 +115,18 @@ pub async fn add_policy(app: &App, permit: &Admin, mut new: NewPolicy) -> Result
     {
         return Err(Error::invalid(
             "name must be 1 to 63 letters, digits, '.', '_' and '-', and start with a letter or digit.",
-        ));
+        ))
+        .at("name");
     }
-    new.workspaces = new.workspaces.as_deref().map(workspace_pattern).transpose()?;
-    check_compiles(app, permit, &Source { rego: new.rego.clone(), modules: new.modules.clone() }).await?;
-    let (policy, earlier) = app.store.put_policy(permit, &new).await?;
+    new.workspaces = new.workspaces.as_deref().map(workspace_pattern).transpose().at("workspaces")?;
+    check_compiles(app, project, &Source { rego: new.rego.clone(), modules: new.modules.clone() }).await.at("rego")
+}
+
+pub async fn add_policy(app: &App, permit: &Admin, mut new: NewPolicy) -> Result<AddedPolicy> {
+    check_policy(app, permit.project(), &mut new).await?;
+    let mut edit = app.store.edit_project(permit).await?;
+    let (policy, earlier) = edit.put_policy(&new).await?;
+    edit.commit().await?;
 
     let mut warnings = Vec::from_iter(pattern_warning(permit.project(), new.workspaces.as_deref()));
     if let Some(glob) = &new.workspaces
@@ -129,5 +147,7 @@ pub async fn add_policy(app: &App, permit: &Admin, mut new: NewPolicy) -> Result
 
 /// `seen` is the ID that it had when the caller looked.
 pub async fn remove_policy(app: &App, permit: &Admin, name: &str, seen: Option<Uuid>) -> Result<Policy> {
-    app.store.delete_policy(permit, name, seen).await
+    let mut edit = app.store.edit_project(permit).await?;
+    let change = edit.delete_policy(name, seen).await;
+    edit.finish(change).await
 }

@@ -21,10 +21,12 @@ use crate::{
         text::check_line,
     },
     outbound::webhook::{Answer, TIMEOUT},
-    store::Outgoing,
+    store::{Outgoing, SealedWebhook},
 };
 
-const SECRET_BYTES: usize = 32;
+/// What a webhook's messages are signed with.
+pub type Secret = [u8; 32];
+
 /// How long a delivery waits for a server that died while sending it.
 pub const LEASE: Duration = TIMEOUT.saturating_mul(2);
 
@@ -32,17 +34,42 @@ fn sealing_context(webhook: Uuid) -> Vec<u8> {
     [b"webhook".as_slice(), webhook.as_bytes()].concat()
 }
 
-pub async fn create(app: &App, permit: &ProjectPermit<Delegate>, mut new: NewWebhook) -> Result<CreatedWebhook> {
-    check_line(Code::InvalidRequest, "url", &new.url, 2048)?;
-    let url = Url::parse(&new.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or_else(|| Error::invalid("url must look like https://hooks.example.com/statehouse."))?;
-    new.workspaces = new.workspaces.as_deref().map(workspace_pattern).transpose()?;
-    app.sender.check(&url).await.map_err(|why| Error::invalid(format!("url cannot be called: {why}.")))?;
+pub fn seal(app: &App, id: Uuid, secret: &Secret, url: &Url) -> SealedWebhook {
+    let sealed = app.secrets_key.seal(&sealing_context(id), &[secret, url.as_str().as_bytes()].concat());
+    SealedWebhook { id, origin: url.origin().ascii_serialization(), sealed, url_variable: None }
+}
 
-    let id = Uuid::new_v4();
-    let secret = random::<SECRET_BYTES>();
-    let sealed = app.secrets_key.seal(&sealing_context(id), &[&secret, url.as_str().as_bytes()].concat());
-    let details = app.store.insert_webhook(permit, id, &new, &url.origin().ascii_serialization(), &sealed).await?;
+/// None if it is damaged.
+pub fn unseal(app: &App, id: Uuid, sealed: Vec<u8>) -> Option<(Secret, Url)> {
+    let opened = app.secrets_key.open(&sealing_context(id), sealed)?;
+    let (secret, url) = opened.split_first_chunk()?;
+    Some((*secret, str::from_utf8(url).ok()?.parse().ok()?))
+}
+
+pub fn parse_secret(text: &str) -> Result<Secret> {
+    let bytes = text.strip_prefix(WEBHOOK_SECRET_PREFIX).and_then(|encoded| BASE64_STANDARD.decode(encoded).ok());
+    bytes.and_then(|bytes| bytes.try_into().ok()).ok_or_else(|| {
+        Error::invalid(format!(
+            "A signing secret is {WEBHOOK_SECRET_PREFIX} and the output of `openssl rand -base64 32`."
+        ))
+    })
+}
+
+pub async fn checked_url(app: &App, text: &str) -> Result<Url> {
+    check_line(Code::InvalidRequest, "url", text, 2048)?;
+    let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    let url = url.ok_or_else(|| Error::invalid("url must look like https://hooks.example.com/statehouse."))?;
+    app.sender.check(&url).await.map_err(|why| Error::invalid(format!("url cannot be called: {why}.")))?;
+    Ok(url)
+}
+
+pub async fn create(app: &App, permit: &ProjectPermit<Delegate>, mut new: NewWebhook) -> Result<CreatedWebhook> {
+    new.workspaces = new.workspaces.as_deref().map(workspace_pattern).transpose()?;
+    let url = checked_url(app, &new.url).await?;
+    let secret = random();
+    let mut edit = app.store.edit_project(permit).await?;
+    let details = edit.insert_webhook(&new, &seal(app, Uuid::new_v4(), &secret, &url)).await?;
+    edit.commit().await?;
     let warnings = Vec::from_iter(pattern_warning(permit.project(), new.workspaces.as_deref()));
     Ok(CreatedWebhook {
         warnings,
@@ -52,12 +79,9 @@ pub async fn create(app: &App, permit: &ProjectPermit<Delegate>, mut new: NewWeb
 }
 
 async fn post(app: &App, outgoing: &Outgoing) -> Result<Answer, String> {
-    let opened = app.secrets_key.open(&sealing_context(outgoing.webhook), outgoing.sealed.clone()).unwrap_or_default();
-    let parts = opened
-        .split_at_checked(SECRET_BYTES)
-        .and_then(|(secret, url)| Some((secret, str::from_utf8(url).ok()?.parse().ok()?)));
-    let (secret, url) = parts.ok_or("the stored webhook is damaged; add it again")?;
-    app.sender.post(url, secret, outgoing.delivery.id, outgoing.delivery.payload(outgoing.format)).await
+    let opened = unseal(app, outgoing.webhook, outgoing.sealed.clone());
+    let (secret, url) = opened.ok_or("the stored webhook is damaged; add it again")?;
+    app.sender.post(url, &secret, outgoing.delivery.id, outgoing.delivery.payload(outgoing.format)).await
 }
 
 /// Makes one attempt, and records it.
@@ -87,7 +111,9 @@ pub async fn read(app: &App, permit: &ProjectPermit<Administer>, id: Uuid) -> Re
 }
 
 pub async fn remove(app: &App, permit: &ProjectPermit<Administer>, id: Uuid) -> Result<Webhook> {
-    app.store.delete_webhook(permit, id).await
+    let mut edit = app.store.edit_project(permit).await?;
+    let change = edit.delete_webhook(id).await;
+    edit.finish(change).await
 }
 
 pub async fn deliveries(

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     tfstate::{Document, encoding::to_utf8},
     transfer::{
-        layout::{self, EXPORTED_CURRENT},
+        layout::{self, EXPORTED_CURRENT, SET_ASIDE, StateName, TERRAGRUNT_CACHE},
         report::{Outcome, Report},
     },
 };
@@ -31,8 +31,32 @@ fn read(file: &Path) -> Result<Bytes> {
     Ok(fs::read(file)?.into())
 }
 
-fn serial_in(file: &Path) -> Option<i64> {
-    Some(Document::parse_stored(to_utf8(read(file).ok()?).ok()?).ok()?.serial)
+fn document_in(file: &Path) -> Option<Document> {
+    Document::parse_stored(to_utf8(read(file).ok()?).ok()?).ok()
+}
+
+/// Whether `copy` holds nothing that `original` has not held.
+fn is_outdone_by(copy: &FoundState<PathBuf>, original: &FoundState<PathBuf>) -> bool {
+    let [Some(copy), Some(original)] = [copy, original].map(|it| document_in(&it.current.as_ref()?.place)) else {
+        return false;
+    };
+    copy.bytes() == original.bytes() || (copy.lineage == original.lineage && copy.serial < original.serial)
+}
+
+/// Terragrunt copies a unit's files into its cache, its local state among them.
+fn skip_cached_copies(listing: &mut Listing<PathBuf>) {
+    let is_cached = |it: &FoundState<PathBuf>| it.path.split('/').any(|folder| folder == TERRAGRUNT_CACHE);
+    let (cached, own) = std::mem::take(&mut listing.states).into_iter().partition::<Vec<_>, _>(is_cached);
+    listing.states = own;
+    for copy in cached {
+        let is_original = |it: &&FoundState<PathBuf>| {
+            !is_cached(it) && it.name.joined() == copy.name.joined() && is_outdone_by(&copy, it)
+        };
+        match listing.states.iter().find(is_original) {
+            Some(original) => listing.skip(copy.path, &format!("Terragrunt's copy of {}.", original.path)),
+            None => listing.states.push(copy),
+        }
+    }
 }
 
 fn revision(file: PathBuf) -> Revision<PathBuf> {
@@ -45,8 +69,8 @@ fn revision(file: PathBuf) -> Revision<PathBuf> {
 
 /// `shown` is empty or ends in `/`. Links to folders are not followed, so the walk ends.
 fn walk(dir: &Path, shown: &str, with_history: bool, listing: &mut Listing<PathBuf>) -> std::io::Result<()> {
-    // These hold backend settings and modules' test data. In an export they can only be parts of a name.
-    let is_tool_folder = shown.split('/').any(|folder| matches!(folder, ".terraform" | ".git"));
+    // These hold backend settings, modules' test data and outdated states. In an export they can only be parts of a name.
+    let is_tool_folder = shown.split('/').any(|folder| matches!(folder, ".terraform" | ".git" | SET_ASIDE));
     let mut states = Vec::new();
     let mut older = BTreeMap::<String, Vec<_>>::new();
     for entry in fs::read_dir(dir)? {
@@ -66,7 +90,7 @@ fn walk(dir: &Path, shown: &str, with_history: bool, listing: &mut Listing<PathB
             listing.skip(path, "A link to a folder, which is not followed.");
         } else if let Some(original) = layout::original_of_backup(&name) {
             // By serial, since copying a folder loses its files' times.
-            older.entry(original.to_owned()).or_default().push((serial_in(&file), file));
+            older.entry(original.to_owned()).or_default().push((document_in(&file).map(|it| it.serial), file));
         } else if name == "errored.tfstate" {
             listing.skip(path, "Left by a failed apply, and perhaps newer than the state beside it.");
         } else if layout::is_state_file(&name) {
@@ -77,12 +101,9 @@ fn walk(dir: &Path, shown: &str, with_history: bool, listing: &mut Listing<PathB
         let mut earlier = older.remove(&name).filter(|_| with_history).unwrap_or_default();
         earlier.sort();
         let (workspace, key) = layout::split_workspace(&path, "env:");
-        listing.states.push(FoundState {
-            name: layout::name_of(key, workspace),
-            earlier: earlier.into_iter().map(|(_, file)| revision(file)).collect(),
-            current: revision(file),
-            path,
-        });
+        let name = layout::name_of(key, workspace);
+        let earlier = earlier.into_iter().map(|(_, file)| revision(file)).collect();
+        listing.states.push(FoundState { earlier, ..FoundState::new(path, name, Some(revision(file))) });
     }
     for name in older.into_keys() {
         listing.skip(format!("{shown}{name}"), "It is missing; only older copies are left.");
@@ -97,16 +118,12 @@ impl ImportSource for Folder {
         let mut listing = Listing::of(Vec::new());
         if self.0.is_file() {
             let current = revision(self.0.clone());
-            listing.top_name = Some(layout::name_of(&current.label, None)).filter(|name| !name.is_empty());
-            listing.states.push(FoundState {
-                path: current.label.clone(),
-                name: String::new(),
-                earlier: vec![],
-                current,
-            });
+            listing.top_name = Some(layout::name_of(&current.label, None).joined()).filter(|name| !name.is_empty());
+            listing.states.push(FoundState::new(current.label.clone(), StateName::default(), Some(current)));
         } else {
             walk(&self.0, "", with_history, &mut listing)
                 .with_context(|| format!("cannot read {}", self.0.display()))?;
+            skip_cached_copies(&mut listing);
         }
         Ok(listing)
     }

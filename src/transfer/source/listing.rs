@@ -4,33 +4,68 @@ use anyhow::Result;
 use bytes::Bytes;
 use chrono::{DateTime, Utc};
 
-use crate::transfer::report::{Outcome, Report};
+use crate::{
+    api::workspace::TagChange,
+    domain::text::excerpt,
+    transfer::{
+        layout::StateName,
+        report::{Outcome, Report},
+    },
+};
+
+/// Ends the description of a state whose ciphertext is not the one that its source holds.
+pub const ENCRYPTED_ANEW: &str = ", encrypted anew by its client";
 
 pub trait ImportSource {
     /// Where one revision's bytes are.
     type Location;
 
+    /// Whether its list has workspaces that were never written.
+    const LISTS_UNWRITTEN: bool = false;
+
+    /// Where a state came from, as its history will say.
+    fn describe(&self, path: &str) -> String {
+        excerpt(path, 100)
+    }
+
     fn list(&self, with_history: bool) -> impl Future<Output = Result<Listing<Self::Location>>>;
 
-    /// None if the source no longer has it.
+    /// Fills in what takes requests of its own for each state. It is called when that state's turn has come.
+    fn look_up(&self, _: &mut FoundState<Self::Location>, _with_history: bool) -> impl Future<Output = Result<()>> {
+        async { Ok(()) }
+    }
+
+    /// None if the source does not have it.
     fn fetch(&self, place: &Self::Location) -> impl Future<Output = Result<Option<Bytes>>>;
 }
+
+/// Why a revision cannot be fetched, however often it is asked for. Such an old version is left out. Any other error
+/// stops its state, so that the next run can still bring that version in its place.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Unreadable(pub String);
 
 pub struct Listing<P> {
     pub states: Vec<FoundState<P>>,
     pub passed_over: Vec<Report>,
     /// What to call the state with an empty name when no prefix is given, in place of `default`.
     pub top_name: Option<String>,
+    /// What the list does not cover.
+    pub notes: Vec<String>,
 }
 
 pub struct FoundState<P> {
     /// As the source's user knows it.
     pub path: String,
-    /// Not checked yet. Empty for the state at the top of the source.
-    pub name: String,
+    pub name: StateName,
     /// Oldest first.
     pub earlier: Vec<Revision<P>>,
-    pub current: Revision<P>,
+    /// None for a workspace that holds no state, or until it is looked up.
+    pub current: Option<Revision<P>>,
+    pub labels: Option<TagChange>,
+    pub notes: Vec<String>,
+    /// Why the source may keep back earlier revisions. It is reported if none of them is served.
+    pub withheld_history: Option<String>,
 }
 
 pub struct Revision<P> {
@@ -39,9 +74,21 @@ pub struct Revision<P> {
     pub place: P,
 }
 
+impl<P> FoundState<P> {
+    pub fn new(path: String, name: StateName, current: Option<Revision<P>>) -> Self {
+        Self { path, name, earlier: Vec::new(), current, labels: None, notes: Vec::new(), withheld_history: None }
+    }
+}
+
+impl<P> Revision<P> {
+    pub fn current(place: P) -> Self {
+        Self { label: "the current state".to_owned(), written_at: None, place }
+    }
+}
+
 impl<P> Listing<P> {
     pub(super) fn of(states: Vec<FoundState<P>>) -> Self {
-        Self { states, passed_over: Vec::new(), top_name: None }
+        Self { states, passed_over: Vec::new(), top_name: None, notes: Vec::new() }
     }
 
     pub(super) fn skip(&mut self, path: String, why: &str) {

@@ -7,7 +7,7 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection, postgres::PgConnectOptions};
 use tokio::sync::Mutex;
 
 use super::listing::{FoundState, ImportSource, Listing, Revision};
-use crate::config::secret_from_env;
+use crate::{config::secret_from_env, transfer::layout::StateName};
 
 pub struct Pg {
     connection: Mutex<PgConnection>,
@@ -44,11 +44,9 @@ impl ImportSource for Pg {
             .fetch_all(&mut *self.connection.lock().await)
             .await
             .with_context(|| format!("cannot read the table {}", self.table))?;
-        let found = |row: String| FoundState {
-            path: row.clone(),
-            name: if row == "default" { String::new() } else { row.clone() },
-            earlier: Vec::new(),
-            current: Revision { label: row.clone(), written_at: None, place: row },
+        let found = |row: String| {
+            let current = Revision { label: row.clone(), written_at: None, place: row.clone() };
+            FoundState::new(row.clone(), StateName::of_cli_workspace(&row), Some(current))
         };
         Ok(Listing::of(names.into_iter().map(found).collect()))
     }

@@ -1,28 +1,10 @@
 //! OpenTofu's own state encryption, which leaves the server only the serial and the lineage.
 
 use super::{contents, stored};
-use crate::support::{Client, Server, Stack, stack::data};
-
-/// Writes with the method `current`, and also reads what `previous` wrote.
-pub fn encryption(current: &str, previous: &str) -> String {
-    format!(
-        r#"terraform {{
-  encryption {{
-    key_provider "pbkdf2" "key" {{
-      passphrase = "a passphrase for this test"
-      iterations = 200000
-    }}
-    method "aes_gcm" "it" {{ keys = key_provider.pbkdf2.key }}
-    method "unencrypted" "it" {{}}
-    state {{
-      method = method.{current}.it
-      fallback {{ method = method.{previous}.it }}
-    }}
-  }}
-}}
-"#
-    )
-}
+use crate::support::{
+    Client, Server, Stack,
+    stack::{data, encryption},
+};
 
 #[tokio::test]
 async fn is_turned_on_used_and_turned_off() {

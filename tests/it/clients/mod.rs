@@ -2,14 +2,13 @@
 
 mod addresses;
 mod backend_config;
-pub mod encryption;
+mod encryption;
 mod lifecycle;
 mod locking;
 mod migration;
 mod refusals;
 mod repair;
 mod stale_push;
-mod terragrunt;
 
 use serde_json::Value;
 

@@ -1,7 +1,11 @@
 //! What real clients make of repairs, and what diffs make of real clients' states.
 
-use super::{contents, encryption::encryption, stored};
-use crate::support::{Cli, Client, Server, Stack, stack::data, with_each_client};
+use super::{contents, stored};
+use crate::support::{
+    Cli, Client, Server, Stack,
+    stack::{data, encryption},
+    with_each_client,
+};
 
 with_each_client!(
     a_rollback_makes_saved_plans_stale,

@@ -4,12 +4,12 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use crate::{
-    clients::{HELD, contents, encryption::encryption, operations, stored},
+    clients::{HELD, contents, operations, stored},
     support::{
         Caller, Client, Database, Launch, Server, Stack, eventually,
         native::{HOSTNAME, Native, with_each_block},
         pki::Pki,
-        stack::{GATE, data},
+        stack::{GATE, data, encryption},
         with_each_client,
     },
 };

@@ -50,7 +50,7 @@ fn addresses() -> Vec<(&'static str, String, &'static str)> {
             "owner",
         );
     }
-    add("GET", "/ui", "/audit /projects/acme/webhooks/ID", "owner");
+    add("GET", "/ui", "/audit /projects/acme/webhooks/ID /projects/acme/definition", "owner");
     add("POST", P, "/tokens/ID/revoke /grants/ID/remove /webhooks/ID/test /webhooks/ID/remove", "owner");
     add("POST", P, "/protections/ID/remove /policies/x/ID/remove", "owner");
     add("POST", "/ui", "/projects", "no one here");

@@ -13,7 +13,7 @@ mod storage;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::support::{Caller, Reply, Server, plans, states::lock_body};
+use crate::support::{Caller, Reply, Server, examples, plans, states::lock_body};
 
 const RULES: &str = "/api/v1/projects/acme";
 
@@ -27,11 +27,6 @@ pub async fn protect(server: &Server, mut settings: Value) -> String {
 async fn add_policy(server: &Server, name: &str, rules: &str) -> Reply {
     let policy = json!({ "name": name, "rego": format!("package main\n{rules}") });
     server.admin.call("POST", &format!("{RULES}/policies"), policy).await
-}
-
-/// The fenced blocks of one language in a page of the manual.
-fn examples(page: &str, language: &str) -> Vec<String> {
-    page.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()).collect()
 }
 
 /// A server on which `w` is protected, and the people who work there.

@@ -147,6 +147,13 @@ impl Reply {
         self
     }
 
+    /// Success, with `words` anywhere in the body.
+    #[track_caller]
+    pub fn holding(self, words: &str) -> Self {
+        assert!(self.text().contains(words), "{words:?} is not in {:.500}", self.text());
+        self.expect(200)
+    }
+
     #[track_caller]
     pub fn serves(self, state: impl AsRef<[u8]>) {
         let reply = self.expect(200);

@@ -20,15 +20,20 @@ pub struct Daemon {
     pub dir: TempDir,
 }
 
+pub fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
 impl Daemon {
     /// `args` is given the folder and the address to listen on. `None` means that the test is skipped.
     pub async fn start(program: &str, args: impl FnOnce(&Path, &str) -> Vec<String>) -> Option<Self> {
         let (program, dir) = (programs::find(program)?, TempDir::new().unwrap());
-        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+        let address = format!("127.0.0.1:{}", free_port());
         let log = dir.path().join("log");
         let output = File::create(&log).unwrap();
         let mut command = Command::new(program);
         command.args(args(dir.path(), &address)).env_clear().env("HOME", dir.path()).current_dir(&dir);
+        command.env("PATH", std::env::var_os("PATH").unwrap());
         let mut child = command.stdout(output.try_clone().unwrap()).stderr(output).kill_on_drop(true).spawn().unwrap();
         eventually("it listens", async || {
             assert!(child.try_wait().unwrap().is_none(), "{}", fs::read_to_string(&log).unwrap());

@@ -30,6 +30,13 @@ impl Database {
         self.url.parse().unwrap()
     }
 
+    /// As the `pg` backend takes it.
+    pub fn conn_str(&self) -> String {
+        let options = self.options();
+        let socket = options.get_socket().expect("scripts/test listens on a socket").display();
+        format!("host={socket} user=postgres dbname={} sslmode=disable", options.get_database().unwrap())
+    }
+
     pub fn address(&self) -> DatabaseAddress {
         DatabaseAddress::parse(&self.url).unwrap()
     }

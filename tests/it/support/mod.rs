@@ -8,6 +8,7 @@ pub mod costly;
 pub mod daemon;
 mod database;
 pub mod issuer;
+pub mod mock;
 pub mod native;
 pub mod pki;
 pub mod plans;
@@ -42,4 +43,9 @@ pub async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
         assert!(tokio::time::Instant::now() < deadline, "gave up waiting until {what}");
         tokio::time::sleep(Duration::from_millis(25)).await;
     }
+}
+
+/// The fenced blocks of one language in a page of the manual.
+pub fn examples(page: &str, language: &str) -> Vec<String> {
+    page.split(&format!("```{language}\n")).skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()).collect()
 }

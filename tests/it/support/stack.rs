@@ -49,6 +49,27 @@ pub fn data(name: &str, input: &str) -> String {
     format!("resource \"terraform_data\" \"{name}\" {{\n  input = \"{input}\"\n}}\n")
 }
 
+/// Writes with the method `current`, and also reads what `previous` wrote.
+pub fn encryption(current: &str, previous: &str) -> String {
+    format!(
+        r#"terraform {{
+  encryption {{
+    key_provider "pbkdf2" "key" {{
+      passphrase = "a passphrase for this test"
+      iterations = 200000
+    }}
+    method "aes_gcm" "it" {{ keys = key_provider.pbkdf2.key }}
+    method "unencrypted" "it" {{}}
+    state {{
+      method = method.{current}.it
+      fallback {{ method = method.{previous}.it }}
+    }}
+  }}
+}}
+"#
+    )
+}
+
 #[derive(Clone)]
 pub struct Client {
     pub name: &'static str,

@@ -1,14 +1,10 @@
 //! The names under which a `cloud` or `remote` block reaches this server, and the variables that go with them.
 
-use std::{
-    collections::BTreeMap,
-    env, fs,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeMap, env, path::PathBuf};
 
 use hcl_edit::{
     expr::Expression,
-    structure::{Block, Body},
+    structure::Block,
     visit::{Visit, visit_expr},
 };
 use tokio::process::Command;
@@ -17,21 +13,12 @@ use super::run::{Run, working_folder};
 use crate::{
     api::backend_block::cloud_variables,
     domain::cloud::{hostname, is_discoverable, token_variable},
+    transfer::configuration::{files_in, parsed},
 };
 
 /// A token is lent to these alone, since a client sends it wherever a name leads.
 #[derive(Default)]
 pub struct Hosts(Vec<String>);
-
-/// A file that cannot be read is the client's to complain of.
-fn parsed(file: &Path) -> Option<Body> {
-    fs::read_to_string(file).ok()?.trim_start_matches('\u{feff}').parse().ok()
-}
-
-fn files_in(folder: &Path, extensions: &[&str]) -> Vec<PathBuf> {
-    let files = fs::read_dir(Path::new(".").join(folder)).into_iter().flatten().flatten().map(|entry| entry.path());
-    files.filter(|file| file.extension().is_some_and(|own| extensions.iter().any(|it| own == *it))).collect()
-}
 
 /// Those of either client.
 fn cli_config_files() -> Vec<PathBuf> {
@@ -42,11 +29,11 @@ fn cli_config_files() -> Vec<PathBuf> {
     let mut files = Vec::new();
     if let Some(home) = path("HOME") {
         files.extend([home.join(".terraformrc"), home.join(".tofurc")]);
-        files.extend(files_in(&home.join(".terraform.d"), &["tfrc"]));
+        files.extend(files_in(&home.join(".terraform.d"), &[".tfrc"]));
     }
     if let Some(folder) = path("XDG_CONFIG_HOME").map(|config| config.join("opentofu")) {
         files.push(folder.join("tofurc"));
-        files.extend(files_in(&folder, &["tfrc"]));
+        files.extend(files_in(&folder, &[".tfrc"]));
     }
     files
 }
@@ -71,7 +58,7 @@ fn leads_only_to(host: &Block, urls: &[String]) -> bool {
 /// Whether the configuration leaves all of its `cloud` block to the environment.
 pub fn has_empty_cloud_block(run: &Run) -> bool {
     let is_empty = |terraform: &Block| terraform.body.get_blocks("cloud").any(|cloud| cloud.body.is_empty());
-    let files = files_in(working_folder(run.arguments), &["tf", "tofu"]);
+    let files = files_in(working_folder(run.arguments), &[".tf", ".tofu"]);
     files.iter().filter_map(|file| parsed(file)).any(|body| body.get_blocks("terraform").any(is_empty))
 }
 

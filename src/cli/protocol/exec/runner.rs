@@ -47,18 +47,20 @@ impl PlanFolder {
     }
 }
 
-/// `-var` and `-var-file`, each with its value, which follows `=` or is the next word.
-fn variable_arguments(arguments: &[OsString]) -> Vec<OsString> {
+/// `-var` and `-var-file`, each as one word with its value, which follows `=` or is the next word.
+pub fn variable_arguments(arguments: &[OsString]) -> Vec<OsString> {
     let mut found = Vec::new();
-    let mut words = arguments.iter();
+    let mut words = arguments.iter().peekable();
     while let Some(word) = words.next() {
         let text = word.to_string_lossy();
         let name = text.split('=').next().unwrap_or_default();
         if ["-var", "--var", "-var-file", "--var-file"].contains(&name) {
-            found.push(word.clone());
-            if name == text {
-                found.extend(words.next().cloned());
+            let mut joined = word.clone();
+            if let Some(value) = words.next_if(|_| name == text) {
+                joined.push("=");
+                joined.push(value);
             }
+            found.push(joined);
         }
     }
     found

@@ -16,6 +16,8 @@ use crate::domain::{backend::target_of, cloud, names::Target};
 pub struct SavedBackend {
     pub file: PathBuf,
     pub is_plan: bool,
+    /// Like `s3` or `cloud`.
+    pub kind: String,
     /// All of them, by name.
     pub settings: Option<Map<String, Value>>,
     /// None for any backend but `http`.
@@ -39,6 +41,10 @@ pub struct NativeSettings {
 struct Selection {
     name: Option<String>,
     prefix: Option<String>,
+}
+
+fn or_variable(value: &Option<String>, name: &str) -> String {
+    value.clone().or(env::var(name).ok()).unwrap_or_default()
 }
 
 fn is_native(kind: &str) -> bool {
@@ -97,6 +103,7 @@ impl SavedBackend {
         Some(Self {
             file,
             is_plan: false,
+            kind: kind.to_owned(),
             settings: config.as_object().cloned(),
             http: HttpSettings::deserialize(config).ok().filter(|_| kind == "http"),
             native: native.map(|it| NativeSettings { selected: selected.trim().to_owned(), ..it }),
@@ -116,11 +123,20 @@ impl SavedBackend {
             settings: rmp_serde::from_slice(&config).ok(),
             http: rmp_serde::from_slice(&config).ok().filter(|_| backend.kind == "http"),
             native: native.map(|it| NativeSettings { selected: backend.workspace, ..it }),
+            kind: backend.kind,
         })
     }
 }
 
 impl NativeSettings {
+    pub fn names_one_workspace(&self) -> bool {
+        self.workspaces.as_ref().is_some_and(|it| it.name.is_some())
+    }
+
+    pub fn hostname(&self) -> String {
+        or_variable(&self.hostname, "TF_CLOUD_HOSTNAME")
+    }
+
     /// What the settings name, if it is not `target` on this server.
     pub fn other_than(&self, target: &Target, hosts: &Hosts) -> Option<String> {
         // The block is empty, and `exec` fills it.
@@ -131,8 +147,7 @@ impl NativeSettings {
         {
             return None;
         }
-        let or_variable = |value: &Option<String>, name| value.clone().or(env::var(name).ok()).unwrap_or_default();
-        let hostname = or_variable(&self.hostname, "TF_CLOUD_HOSTNAME");
+        let hostname = self.hostname();
         if !hosts.contains(&hostname) {
             return Some(format!(
                 "the host \"{hostname}\", which is not known to be this server (see `statehouse cli-config`)"

@@ -1,19 +1,16 @@
-//! `statehouse import`, from each kind of source.
+//! `statehouse import`: names, catching up, and the plainer sources.
 
-use std::{collections::BTreeMap, fs, time::SystemTime};
+use std::{fs, time::SystemTime};
 
-use axum::{
-    extract::Request,
-    http::{StatusCode, header::AUTHORIZATION},
-};
-use base64::{Engine, prelude::BASE64_STANDARD};
+use axum::{http::StatusCode, response::IntoResponse};
 use serde_json::{Value, json};
 
+use super::{check, entries, history};
 use crate::support::{
     Cli, Client, Database, Server, Stack,
     bucket::Bucket,
-    cli::Output,
-    stack::data,
+    mock::Mock,
+    stack::{data, statehouse},
     states::{ENCRYPTED_SAMPLE, TERRAFORM_SAMPLE, state, state_in},
     with_each_client,
 };
@@ -24,24 +21,6 @@ fn put(cli: &Cli, path: &str, bytes: impl AsRef<[u8]>) {
     let file = cli.home().join("old").join(path);
     fs::create_dir_all(file.parent().unwrap()).unwrap();
     fs::write(file, bytes).unwrap();
-}
-
-/// The report's entries, by path.
-fn entries(output: &Output) -> BTreeMap<String, Value> {
-    let report: Value = serde_json::from_str(&output.stdout).unwrap_or_else(|_| panic!("not JSON: {output:?}"));
-    report["states"].as_array().unwrap().iter().map(|it| (it["path"].as_str().unwrap().into(), it.clone())).collect()
-}
-
-#[track_caller]
-fn check(entry: &Value, outcome: &str, words: &str) {
-    assert!(entry["outcome"] == outcome && entry.to_string().contains(words), "not {outcome}, {words:?}: {entry}");
-}
-
-/// One field of each version, oldest first.
-async fn history(server: &Server, workspace: &str, field: &str) -> Value {
-    let path = format!("/api/v1/projects/acme/workspaces/{}/versions", workspace.replace('/', "%2F"));
-    let page = server.admin.get(&path).await.expect(200).json();
-    page["items"].as_array().unwrap().iter().rev().map(|version| version[field].clone()).collect()
 }
 
 fn exported(cli: &Cli, file: &str) -> String {
@@ -125,10 +104,7 @@ async fn a_bucket_gives_its_workspaces_and_history_but_not_what_was_deleted() {
 
 async fn a_pg_backend_moves_in_and_plans_clean(client: &Client) {
     let (server, old) = (Server::start().await, Database::create().await);
-    let socket = old.options().get_socket().expect("scripts/test listens on a socket").display().to_string();
-    let database = old.options().get_database().unwrap().to_owned();
-    let conn_str = format!("host={socket} user=postgres dbname={database} sslmode=disable");
-    let stack = Stack::empty(client).env("PG_CONN_STR", &conn_str);
+    let stack = Stack::empty(client).env("PG_CONN_STR", &old.conn_str());
     stack.write("backend.tf", "terraform {\n  backend \"pg\" {}\n}\n");
     stack.init().await;
     stack.configure(&data("it", "one")).apply().await;
@@ -156,14 +132,11 @@ async fn local_workspaces_move_in_and_plan_clean(client: &Client) {
     cli.run(&["import", stack.path("").to_str().unwrap(), "acme/net"]).await.saying("2 imported");
     assert_eq!(history(&server, "net", "origin").await, json!(["import", "import"]));
 
-    // The cutover, as docs/migrating.md gives it.
-    stack.run("workspace select default").await.succeeds();
-    stack.shell("mkdir old; mv terraform.tfstate* old/; rm -rf .terraform").await.succeeds();
-    stack.write("backend.tf", cli.run(&["backend-config", "acme/net"]).await.success().stdout);
-    let stack = stack.token(&server.admin.token);
-    stack.run("init -reconfigure").await.succeeds();
-    stack.expect_clean_plan().await;
-    stack.configure(&data("it", "three")).apply().await.saying("0 added, 1 changed");
+    // Its bytes differ from those that the client writes out, and it is the same state.
+    let adopted =
+        statehouse(&stack.used_by(&server.admin), &server.admin, &format!("adopt . acme/net -- {}", client.name)).await;
+    assert_eq!(adopted.succeeds().stdout.matches("unchanged").count(), 2);
+    assert_eq!(history(&server, "net", "origin").await, json!(["import", "import"]));
 }
 
 #[tokio::test]
@@ -276,6 +249,22 @@ async fn catching_up_overwrites_nothing_that_statehouse_has_of_its_own() {
 }
 
 #[tokio::test]
+async fn a_state_that_a_newer_client_wrote_out_is_still_the_sources() {
+    let server = Server::start().await;
+    let cli = Cli::of(&server.admin);
+    let pulled = state(5, "a")
+        .replace("1.11.5", "1.15.5")
+        .replace("\"schema_version\"", "\"identity_schema_version\":0,\"schema_version\"");
+    put(&cli, "w.tfstate", pulled);
+    cli.run(&["import", "old", "acme"]).await.success();
+    server.admin.write("w", state(6, "b")).await.expect(200);
+    put(&cli, "w.tfstate", state(5, "a"));
+    cli.run(&["import", "old", "acme", "--exclude", "dir"]).await.saying("1 ahead").saying("dir matches no path");
+    put(&cli, "w.tfstate", state(5, "changed"));
+    cli.run(&["import", "old", "acme"]).await.failure("states failed: 1");
+}
+
+#[tokio::test]
 async fn another_http_backend_is_read_with_its_own_credential() {
     let (old, server) = (Server::start().await, Server::start().await);
     old.admin.write("prod/vpc", state(4, "there")).await.expect(200);
@@ -289,26 +278,49 @@ async fn another_http_backend_is_read_with_its_own_credential() {
 }
 
 #[tokio::test]
-async fn gitlab_addresses_give_their_old_serials() {
-    const PATH: &str = "/api/v4/projects/7/terraform/state/net";
-    let gitlab = axum::Router::new().fallback(async |request: Request| {
-        assert_eq!(request.headers()[AUTHORIZATION], format!("Basic {}", BASE64_STANDARD.encode("me:secret")));
-        match request.uri().path().strip_prefix(PATH).unwrap() {
-            "" => Ok(state(4, "now")),
-            "/versions/1" => Ok(state(1, "first")),
-            "/versions/3" => Ok(state(3, "third")),
-            _ => Err(StatusCode::NOT_FOUND),
-        }
-    });
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let address = format!("http://{}{PATH}", listener.local_addr().unwrap());
-    tokio::spawn(axum::serve(listener, gitlab).into_future());
-
+async fn an_address_keeps_its_query_and_does_not_show_it() {
+    let old = Mock::start(|asked| match (asked.path.as_str(), asked.parameter("state")) {
+        ("/states/", "net.json") => state(4, "there").into_response(),
+        _ => StatusCode::NOT_FOUND.into_response(),
+    })
+    .await;
     let server = Server::start().await;
-    let cli =
-        Cli::of(&server.admin).env("STATEHOUSE_SOURCE_USERNAME", "me").env("STATEHOUSE_SOURCE_PASSWORD", "secret");
-    cli.run(&["import", &address, "acme/prod/net"]).await.success();
-    assert_eq!(history(&server, "prod/net", "serial").await, json!([1, 3, 4]));
+    let import = async |name: &str| {
+        let address = format!("{}/states/?key=hunter2&state={name}", old.url);
+        Cli::of(&server.admin).run(&["import", &address, "acme/net"]).await
+    };
+    let outputs = [import("net.json").await.success(), import("other").await.failure("there is no state at")];
+    server.admin.read("net").await.serves(state(4, "there"));
+    assert!(!format!("{outputs:?}{}", server.database.dump()).contains("hunter2"));
+}
+
+#[tokio::test]
+async fn templates_and_patterns_name_the_states() {
+    let server = Server::start().await;
+    let cli = Cli::of(&server.admin);
+    for path in ["env:/prod/dns", "dns", "env:/prod/net/vpc", "old/db-eu", "old/db-us"] {
+        put(&cli, &format!("{path}.tfstate"), state(1, path));
+    }
+    let import = "statehouse import old acme --name-template {workspace}/{path} --name old/*-*.tfstate={2}/{1}";
+    cli.follow(import, &["--name", "new/*=x"]).await.failure("has no state \"new/*\"");
+    cli.follow(import, &["--name", "old/*={2}"]).await.failure("for each * of its pattern");
+    cli.follow(import, &["--name", "old/db-us.tfstate=us/main"]).await.saying("5 imported");
+    let names = server.database.texts("SELECT name FROM workspaces ORDER BY name").await;
+    assert_eq!(names, ["dns", "eu/db", "prod/dns", "prod/net/vpc", "us/main"]);
+}
+
+#[tokio::test]
+async fn a_cached_copy_gives_way_only_to_a_state_that_has_all_it_had() {
+    let server = Server::start().await;
+    let cli = Cli::of(&server.admin);
+    for (unit, cached) in [("same", state(5, "own")), ("older", state(4, "old")), ("newer", state(6, "new"))] {
+        put(&cli, &format!("{unit}/terraform.tfstate"), state(5, "own"));
+        put(&cli, &format!("{unit}/.terragrunt-cache/a/b/terraform.tfstate"), cached);
+    }
+    let report = entries(&cli.run(&["import", "old", "acme", "--json"]).await.failure("states failed: 2"));
+    check(&report["older/.terragrunt-cache/a/b/terraform.tfstate"], "skipped", "copy of older/terraform.tfstate");
+    assert_eq!(server.database.texts("SELECT name FROM workspaces ORDER BY name").await, ["older", "same"]);
+    server.admin.read("older").await.serves(state(5, "own"));
 }
 
 #[tokio::test]
