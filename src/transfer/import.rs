@@ -53,6 +53,12 @@ enum Missing<'a> {
     Above(&'a VersionInfo),
 }
 
+/// Without a key, two ciphertexts of one state have nothing else in common.
+fn was_encrypted_anew_from(version: &VersionInfo, state: &Document) -> bool {
+    version.reason.as_ref().is_some_and(|reason| reason.ends_with(ENCRYPTED_ANEW))
+        && (&version.lineage, version.serial) == (&state.lineage, state.serial)
+}
+
 fn was_imported(version: &VersionInfo) -> bool {
     version.origin == Origin::Import && !version.pushed
 }
@@ -172,7 +178,8 @@ impl<'a, S: ImportSource> Import<'a, S> {
                 let last_import = last_import
                     .with_context(|| format!("It already has a state, {change} in Statehouse, and is left alone."))?;
                 ensure!(
-                    self.is_copy(target, last_import, &found.path, &current).await?,
+                    was_encrypted_anew_from(last_import, &current.document)
+                        || self.is_copy(target, last_import, &found.path, &current).await?,
                     "It was {change} in Statehouse since its import, and the source has changed too. It is left alone."
                 );
                 report.note(format!("It was {change} in Statehouse since its import, and is left alone."));
@@ -219,14 +226,13 @@ impl<'a, S: ImportSource> Import<'a, S> {
         if stored.sha256 == state.sha256 || (&stored.lineage, stored.serial) != (lineage, *serial) {
             return Ok(stored.sha256 == state.sha256);
         }
-        if [stored.format, state.document.format] == [Format::Encrypted; 2] {
-            // Two ciphertexts of one state have nothing else in common.
-            let origins = [stored.reason.clone().unwrap_or_default(), self.source.describe(source_path)];
-            return Ok(was_imported(stored) && origins.iter().any(|origin| origin.ends_with(ENCRYPTED_ANEW)));
-        }
         let path = format!("{}/versions/{}/state", workspace_path(target), stored.version);
         let bytes = self.client.send(self.client.request(Method::GET, &path)).await?.bytes().await?;
-        Ok(Fingerprint::of(&Document::parse_stored(bytes)?)? == Fingerprint::of(&state.document)?)
+        let stored = Document::parse_stored(bytes)?;
+        if [stored.format, state.document.format] == [Format::Encrypted; 2] {
+            return Ok(self.source.compare_encrypted(source_path, [&stored, &state.document]).await? == Some(true));
+        }
+        Ok(Fingerprint::of(&stored)? == Fingerprint::of(&state.document)?)
     }
 
     async fn missing_after<'v>(

@@ -2,7 +2,7 @@
 
 pub mod adoption;
 pub mod configuration;
-mod encrypting;
+pub mod encrypting;
 pub mod export;
 pub mod fingerprint;
 pub mod import;

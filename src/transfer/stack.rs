@@ -11,15 +11,8 @@ use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
 use tokio::process::Command;
 
-use super::{
-    configuration::{root_module, sets_up_encryption},
-    layout::DEFAULT_WORKSPACE,
-    template::WORKSPACE,
-};
+use super::{configuration::root_module, layout::DEFAULT_WORKSPACE, template::WORKSPACE};
 use crate::{domain::text::excerpt, tfstate::Document};
-
-const ENCRYPTED_PROBE: &str =
-    r#"{"serial":1,"lineage":"x","meta":{},"encrypted_data":"AAAA","encryption_version":"v0"}"#;
 
 #[derive(Clone)]
 pub struct Stack {
@@ -81,19 +74,6 @@ impl Stack {
             file.is_some_and(|file| !self.folder.join(file.replace(WORKSPACE, workspace)).exists())
         };
         self.variables.iter().filter(|word| !is_absent(word)).map(|word| filled_in(word, workspace)).collect()
-    }
-
-    /// Whether `state pull` may have decrypted what it prints.
-    pub async fn may_be_encrypted(&self) -> Result<bool> {
-        if sets_up_encryption(&self.folder) {
-            return Ok(true);
-        }
-        // A wrapper may set it up. A client that has any key tries it on an encrypted state, and says so.
-        let folder = tempfile::tempdir()?;
-        std::fs::write(folder.path().join("terraform.tfstate"), ENCRYPTED_PROBE)?;
-        let mut command = self.command(Some(DEFAULT_WORKSPACE), &["state", "pull"], &[]);
-        command.current_dir(folder.path()).env_remove("TF_DATA_DIR");
-        Ok(self.output_of(command).await.is_err_and(|error| error.to_string().contains("decryption failed")))
     }
 
     pub fn data_folder(&self) -> PathBuf {

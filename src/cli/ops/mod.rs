@@ -7,5 +7,5 @@ pub mod keys;
 pub mod migrate;
 pub mod offline;
 pub mod serve;
-mod signals;
+pub mod signals;
 pub mod verify;

@@ -24,8 +24,10 @@ pub fn stop_signal(ignore_hangup: bool) -> Result<impl Future<Output = ()>> {
 pub async fn until_interrupted<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     // A hangup may be meant to be ignored, as under nohup.
     let stop = stop_signal(true)?;
+    let mut quit = signal(SignalKind::quit())?;
     tokio::select! {
         outcome = work => outcome,
         () = stop => bail!("interrupted"),
+        _ = quit.recv() => bail!("interrupted"),
     }
 }

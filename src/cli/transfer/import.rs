@@ -9,6 +9,7 @@ use crate::{
     api::project::Project,
     cli::{
         context::Context,
+        ops::signals::until_interrupted,
         output::{or_dash, table},
         plan_view::DRY_RUN,
         progress::Progress,
@@ -19,6 +20,7 @@ use crate::{
     },
     transfer::{
         AT_ONCE,
+        encrypting::may_be_encrypted,
         import::Import,
         naming::{Naming, Plan},
         report::{Outcome, Report},
@@ -61,7 +63,8 @@ pub async fn run(context: &Context, args: Args) -> Result<()> {
     let mut job = Job { context, naming, dry_run, with_history: !no_history, at_once: jobs.into(), notes: Vec::new() };
     if let Some(program) = via {
         let stack = Stack::new(source.as_ref(), &program)?;
-        return job.run(Pulled { stack: &stack, encrypts: !decrypt && stack.may_be_encrypted().await? }).await;
+        let source = Pulled { stack: &stack, encrypts: !decrypt && may_be_encrypted(&stack).await? };
+        return until_interrupted(job.run(source)).await;
     }
     let transport = |scheme: &str| if scheme.ends_with("+http") { "http" } else { "https" };
     match source.split_once("://") {

@@ -7,6 +7,7 @@ use chrono::{DateTime, Utc};
 use crate::{
     api::workspace::TagChange,
     domain::text::excerpt,
+    tfstate::Document,
     transfer::{
         layout::StateName,
         report::{Outcome, Report},
@@ -33,6 +34,11 @@ pub trait ImportSource {
     /// Fills in what takes requests of its own for each state. It is called when that state's turn has come.
     fn look_up(&self, _: &mut FoundState<Self::Location>, _with_history: bool) -> impl Future<Output = Result<()>> {
         async { Ok(()) }
+    }
+
+    /// Whether two ciphertexts hold one state. None if the source has no key to tell with.
+    fn compare_encrypted(&self, _path: &str, _: [&Document; 2]) -> impl Future<Output = Result<Option<bool>>> {
+        async { Ok(None) }
     }
 
     /// None if the source does not have it.

@@ -6,7 +6,12 @@ use bytes::Bytes;
 use super::listing::{ENCRYPTED_ANEW, FoundState, ImportSource, Listing, Revision};
 use crate::{
     domain::text::excerpt,
-    transfer::{encrypting::encrypted, layout::StateName, stack::Stack},
+    tfstate::Document,
+    transfer::{
+        encrypting::{are_alike, encrypted},
+        layout::StateName,
+        stack::Stack,
+    },
 };
 
 pub struct Pulled<'a> {
@@ -40,10 +45,14 @@ impl ImportSource for Pulled<'_> {
         Ok(Listing::of(workspaces.iter().map(|workspace| Self::state_of(workspace)).collect()))
     }
 
+    async fn compare_encrypted(&self, workspace: &str, both: [&Document; 2]) -> Result<Option<bool>> {
+        are_alike(self.stack, workspace, both).await.map(Some)
+    }
+
     async fn fetch(&self, workspace: &String) -> Result<Option<Bytes>> {
         match self.stack.pull(workspace).await? {
             Some(plaintext) if self.encrypts => encrypted(self.stack, workspace, plaintext).await.map(Some).context(
-                "the stack sets up encryption, and its plaintext is stored only with --decrypt. It cannot be encrypted again",
+                "The stack sets up encryption, so plaintext is stored only with --decrypt, and no ciphertext could be made",
             ),
             pulled => Ok(pulled),
         }

@@ -153,7 +153,7 @@ async fn an_encrypted_state_reaches_the_server_only_encrypted() {
     adopt(&colleague, &server, "acme/net -- tofu").await.fails().saying("the source has changed too");
     colleague.write("backend.tf", fs::read(stack.path("backend.tf")).unwrap());
     let migration = colleague.under_exec(&server.admin, "").run("init -migrate-state -force-copy").await;
-    migration.fails().saying("Do not migrate again");
+    migration.fails().saying("Do not migrate again").saying("statehouse refused pull acme/net");
     ours.expect_clean_plan().await;
 
     let other = Stack::empty(&tofu).used_by(&server.admin);

@@ -143,10 +143,23 @@ async fn an_encrypted_state_is_stored_in_plaintext_only_on_request() {
     let (files, own) = (files_below(&stack.path("")), stack.read_json("terraform.tfstate.d/dev/terraform.tfstate"));
     import("block --via tofu").await.succeeds().saying("1 imported");
     import("block --via tofu").await.succeeds().saying("1 unchanged");
-    import("block").await.succeeds().saying("1 unchanged");
     assert!(files_below(&stack.path("")) == files, "the folder has changed");
     let stored = server.admin.read("block/dev").await.json();
     assert_eq!((&stored["lineage"], &stored["serial"]), (&own["lineage"], &own["serial"]));
+
+    // A new key, under the same serial.
+    let rotated = with_variable.replace("\"key\" {\n", "\"new\" {\n").replace("pbkdf2.key", "pbkdf2.new");
+    let plaintext = stack.run("state pull").await.succeeds().stdout;
+    fs::remove_file(stack.path("terraform.tfstate.d/dev/terraform.tfstate")).unwrap();
+    stack.write("encryption.tofu", &rotated);
+    stack.typing(&plaintext.replace("\"serial\":1", "\"serial\":0")).run("state push -").await.succeeds();
+    import("block --via tofu").await.succeeds().saying("1 imported");
+    assert_eq!(history(&server, "block/dev", "serial").await, json!([1, 1]));
+
+    stack.write("terraform.tfstate.d/dev/terraform.tfstate", &plaintext);
+    stack.write("encryption.tofu", with_variable.replace("var.key", "\"${var.key}${path.cwd}\""));
+    import("by-folder --via tofu").await.fails().saying("its key depends on the folder");
+    stack.write("terraform.tfstate.d/dev/terraform.tfstate", own.to_string());
 
     stack.write("encryption.tofu", encryption("unencrypted", "aes_gcm"));
     import("leaving --via tofu").await.fails().saying("stored only with --decrypt");
@@ -154,10 +167,11 @@ async fn an_encrypted_state_is_stored_in_plaintext_only_on_request() {
     fs::remove_file(stack.path("encryption.tofu")).unwrap();
     fs::remove_file(stack.path("terraform.tfvars")).unwrap();
     let inner = settings.split_once("encryption {").unwrap().1.rsplitn(3, '}').last().unwrap();
-    stack.write("wrapper", format!("#!/bin/sh\nTF_ENCRYPTION='{inner}' exec tofu \"$@\"\n"));
+    stack.write("settings", inner);
+    stack.write("wrapper", "#!/bin/sh\nTF_ENCRYPTION=$(cat settings) exec tofu \"$@\"\n");
     stack.shell("chmod +x wrapper").await.succeeds();
     import("wrapped --via ./wrapper").await.succeeds().saying("1 imported");
-    assert_eq!(server.database.texts("SELECT format FROM versions").await, ["encrypted"; 2]);
+    assert_eq!(server.database.texts("SELECT format FROM versions").await, ["encrypted"; 3]);
     import("plain --via ./wrapper --decrypt").await.succeeds();
     server.admin.read("plain/dev").await.holding("hunter2");
 }

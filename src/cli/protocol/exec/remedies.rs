@@ -10,6 +10,7 @@ use crate::{
     cli::identity::whoami,
     client::{Client, workspace_path},
     domain::text::{printable, shell_word},
+    tfstate::Format,
 };
 
 pub const IF_UNSAVED: &str = "If a state was not saved, look for it with `statehouse refused list PROJECT/WORKSPACE`.";
@@ -60,9 +61,20 @@ async fn for_kept_write(client: &Client, entry: &AuditEntry) -> Vec<String> {
     if entry.refusal.as_deref() != Some("stale_state") {
         advice.extend(warning_against_push(client, entry, id).await.unwrap_or_default());
     }
+    if is_encrypted(client, entry, id).await.unwrap_or(false) {
+        advice.push(format!(
+            "It is encrypted, so it cannot be merged or compared here. To get it: statehouse refused pull {which}"
+        ));
+        return advice;
+    }
     advice.push(format!("Keep its changes and the current state's, after a preview: statehouse refused merge {which}"));
     advice.push(format!("Compare it with the current state: statehouse refused diff {which}"));
     advice
+}
+
+async fn is_encrypted(client: &Client, entry: &AuditEntry, id: &str) -> Result<bool> {
+    let kept = client.refused_writes(&entry.place().parse()?).await?.items;
+    Ok(kept.iter().any(|it| it.id.to_string() == id && it.format == Format::Encrypted))
 }
 
 /// After a failed write, clients advise `state push errored.tfstate`.

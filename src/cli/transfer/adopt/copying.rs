@@ -74,7 +74,7 @@ pub async fn copy(
             None => Outcome::Skipped,
             Some(_) => {
                 let report = import.report_on(Pulled::state_of(from), target.clone()).await;
-                let detail = printable(&report.detail.unwrap_or_default());
+                let detail = printable(report.detail.unwrap_or_default().trim_end_matches('.')) + ".";
                 match report.outcome {
                     Outcome::Imported | Outcome::Unchanged => report.outcome,
                     Outcome::Ahead => bail!("{target}: {detail} {IF_ADOPTED} The folder was not changed"),

@@ -12,7 +12,7 @@ pub use self::args::Args;
 use self::{report::Adopted, survey::Survey, switching::Switch};
 use crate::{
     api::{backend_block::BlockType, project::Project},
-    cli::{context::Context, protocol::exec::Session},
+    cli::{context::Context, ops::signals::until_interrupted, protocol::exec::Session},
     domain::cloud,
     transfer::{
         adoption::{backend_file::BackendFile, undo::Undo},
@@ -65,16 +65,16 @@ async fn adopt(context: &Context, session: &Session, args: &Args) -> Result<Adop
     let block = destination.block(url, hostname(session, url).as_deref())?;
     let mut adopted = Adopted::new(args, &survey, &destination, &file, &block);
     copying::check_places(&session.client, &survey, &destination, args.allow_copy).await?;
-    // Before the plans, which can take long.
-    copying::copy(&session.client, &survey, &destination, true, &mut adopted).await?;
-    if args.dry_run {
-        return Ok(adopted);
-    }
-    if survey.holds_no_state() {
+    if survey.holds_no_state() && !args.dry_run {
         context.confirm(
             "This stack has no state, so its next plan creates everything. If its state is a local file, adopt it in \
              the checkout that has that file.",
         )?;
+    }
+    // Before the plans, which can take long.
+    until_interrupted(copying::copy(&session.client, &survey, &destination, true, &mut adopted)).await?;
+    if args.dry_run {
+        return Ok(adopted);
     }
 
     let mut plans = Vec::new();
@@ -82,19 +82,19 @@ async fn adopt(context: &Context, session: &Session, args: &Args) -> Result<Adop
         let is_planned = !args.skip_plan && survey.state_of(&it.from).is_some();
         plans.push(if is_planned {
             step(context, &format!("Planning {} on the old backend.", it.from));
-            let plan = switching::plan(&survey.stack, &it.from, &it.from, plan_arguments).await;
+            let plan = until_interrupted(switching::plan(&survey.stack, &it.from, &it.from, plan_arguments)).await;
             Some(plan.context("nothing was changed; mend the plan, or pass --skip-plan")?)
         } else {
             None
         });
     }
     step(context, "Importing.");
-    copying::copy(&session.client, &survey, &destination, false, &mut adopted).await?;
+    until_interrupted(copying::copy(&session.client, &survey, &destination, false, &mut adopted)).await?;
 
     step(context, "Switching the backend, and comparing.");
     let switch = Switch::new(session, &survey, &destination, plan_arguments);
     let mut undo = Undo::default();
-    if let Err(error) = switch.make_and_prove(&mut undo, &file, &block, &plans, &mut adopted).await {
+    if let Err(error) = until_interrupted(switch.make_and_prove(&mut undo, &file, &block, &plans, &mut adopted)).await {
         let folder = undo.take_back().map_or_else(|error| error.to_string(), |()| "The folder is as it was".to_owned());
         bail!(
             "{}. {folder}, and the old backend is untouched. What was imported stays, and the next run catches up",

@@ -16,6 +16,7 @@ use crate::{
     transfer::{
         adoption::destination::{Place, Wishes},
         configuration::{mentions, root_module},
+        encrypting::may_be_encrypted,
         fingerprint::Fingerprint,
         layout::DEFAULT_WORKSPACE,
         stack::Stack,
@@ -65,7 +66,7 @@ impl Survey {
         if is_tofu {
             stack.variables = variable_arguments(plan_arguments);
         }
-        let is_encrypted = is_tofu && !decrypt && stack.may_be_encrypted().await?;
+        let is_encrypted = is_tofu && !decrypt && may_be_encrypted(&stack).await?;
         Ok(Self { is_tofu, is_encrypted, states: Vec::new(), saved: saved_backend(&stack), stack })
     }
 

@@ -2,9 +2,7 @@
 
 use std::{ffi::OsString, fs};
 
-use anyhow::{Result, bail, ensure};
-use futures_util::future::select_all;
-use tokio::signal::unix::{SignalKind, signal};
+use anyhow::{Result, ensure};
 
 use super::{
     report::Adopted,
@@ -60,7 +58,6 @@ impl<'a> Switch<'a> {
         Stack { variables: stack.variables_for(old_name), ..stack }
     }
 
-    /// An interrupt ends it like any other failure, so that the caller can put the folder back.
     pub async fn make_and_prove(
         &self,
         undo: &mut Undo,
@@ -69,21 +66,12 @@ impl<'a> Switch<'a> {
         plans: &[Option<PlannedChanges>],
         adopted: &mut Adopted,
     ) -> Result<()> {
-        let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup(), SignalKind::quit()];
-        let mut signals = kinds.into_iter().map(signal).collect::<Result<Vec<_>, _>>()?;
-        let interrupted = select_all(signals.iter_mut().map(|it| Box::pin(it.recv())));
-        let work = async {
-            self.make(undo, file, block).await?;
-            for ((it, plan), shown) in self.destination.moves.iter().zip(plans).zip(&mut adopted.workspaces) {
-                self.prove(it, plan.as_ref()).await?;
-                shown.planned_changes = plan.as_ref().map(PlannedChanges::count);
-            }
-            Ok(())
-        };
-        tokio::select! {
-            outcome = work => outcome,
-            _ = interrupted => bail!("interrupted"),
+        self.make(undo, file, block).await?;
+        for ((it, plan), shown) in self.destination.moves.iter().zip(plans).zip(&mut adopted.workspaces) {
+            self.prove(it, plan.as_ref()).await?;
+            shown.planned_changes = plan.as_ref().map(PlannedChanges::count);
         }
+        Ok(())
     }
 
     async fn make(&self, undo: &mut Undo, file: &BackendFile, block: &[String]) -> Result<()> {
