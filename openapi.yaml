@@ -1,7 +1,7 @@
 openapi: 3.1.0
 info:
   title: Statehouse
-  description: 'Remote state for Terraform and OpenTofu: the `http` backend below `/state`, and `cloud` and `remote` blocks below `/api/v2`. Below `/api/v1`, a query parameter that an operation does not know is ignored, and named in the header `Statehouse-Ignored-Parameters` and in the answer''s field `ignored_parameters`.'
+  description: 'Remote state for Terraform and OpenTofu: the `http` backend below `/state`, and `cloud` and `remote` blocks below `/api/v2`. Below `/api/v1`, a query parameter that an operation does not know is ignored, and named in the header `Statehouse-Ignored-Parameters` and in the answer''s field `ignored_parameters`. To tie a repair, rename, deletion or purge to what you have seen, send the header `Statehouse-Expect: PROJECT/WORKSPACE=STAMP` with the workspace''s `stamp`: if it has another by then, the answer is 409.'
   version: 0.1.0
 paths:
   /.well-known/terraform.json:
@@ -125,6 +125,62 @@ paths:
                 type: string
         default:
           $ref: '#/components/responses/Problem'
+  /api/v1/changes:
+    get:
+      tags:
+      - estate
+      summary: List the runs, repairs and deletions of all workspaces
+      operationId: estate.changes
+      parameters:
+      - name: project
+        in: query
+        description: Only this project.
+        required: false
+        schema:
+          type: string
+      - name: prefix
+        in: query
+        description: Only names that start with this.
+        required: false
+        schema:
+          type: string
+      - name: since
+        in: query
+        description: 'From this time on: RFC 3339, a date, or a span before now, like `1d`.'
+        required: false
+        schema:
+          type: string
+          format: date-time
+      - name: until
+        in: query
+        description: Before this time.
+        required: false
+        schema:
+          type: string
+          format: date-time
+      - name: limit
+        in: query
+        description: 'Items on a page: 100 unless given, and never more than 1000.'
+        required: false
+        schema:
+          type: integer
+          format: int32
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_WorkspaceChange'
+        default:
+          $ref: '#/components/responses/Problem'
   /api/v1/dependencies:
     get:
       tags:
@@ -134,7 +190,7 @@ paths:
       parameters:
       - name: project
         in: query
-        description: Only those with an end in this project.
+        description: Only those with an end in this project, or in `PROJECT/PREFIX`.
         required: false
         schema:
           type: string
@@ -150,6 +206,12 @@ paths:
         required: false
         schema:
           type: string
+      - name: broken
+        in: query
+        description: Only those whose producer is gone.
+        required: false
+        schema:
+          type: boolean
       - name: limit
         in: query
         description: 'Items on a page: 100 unless given, and never more than 1000.'
@@ -204,7 +266,7 @@ paths:
       parameters:
       - name: project
         in: query
-        description: Only what concerns this project.
+        description: Only this project, or only its names that start a certain way, as `PROJECT/PREFIX`.
         required: false
         schema:
           type: string
@@ -324,6 +386,55 @@ paths:
                 $ref: '#/components/schemas/Done'
         default:
           $ref: '#/components/responses/Problem'
+  /api/v1/past-workspaces:
+    get:
+      tags:
+      - estate
+      summary: List the workspaces that held a state at a past time, each with its version of then
+      operationId: estate.past
+      parameters:
+      - name: at
+        in: query
+        description: RFC 3339, a date, or a span before now, like `7d`.
+        required: true
+        schema:
+          type: string
+          format: date-time
+      - name: project
+        in: query
+        description: Only this project.
+        required: false
+        schema:
+          type: string
+      - name: prefix
+        in: query
+        description: Only names that start with this.
+        required: false
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: 'Items on a page: 100 unless given, and never more than 1000.'
+        required: false
+        schema:
+          type: integer
+          format: int32
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: By project and name
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_PastWorkspace'
+        default:
+          $ref: '#/components/responses/Problem'
   /api/v1/plans:
     get:
       tags:
@@ -333,7 +444,7 @@ paths:
       parameters:
       - name: project
         in: query
-        description: Only what concerns this project.
+        description: Only this project, or only its names that start a certain way, as `PROJECT/PREFIX`.
         required: false
         schema:
           type: string
@@ -1534,7 +1645,7 @@ paths:
           type: string
       - name: from
         in: query
-        description: A version; 0 is the empty state. The one before `to` unless given.
+        description: A version; 0 is the empty state. Unless given, the one before `to`, or 0 if the workspace stood deleted then.
         required: false
         schema:
           type: integer
@@ -1559,6 +1670,75 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/VersionDiff'
+        default:
+          $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/dismissal:
+    put:
+      tags:
+      - shared_object
+      summary: Call a shared object's alarm false, for one of its owners
+      description: Needs `admin`. The object leaves the list once each of its owners has done so, and returns if it gets another owner.
+      operationId: shared_object.dismiss
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewDismissal'
+        required: true
+      responses:
+        '200':
+          description: Dismissed
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Done'
+        default:
+          $ref: '#/components/responses/Problem'
+    delete:
+      tags:
+      - shared_object
+      summary: Raise a dismissed alarm again
+      description: Needs `admin`.
+      operationId: shared_object.reinstate
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: address
+        in: query
+        description: The instance, as the list of shared objects prints it.
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Not dismissed
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Done'
         default:
           $ref: '#/components/responses/Problem'
   /api/v1/projects/{project}/workspaces/{workspace}/drift-reports:
@@ -2757,6 +2937,62 @@ paths:
                 $ref: '#/components/schemas/WorkspaceInfo'
         default:
           $ref: '#/components/responses/Problem'
+  /api/v1/projects/{project}/workspaces/{workspace}/timeline:
+    get:
+      tags:
+      - workspace
+      summary: List a workspace's runs, repairs, deletions and renames
+      operationId: workspace.timeline
+      parameters:
+      - name: project
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[a-z0-9][a-z0-9._-]{0,62}$
+      - name: workspace
+        in: path
+        description: With `/` written as `%2F`.
+        required: true
+        schema:
+          type: string
+      - name: since
+        in: query
+        description: 'From this time on: RFC 3339, a date, or a span before now, like `1d`.'
+        required: false
+        schema:
+          type: string
+          format: date-time
+      - name: until
+        in: query
+        description: Before this time.
+        required: false
+        schema:
+          type: string
+          format: date-time
+      - name: limit
+        in: query
+        description: 'Items on a page: 100 unless given, and never more than 1000.'
+        required: false
+        schema:
+          type: integer
+          format: int32
+          minimum: 1
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Newest first
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Page_WorkspaceChange'
+        default:
+          $ref: '#/components/responses/Problem'
   /api/v1/projects/{project}/workspaces/{workspace}/versions:
     get:
       tags:
@@ -2779,6 +3015,13 @@ paths:
       - name: serial
         in: query
         description: Only versions with this serial.
+        required: false
+        schema:
+          type: integer
+          format: int64
+      - name: run
+        in: query
+        description: Only the versions of the run that starts with this one.
         required: false
         schema:
           type: integer
@@ -2964,6 +3207,12 @@ paths:
         required: false
         schema:
           type: boolean
+      - name: reason
+        in: query
+        description: For the audit trail.
+        required: false
+        schema:
+          type: string
       responses:
         '200':
           description: Purged
@@ -3075,6 +3324,7 @@ paths:
       tags:
       - estate
       summary: Search the current states
+      description: With `where`, a page may be short or empty and still have a `next_cursor`.
       operationId: estate.search
       parameters:
       - name: id
@@ -3085,7 +3335,7 @@ paths:
           type: string
       - name: address
         in: query
-        description: An address. A resource or a module stands for all that is in it.
+        description: An address. A resource or a module stands for all that is in it. A resource is also found inside modules.
         required: false
         schema:
           type: string
@@ -3109,10 +3359,18 @@ paths:
           type: string
       - name: project
         in: query
-        description: Only this project.
+        description: Only this project, or only its names that start a certain way, as `PROJECT/PREFIX`.
         required: false
         schema:
           type: string
+      - name: where
+        in: query
+        description: An attribute's value as `PATH=VALUE`, like `acl=public-read`. May be given several times. It covers the workspaces where you are a reader, and is audited.
+        required: false
+        schema:
+          type: array
+          items:
+            type: string
       - name: limit
         in: query
         description: 'Items on a page: 100 unless given, and never more than 1000.'
@@ -3146,10 +3404,16 @@ paths:
       parameters:
       - name: project
         in: query
-        description: Only what concerns this project.
+        description: Only those with an owner in this project, or in `PROJECT/PREFIX`.
         required: false
         schema:
           type: string
+      - name: dismissed
+        in: query
+        description: List the alarms that were dismissed as false, in place of the others.
+        required: false
+        schema:
+          type: boolean
       - name: limit
         in: query
         description: 'Items on a page: 100 unless given, and never more than 1000.'
@@ -3294,7 +3558,7 @@ paths:
           type: boolean
       - name: search
         in: query
-        description: Only names that hold this text, in any case.
+        description: Only names that hold this text, in any case. It may also be a project's name, or start with one and a `/`.
         required: false
         schema:
           type: string
@@ -4633,6 +4897,15 @@ components:
         at:
           type: string
           format: date-time
+        ci_commit:
+          type:
+          - string
+          - 'null'
+          description: The commit that the CI job ran for, and its page.
+        ci_commit_url:
+          type:
+          - string
+          - 'null'
         ci_run:
           type:
           - string
@@ -4692,7 +4965,16 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Blame'
-          description: 'For a move in: what touched the same objects before, in other workspaces. Newest first.'
+          description: What touched the same objects before this version moved them here, from another address or workspace. Newest first.
+        lock_operation:
+          type:
+          - string
+          - 'null'
+        lock_who:
+          type:
+          - string
+          - 'null'
+          description: The user name that the client gave. `principal` is what the server verified.
         omitted:
           type: integer
           format: int64
@@ -4717,9 +4999,19 @@ components:
         pushed:
           type: boolean
           description: 'With the origin `import`: a file that someone pushed.'
+        reason:
+          type:
+          - string
+          - 'null'
         serial:
           type: integer
           format: int64
+        source_version:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The version that a rollback copied.
         surgery:
           oneOf:
           - $ref: '#/components/schemas/Surgery'
@@ -4731,7 +5023,36 @@ components:
           type:
           - string
           - 'null'
-          description: 'Within `earlier`: the `PROJECT/WORKSPACE` that has this version.'
+          description: 'Within `earlier`: the `PROJECT/WORKSPACE` that has this version, if it is another.'
+    ChangeCounts:
+      type: object
+      required:
+      - added
+      - changed
+      - removed
+      - moved
+      properties:
+        added:
+          type: integer
+          format: int64
+        changed:
+          type: integer
+          format: int64
+        moved:
+          type: integer
+          format: int64
+        removed:
+          type: integer
+          format: int64
+    ChangeKind:
+      type: string
+      description: A `run` is the versions written under one lock, or a single version that no lock covers, such as a repair.
+      enum:
+      - run
+      - delete
+      - restore
+      - rename
+      - purge
     Ci:
       type: object
       description: What a CI system's token says about the job.
@@ -5045,6 +5366,20 @@ components:
           - string
           - 'null'
           description: Set if a state cannot be looked into, or the diff is too large to give whole. More may then have changed.
+    Dismissal:
+      type: object
+      required:
+      - by
+      - at
+      - reason
+      properties:
+        at:
+          type: string
+          format: date-time
+        by:
+          type: string
+        reason:
+          type: string
     Done:
       type: object
       description: The answer of an action that has nothing to report.
@@ -5292,6 +5627,9 @@ components:
           type:
           - string
           - 'null'
+        shared:
+          type: boolean
+          description: Its object has another owner, in a workspace that the caller may read.
         type:
           type: string
         workspace:
@@ -5324,6 +5662,11 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/WorkspaceInfo'
+        stamp:
+          type:
+          - string
+          - 'null'
+          description: Sums up the freezes of `changed`.
         unchanged:
           type: array
           items:
@@ -5576,6 +5919,12 @@ components:
           format: date-time
         id:
           type: string
+        last_written_at:
+          type:
+          - string
+          - 'null'
+          format: date-time
+          description: When its holder last wrote the state. Null if it has not.
         liveness:
           $ref: '#/components/schemas/Liveness'
           description: By the heartbeats of `statehouse exec`.
@@ -5687,6 +6036,11 @@ components:
         dry_run:
           type: boolean
           description: Check, and change nothing.
+        expect_stamp:
+          type:
+          - string
+          - 'null'
+          description: Refuse unless the freezes that match are still those of the dry run that gave this `stamp`.
         reason:
           type:
           - string
@@ -5888,6 +6242,19 @@ components:
           - string
           - 'null'
           description: For whoever reads the plan later. Viewers see it too.
+      additionalProperties: false
+    NewDismissal:
+      type: object
+      required:
+      - address
+      - reason
+      properties:
+        address:
+          type: string
+          description: The instance, as the list of shared objects prints it.
+        reason:
+          type: string
+          description: Why the alarm is false.
       additionalProperties: false
     NewDriftReport:
       type: object
@@ -6198,6 +6565,11 @@ components:
       properties:
         address:
           type: string
+        dismissal:
+          oneOf:
+          - $ref: '#/components/schemas/Dismissal'
+            description: Only in the list of shared objects, if this owner has called the alarm false.
+          - type: 'null'
         project:
           type: string
         workspace:
@@ -6230,6 +6602,15 @@ components:
               at:
                 type: string
                 format: date-time
+              ci_commit:
+                type:
+                - string
+                - 'null'
+                description: The commit that the CI job ran for, and its page.
+              ci_commit_url:
+                type:
+                - string
+                - 'null'
               ci_run:
                 type:
                 - string
@@ -6306,7 +6687,16 @@ components:
                 type: array
                 items:
                   $ref: '#/components/schemas/Blame'
-                description: 'For a move in: what touched the same objects before, in other workspaces. Newest first.'
+                description: What touched the same objects before this version moved them here, from another address or workspace. Newest first.
+              lock_operation:
+                type:
+                - string
+                - 'null'
+              lock_who:
+                type:
+                - string
+                - 'null'
+                description: The user name that the client gave. `principal` is what the server verified.
               omitted:
                 type: integer
                 format: int64
@@ -6331,9 +6721,19 @@ components:
               pushed:
                 type: boolean
                 description: 'With the origin `import`: a file that someone pushed.'
+              reason:
+                type:
+                - string
+                - 'null'
               serial:
                 type: integer
                 format: int64
+              source_version:
+                type:
+                - integer
+                - 'null'
+                format: int64
+                description: The version that a rollback copied.
               surgery:
                 oneOf:
                 - $ref: '#/components/schemas/Surgery'
@@ -6345,7 +6745,7 @@ components:
                 type:
                 - string
                 - 'null'
-                description: 'Within `earlier`: the `PROJECT/WORKSPACE` that has this version.'
+                description: 'Within `earlier`: the `PROJECT/WORKSPACE` that has this version, if it is another.'
         next_cursor:
           type:
           - string
@@ -6586,6 +6986,9 @@ components:
                 type:
                 - string
                 - 'null'
+              shared:
+                type: boolean
+                description: Its object has another owner, in a workspace that the caller may read.
               type:
                 type: string
               workspace:
@@ -6750,6 +7153,12 @@ components:
                 format: date-time
               id:
                 type: string
+              last_written_at:
+                type:
+                - string
+                - 'null'
+                format: date-time
+                description: When its holder last wrote the state. Null if it has not.
               liveness:
                 $ref: '#/components/schemas/Liveness'
                 description: By the heartbeats of `statehouse exec`.
@@ -6898,6 +7307,76 @@ components:
                 description: Marked so or, with `values=true`, holding a value that is marked elsewhere.
               value:
                 description: Only with `values=true`, and not if it is sensitive.
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
+    Page_PastWorkspace:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            description: A workspace, with the version that was current at a past time.
+            required:
+            - project
+            - name
+            - version
+            - serial
+            - lineage
+            - size
+            - updated_at
+            - updated_by
+            - purged
+            - redacted
+            properties:
+              current_version:
+                type:
+                - integer
+                - 'null'
+                format: int64
+                description: The version that is current now. Null if the workspace is deleted.
+              lineage:
+                type: string
+              name:
+                type: string
+                description: Its name of today.
+              project:
+                type: string
+              purged:
+                type: boolean
+                description: That version can no longer be read.
+              redacted:
+                type: boolean
+                description: It holds a marker where a secret was.
+              resources:
+                type:
+                - integer
+                - 'null'
+                format: int32
+              serial:
+                type: integer
+                format: int64
+              size:
+                type: integer
+                format: int64
+              updated_at:
+                type: string
+                format: date-time
+              updated_by:
+                type: string
+              version:
+                type: integer
+                format: int64
         next_cursor:
           type:
           - string
@@ -7110,7 +7589,7 @@ components:
                 - type: 'null'
               code:
                 type: string
-                description: The error code that its sender got.
+                description: The error code that its latest sender got.
               created_at:
                 type: string
                 format: date-time
@@ -7119,6 +7598,13 @@ components:
               expires_at:
                 type: string
                 format: date-time
+              first_sending:
+                oneOf:
+                - $ref: '#/components/schemas/Sending'
+                  description: |-
+                    Given if someone else has sent the same bytes since, or they were sent again after a merge or a promotion.
+                    `lock_id`, `base_version` and `created_at` are those of this first sending.
+                - type: 'null'
               format:
                 $ref: '#/components/schemas/Format'
               id:
@@ -7149,6 +7635,12 @@ components:
               redacted:
                 type: boolean
                 description: It holds a marker where a secret was.
+              reopened:
+                type: boolean
+                description: It was sent again after it had become that version, and so waits for a decision again.
+              rolled_back:
+                type: boolean
+                description: A rollback has gone back to before that version.
               serial:
                 type: integer
                 format: int64
@@ -7588,6 +8080,72 @@ components:
           items:
             type: string
           description: What the list leaves out, or why a filter can match nothing.
+    Page_WorkspaceChange:
+      type: object
+      required:
+      - items
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required:
+            - project
+            - workspace
+            - at
+            - kind
+            - version
+            - principal
+            properties:
+              at:
+                type: string
+                format: date-time
+                description: For a run, the time of its latest version.
+              ci:
+                oneOf:
+                - $ref: '#/components/schemas/Ci'
+                - type: 'null'
+              former_name:
+                type:
+                - string
+                - 'null'
+                description: 'For a rename: the name that it gave up.'
+              kind:
+                $ref: '#/components/schemas/ChangeKind'
+              principal:
+                type: string
+              principal_name:
+                type:
+                - string
+                - 'null'
+                description: A person's email or name, as the issuer gave it then.
+              project:
+                type: string
+              reason:
+                type:
+                - string
+                - 'null'
+              run:
+                oneOf:
+                - $ref: '#/components/schemas/RunSummary'
+                - type: 'null'
+              version:
+                type: integer
+                format: int64
+                description: The workspace's last version afterwards; 0 for none.
+              workspace:
+                type: string
+                description: Its name of today.
+        next_cursor:
+          type:
+          - string
+          - 'null'
+          description: Pass it as `cursor` for the next page. Null on the last.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What the list leaves out, or why a filter can match nothing.
     Page_WorkspaceInfo:
       type: object
       required:
@@ -7661,6 +8219,9 @@ components:
                 - integer
                 - 'null'
                 format: int64
+              stamp:
+                type: string
+                description: It changes with the state, an apply's lock, the freeze and the refused writes. For `Statehouse-Expect`.
               tags:
                 $ref: '#/components/schemas/Tags'
               updated_at:
@@ -7688,6 +8249,59 @@ components:
           items:
             type: string
           description: What the list leaves out, or why a filter can match nothing.
+    PastWorkspace:
+      type: object
+      description: A workspace, with the version that was current at a past time.
+      required:
+      - project
+      - name
+      - version
+      - serial
+      - lineage
+      - size
+      - updated_at
+      - updated_by
+      - purged
+      - redacted
+      properties:
+        current_version:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The version that is current now. Null if the workspace is deleted.
+        lineage:
+          type: string
+        name:
+          type: string
+          description: Its name of today.
+        project:
+          type: string
+        purged:
+          type: boolean
+          description: That version can no longer be read.
+        redacted:
+          type: boolean
+          description: It holds a marker where a secret was.
+        resources:
+          type:
+          - integer
+          - 'null'
+          format: int32
+        serial:
+          type: integer
+          format: int64
+        size:
+          type: integer
+          format: int64
+        updated_at:
+          type: string
+          format: date-time
+        updated_by:
+          type: string
+        version:
+          type: integer
+          format: int64
     PayloadFormat:
       type: string
       enum:
@@ -8160,7 +8774,7 @@ components:
           - integer
           - 'null'
           format: int32
-          description: How long a workspace that an admin deleted can be restored.
+          description: How long a workspace that an admin deleted can be restored. Only a longer time reaches those deleted already.
           maximum: 36500
           minimum: 1
         require_lock:
@@ -8389,7 +9003,7 @@ components:
           - type: 'null'
         code:
           type: string
-          description: The error code that its sender got.
+          description: The error code that its latest sender got.
         created_at:
           type: string
           format: date-time
@@ -8398,6 +9012,13 @@ components:
         expires_at:
           type: string
           format: date-time
+        first_sending:
+          oneOf:
+          - $ref: '#/components/schemas/Sending'
+            description: |-
+              Given if someone else has sent the same bytes since, or they were sent again after a merge or a promotion.
+              `lock_id`, `base_version` and `created_at` are those of this first sending.
+          - type: 'null'
         format:
           $ref: '#/components/schemas/Format'
         id:
@@ -8428,6 +9049,12 @@ components:
         redacted:
           type: boolean
           description: It holds a marker where a secret was.
+        reopened:
+          type: boolean
+          description: It was sent again after it had become that version, and so waits for a decision again.
+        rolled_back:
+          type: boolean
+          description: A rollback has gone back to before that version.
         serial:
           type: integer
           format: int64
@@ -8483,6 +9110,11 @@ components:
         name:
           type: string
           description: The new name, in the same project.
+        reason:
+          type:
+          - string
+          - 'null'
+          description: For whoever reads the history.
         unprotect:
           type: boolean
           description: Rename it although the new name is less protected. It needs `admin` on the whole project, and is announced.
@@ -8765,6 +9397,84 @@ components:
           type: boolean
           description: Whether the client exited with 0.
       additionalProperties: false
+    RunSummary:
+      type: object
+      required:
+      - first_version
+      - first_serial
+      - serial
+      - base_version
+      - base_purged
+      - purged
+      - redacted
+      - origin
+      - pushed
+      - approved_by
+      - overridden
+      properties:
+        approved_by:
+          type: array
+          items:
+            type: string
+        base_purged:
+          type: boolean
+          description: Whether that version, or the run's own last one, can no longer be read.
+        base_version:
+          type: integer
+          format: int64
+          description: The version that it started from; 0 for no state, as after a deletion.
+        counts:
+          oneOf:
+          - $ref: '#/components/schemas/ChangeCounts'
+            description: Of instances, summed over its versions. Null where a state cannot be looked into.
+          - type: 'null'
+        first_serial:
+          type: integer
+          format: int64
+        first_version:
+          type: integer
+          format: int64
+        lock_operation:
+          type:
+          - string
+          - 'null'
+        lock_who:
+          type:
+          - string
+          - 'null'
+          description: The user name that the client gave. `principal` is what the server verified.
+        origin:
+          $ref: '#/components/schemas/Origin'
+        overridden:
+          type: boolean
+          description: An admin wrote it to a protected workspace without a plan.
+        plan:
+          type:
+          - string
+          - 'null'
+          format: uuid
+          description: The stored plan that it applied.
+        purged:
+          type: boolean
+        pushed:
+          type: boolean
+          description: 'With the origin `import`: a file that someone pushed.'
+        redacted:
+          type: boolean
+          description: One of its versions holds a marker where a secret was.
+        serial:
+          type: integer
+          format: int64
+        source_version:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The version that a rollback copied.
+        surgery:
+          oneOf:
+          - $ref: '#/components/schemas/Surgery'
+          - type: 'null'
     SecretFindings:
       type: object
       description: A search takes many requests. Each answers for a part of the project, which may hold no copy.
@@ -8856,6 +9566,23 @@ components:
           format: password
           description: From 8 bytes to 16 KiB. White space around it is ignored.
       additionalProperties: false
+    Sending:
+      type: object
+      required:
+      - code
+      - detail
+      - principal
+      properties:
+        code:
+          type: string
+        detail:
+          type: string
+        principal:
+          type: string
+        principal_name:
+          type:
+          - string
+          - 'null'
     Severity:
       type: string
       enum:
@@ -9090,6 +9817,15 @@ components:
           $ref: '#/components/schemas/Action'
         address:
           type: string
+        moved_from:
+          type:
+          - string
+          - 'null'
+          description: 'For a move within the state: the address that the object here had before, or has afterwards.'
+        moved_to:
+          type:
+          - string
+          - 'null'
     TypeInUse:
       type: object
       required:
@@ -9142,6 +9878,11 @@ components:
           from:
             type: integer
             format: int64
+          note:
+            type:
+            - string
+            - 'null'
+            description: Why `from` is not the version that `to` replaced, although none was asked for.
           to:
             type: integer
             format: int64
@@ -9371,6 +10112,55 @@ components:
             $ref: '#/components/schemas/Right'
         server_admin:
           type: boolean
+    WorkspaceChange:
+      type: object
+      required:
+      - project
+      - workspace
+      - at
+      - kind
+      - version
+      - principal
+      properties:
+        at:
+          type: string
+          format: date-time
+          description: For a run, the time of its latest version.
+        ci:
+          oneOf:
+          - $ref: '#/components/schemas/Ci'
+          - type: 'null'
+        former_name:
+          type:
+          - string
+          - 'null'
+          description: 'For a rename: the name that it gave up.'
+        kind:
+          $ref: '#/components/schemas/ChangeKind'
+        principal:
+          type: string
+        principal_name:
+          type:
+          - string
+          - 'null'
+          description: A person's email or name, as the issuer gave it then.
+        project:
+          type: string
+        reason:
+          type:
+          - string
+          - 'null'
+        run:
+          oneOf:
+          - $ref: '#/components/schemas/RunSummary'
+          - type: 'null'
+        version:
+          type: integer
+          format: int64
+          description: The workspace's last version afterwards; 0 for none.
+        workspace:
+          type: string
+          description: Its name of today.
     WorkspaceInfo:
       type: object
       required:
@@ -9437,6 +10227,9 @@ components:
           - integer
           - 'null'
           format: int64
+        stamp:
+          type: string
+          description: It changes with the state, an apply's lock, the freeze and the refused writes. For `Statehouse-Expect`.
         tags:
           $ref: '#/components/schemas/Tags'
         updated_at:

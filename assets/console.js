@@ -1,6 +1,6 @@
 // What the pages gain from a script: a theme switch, copy buttons, drafts and a way back. They work without it.
-/* global document, getSelection, history, localStorage, location, matchMedia, navigator, sessionStorage */
-/* global setTimeout, Element */
+/* global document, getSelection, history, localStorage, matchMedia, navigator, sessionStorage */
+/* global setTimeout, Element, FormData */
 "use strict";
 
 const THEME_KEY = "statehouse-theme";
@@ -43,14 +43,15 @@ document.addEventListener("click", ({ target }) => {
   if (target.matches("[data-back]")) history.back();
 });
 
-// A comment is written while the reviewer moves between the pages of a plan. It is kept until a decision is recorded.
+// A comment or a policy is written while other pages are visited, or other forms are sent. It is kept until its own
+// form is sent: if that is refused, the server fills it in again.
 document.addEventListener("DOMContentLoaded", () => {
-  const key = `statehouse-draft ${location.pathname}`;
-  if (location.search.startsWith("?done=")) sessionStorage.removeItem(key);
   const field = [...document.querySelectorAll("textarea")].find((it) => "draft" in it.dataset);
-  if (!field) return;
-  field.value = sessionStorage.getItem(key) ?? "";
+  if (!field?.form) return;
+  const key = `statehouse-draft ${field.form.getAttribute("action")} ${new FormData(field.form).get("editing")}`;
+  field.value = sessionStorage.getItem(key) ?? field.value;
   field.addEventListener("input", () => sessionStorage.setItem(key, field.value));
+  field.form.addEventListener("submit", () => sessionStorage.removeItem(key));
 });
 
 // A confirmation does what was previewed, so it goes once the choices above it have changed.

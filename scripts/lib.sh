@@ -173,7 +173,7 @@ need_test_tools() {
   have jq || apt_install jq || brew_install jq || say "Could not install jq."
   conda_install clients terraform=1.15 opentofu=1.11 terragrunt || say "Could not install the clients; using those on the PATH."
   export PATH=$tools/clients/bin:$PATH
-  conda_install providers terraform-provider-local || say "Could not install the local provider."
+  conda_install providers terraform-provider-local terraform-provider-random || say "Could not install the providers."
   export TEST_PLUGIN_DIR=$tools/providers/plugins
   # An older release of the provider, which is half the size. It only plans, and calls no one.
   conda_install policies conftest=0.68 terraform-provider-aws=4.67 || say "Could not install conftest and the AWS provider."
@@ -187,6 +187,9 @@ need_test_tools() {
   export PATH=$PATH:/usr/sbin
   have nginx || apt_install nginx || brew_install nginx || say "Could not install nginx."
   have chromedriver || apt_install chromium chromium-driver || say "Could not install Chromium and its driver."
+  have firefox || apt_install firefox-esr || say "Could not install Firefox."
+  conda_install gecko geckodriver || say "Could not install geckodriver; using the one on the PATH."
+  export PATH=$PATH:$tools/gecko/bin
   need_pgbouncer || say "Could not install PgBouncer."
   conda_install newer-postgres postgresql=18 || say "Could not install PostgreSQL 18."
   export TEST_NEWER_POSTGRES_BIN=$tools/newer-postgres/bin

@@ -15,6 +15,7 @@ pub mod domain {
     pub mod names;
     pub mod own_secrets;
     pub mod role;
+    pub mod stamp;
     pub mod text;
 
     /// The server's macro, without its SQL mapping.

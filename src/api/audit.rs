@@ -20,6 +20,9 @@ pub struct AuditEntry {
     /// A person's email or name, as the issuer gave it then.
     pub principal_name: Option<String>,
     pub ci_run: Option<String>,
+    /// The commit that the CI job ran for, and its page.
+    pub ci_commit: Option<String>,
+    pub ci_commit_url: Option<String>,
     /// The client's IP address. Behind a proxy that is not among `trusted_proxies`, the proxy's.
     pub address: Option<String>,
     /// Such as `state.write`. For the REST API, the operation's ID.

@@ -7,8 +7,10 @@ use utoipa::ToSchema;
 use super::phrasing::Block;
 use crate::{
     domain::{actor::Ci, text::moment, word_enum},
-    tfstate::drift::DriftChange,
+    tfstate::{changes::Action, drift::DriftChange},
 };
+
+const GONE: &str = " (it no longer exists, so the next apply creates it again)";
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct DriftReport {
@@ -27,7 +29,10 @@ pub struct DriftReport {
 
 impl DriftReport {
     pub fn blocks(&self) -> impl Iterator<Item = Block> {
-        self.changes.iter().map(|it| Block::of_paths(it.action, &it.address, &it.paths))
+        self.changes.iter().map(|it| {
+            let notes = if it.action == Action::Delete { GONE.to_owned() } else { String::new() };
+            Block { notes, ..Block::of_paths(it.action, &it.address, &it.paths) }
+        })
     }
 
     pub fn omitted(&self) -> usize {

@@ -1,11 +1,14 @@
 //! What is asked and answered across workspaces: search, inventory, shared objects and dependencies.
 
+use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use super::changes::Whereabouts;
 use crate::{
     domain::{
-        error::{Error, Result},
+        error::{Error, Pointing, Result},
+        names::Target,
         word_enum,
     },
     tfstate::{changes::Action, diff::Diff},
@@ -23,7 +26,7 @@ pub struct Search {
     /// An exact `id` or `arn`. It covers the workspaces where you are a reader, and is audited.
     #[arg(long)]
     pub id: Option<String>,
-    /// An address. A resource or a module stands for all that is in it.
+    /// An address. A resource or a module stands for all that is in it. A resource is also found inside modules.
     #[arg(long)]
     pub address: Option<String>,
     /// A resource type, like `aws_vpc`.
@@ -36,17 +39,32 @@ pub struct Search {
     /// Like `module.net` or `net`, with the modules inside it.
     #[arg(long)]
     pub module: Option<String>,
-    /// Only this project.
-    #[arg(long)]
+    /// Only this project, or only its names that start a certain way, as `PROJECT/PREFIX`.
+    #[arg(long, value_name = "PROJECT[/PREFIX]")]
     pub project: Option<String>,
+    /// An attribute's value, like `acl=public-read`. May be given several times. It covers the workspaces where you
+    /// are a reader, and is audited.
+    #[arg(long = "where", value_name = "PATH=VALUE")]
+    // A query repeats the name, which serde cannot read or write.
+    #[serde(skip)]
+    pub conditions: Vec<String>,
 }
 
 impl Search {
+    pub fn place(&self) -> Whereabouts {
+        Whereabouts::of(self.project.as_deref())
+    }
+
     pub fn has_terms(&self) -> bool {
         [&self.id, &self.address, &self.kind, &self.provider, &self.module].iter().any(|term| term.is_some())
     }
 
     pub fn check(&self) -> Result<()> {
+        if !self.has_terms() && !self.conditions.is_empty() {
+            let detail = "Also give a type, an address, a provider or a module, so that only the states that hold such \
+                          instances are opened.";
+            return Err(Error::invalid(detail)).at("type");
+        }
         if !self.has_terms() {
             return Err(Error::invalid("Say what to look for: an id, address, type, provider or module."));
         }
@@ -58,7 +76,7 @@ impl Search {
     }
 }
 
-#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Found {
     pub project: String,
     pub workspace: String,
@@ -68,14 +86,35 @@ pub struct Found {
     pub kind: String,
     pub provider: Option<String>,
     pub deposed: Option<String>,
+    /// Its object has another owner, in a workspace that the caller may read.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shared: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams, clap::Args)]
 #[into_params(parameter_in = Query)]
 pub struct InProject {
-    /// Only what concerns this project.
-    #[arg(long)]
+    /// Only this project, or only its names that start a certain way, as `PROJECT/PREFIX`.
+    #[arg(long, value_name = "PROJECT[/PREFIX]")]
     pub project: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams, clap::Args)]
+#[into_params(parameter_in = Query)]
+pub struct SharedFilter {
+    /// Only those with an owner in this project, or in `PROJECT/PREFIX`.
+    #[arg(long, value_name = "PROJECT[/PREFIX]")]
+    pub project: Option<String>,
+    /// List the alarms that were dismissed as false, in place of the others.
+    #[arg(long)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub dismissed: bool,
+}
+
+impl SharedFilter {
+    pub fn place(&self) -> Whereabouts {
+        Whereabouts::of(self.project.as_deref())
+    }
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -119,13 +158,46 @@ pub struct Owner {
     pub project: String,
     pub workspace: String,
     pub address: String,
+    /// Only in the list of shared objects, if this owner has called the alarm false.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dismissal: Option<Dismissal>,
+}
+
+impl Owner {
+    pub fn new(project: String, workspace: String, address: String) -> Self {
+        Self { project, workspace, address, dismissal: None }
+    }
+
+    pub fn instance(&self) -> (&String, &String, &String) {
+        (&self.project, &self.workspace, &self.address)
+    }
+
+    pub fn target(&self) -> Result<Target> {
+        Target::new(&self.project, &self.workspace)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Dismissal {
+    pub by: String,
+    pub at: DateTime<Utc>,
+    pub reason: String,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewDismissal {
+    /// The instance, as the list of shared objects prints it.
+    pub address: String,
+    /// Why the alarm is false.
+    pub reason: String,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams, clap::Args)]
 #[into_params(parameter_in = Query)]
 pub struct DependencyFilter {
-    /// Only those with an end in this project.
-    #[arg(long)]
+    /// Only those with an end in this project, or in `PROJECT/PREFIX`.
+    #[arg(long, value_name = "PROJECT[/PREFIX]")]
     pub project: Option<String>,
     /// Only the readers of this workspace.
     #[arg(long, value_name = "PROJECT/WORKSPACE")]
@@ -133,6 +205,10 @@ pub struct DependencyFilter {
     /// Only what this workspace reads.
     #[arg(long, value_name = "PROJECT/WORKSPACE")]
     pub consumer: Option<String>,
+    /// Only those whose producer is gone.
+    #[arg(long)]
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub broken: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]

@@ -1,7 +1,9 @@
 //! The wire types that the server, the client and the command line share, and the words in which they are shown.
 
+pub mod attention;
 pub mod audit;
 pub mod backend_block;
+pub mod changes;
 pub mod cloud;
 pub mod definition;
 pub mod drift;

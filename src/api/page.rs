@@ -3,7 +3,8 @@
 use std::str::FromStr;
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use serde::{Deserialize, Serialize};
+use chrono::{DateTime, Datelike, Utc};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::domain::error::{Error, Result};
@@ -42,6 +43,10 @@ pub struct Paging {
     pub cursor: Option<String>,
 }
 
+pub fn not_a_cursor() -> Error {
+    Error::invalid("cursor is not a next_cursor of this list.")
+}
+
 impl Paging {
     pub fn first(limit: u32) -> Self {
         Self { limit: Some(limit), cursor: None }
@@ -59,14 +64,26 @@ impl Paging {
         self.limit.unwrap_or(DEFAULT_LIMIT).min(MAX_LIMIT) as usize
     }
 
+    pub fn cursor(key: impl ToString) -> String {
+        BASE64_URL_SAFE_NO_PAD.encode(key.to_string())
+    }
+
     /// The key of the last item on the previous page.
     pub fn after<K: FromStr>(&self) -> Result<Option<K>> {
         let decode = |cursor: &str| {
             let text = String::from_utf8(BASE64_URL_SAFE_NO_PAD.decode(cursor).ok()?).ok()?;
             text.parse().ok().filter(|_| !text.contains('\0'))
         };
-        let invalid = || Error::invalid("cursor is not a next_cursor of this list.");
-        self.cursor.as_deref().map(|cursor| decode(cursor).ok_or_else(invalid)).transpose()
+        self.cursor.as_deref().map(|cursor| decode(cursor).ok_or_else(not_a_cursor)).transpose()
+    }
+
+    /// The same, for a key that is a time and what tells equal times apart, as a JSON pair.
+    pub fn after_time<K: DeserializeOwned>(&self) -> Result<Option<(DateTime<Utc>, K)>> {
+        let read = |text: String| {
+            let key = serde_json::from_str::<(DateTime<Utc>, K)>(&text).ok();
+            key.filter(|(at, _)| (0..=9999).contains(&at.year())).ok_or_else(not_a_cursor)
+        };
+        self.after::<String>()?.map(read).transpose()
     }
 
     /// For a list that is paged by position: how many items came before this page.
@@ -88,8 +105,7 @@ impl Paging {
     pub fn page<T, K: ToString>(&self, mut items: Vec<T>, key: impl Fn(&T) -> K) -> Page<T> {
         let more = items.len() > self.size();
         items.truncate(self.size());
-        let next_cursor =
-            items.last().filter(|_| more).map(|last| BASE64_URL_SAFE_NO_PAD.encode(key(last).to_string()));
+        let next_cursor = items.last().filter(|_| more).map(|last| Self::cursor(key(last)));
         Page { next_cursor, ..Page::of(items) }
     }
 }

@@ -109,6 +109,26 @@ impl Changed<'_> {
     }
 }
 
+#[derive(serde::Deserialize)]
+pub struct DiffFilter {
+    /// A part of an address, or of an attribute's path, in any case. Values are not searched.
+    #[serde(default)]
+    search: String,
+    action: Option<Action>,
+}
+
+impl DiffFilter {
+    pub fn matches(&self, change: &Changed) -> bool {
+        let (action, addresses, paths) = match change {
+            Changed::Instance(it) => (it.action, [Some(it.address.clone()), it.previous_address.clone()], &it.paths),
+            Changed::Output(it) => (it.action, [Some(format!("output.{}", it.name)), None], &it.paths),
+        };
+        let search = self.search.to_lowercase();
+        self.action.is_none_or(|wanted| wanted == action)
+            && addresses.iter().flatten().chain(paths).any(|text| text.to_lowercase().contains(&search))
+    }
+}
+
 pub fn changes(diff: &Diff) -> impl Iterator<Item = Changed<'_>> {
     diff.changes.iter().map(Changed::Instance).chain(diff.outputs.iter().map(Changed::Output))
 }

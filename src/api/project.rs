@@ -1,11 +1,15 @@
 //! Projects and their settings.
 
+use std::ops::RangeInclusive;
+
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::retention::Retention;
+use super::retention::{DAYS, POSITIVE, Retention};
 use crate::domain::{error::Result, text::check_range};
+
+pub const PLAN_LOCK_SECONDS: RangeInclusive<i32> = 1..=604_800;
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Project {
@@ -24,9 +28,11 @@ pub struct Project {
 }
 
 impl Project {
-    /// It changes whenever a setting other than retention does.
+    /// All its settings, encoded as a query is.
     pub fn stamp(&self) -> String {
         serde_urlencoded::to_string(ProjectSettings::of(self)).unwrap_or_default()
+            + "&"
+            + &serde_urlencoded::to_string(self.whole_retention()).unwrap_or_default()
     }
 
     pub fn whole_retention(&self) -> Retention {
@@ -64,7 +70,7 @@ pub struct ProjectSettings {
     #[arg(long, value_name = "SECONDS")]
     #[schema(minimum = 1)]
     pub drift_valid_seconds: Option<i32>,
-    /// How long a workspace that an admin deleted can be restored.
+    /// How long a workspace that an admin deleted can be restored. Only a longer time reaches those deleted already.
     #[arg(long, value_name = "DAYS")]
     #[schema(minimum = 1, maximum = 36500)]
     pub purge_after_days: Option<i32>,
@@ -88,8 +94,8 @@ impl ProjectSettings {
 
     /// Retention has a check of its own.
     pub fn check(&self) -> Result<()> {
-        check_range("plan_lock_seconds", self.plan_lock_seconds, 1..=604_800)?;
-        check_range("drift_valid_seconds", self.drift_valid_seconds, 1..=i32::MAX)?;
-        check_range("purge_after_days", self.purge_after_days, 1..=36_500)
+        check_range("plan_lock_seconds", self.plan_lock_seconds, PLAN_LOCK_SECONDS)?;
+        check_range("drift_valid_seconds", self.drift_valid_seconds, POSITIVE)?;
+        check_range("purge_after_days", self.purge_after_days, DAYS)
     }
 }

@@ -1,5 +1,7 @@
 //! Which old versions and unused workspaces a project keeps.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -8,6 +10,10 @@ use crate::domain::{
     glob::workspace_pattern,
     text::check_range,
 };
+
+pub const DAYS: RangeInclusive<i32> = 1..=36_500;
+pub const DAYS_FROM_ZERO: RangeInclusive<i32> = 0..=*DAYS.end();
+pub const POSITIVE: RangeInclusive<i32> = 1..=i32::MAX;
 
 /// Empty keeps everything. With both `keep_` fields set, a version goes only when neither keeps it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema, clap::Args)]
@@ -43,10 +49,10 @@ impl Retention {
             return Err(Error::invalid("Give delete_empty and delete_empty_after_days together, or neither."));
         }
         self.delete_empty = self.delete_empty.as_deref().map(workspace_pattern).transpose().at("delete_empty")?;
-        check_range("delete_empty_after_days", self.delete_empty_after_days, 1..=36_500)?;
-        check_range("keep_days", self.keep_days, 1..=36_500)?;
-        check_range("keep_versions", self.keep_versions, 1..=i32::MAX)?;
-        check_range("thin_runs_after_days", self.thin_runs_after_days, 0..=36_500)
+        check_range("delete_empty_after_days", self.delete_empty_after_days, DAYS)?;
+        check_range("keep_days", self.keep_days, DAYS)?;
+        check_range("keep_versions", self.keep_versions, POSITIVE)?;
+        check_range("thin_runs_after_days", self.thin_runs_after_days, DAYS_FROM_ZERO)
     }
 
     /// The glob and the days.

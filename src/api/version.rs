@@ -69,25 +69,12 @@ impl VersionInfo {
         with_name(&self.principal, &self.principal_name)
     }
 
-    /// How it passed the gate, if it did.
     pub fn clearance(&self) -> Option<String> {
-        let approvers = if self.approved_by.is_empty() {
-            String::new()
-        } else {
-            format!(", approved by {}", self.approved_by.join(", "))
-        };
-        self.plan.map(|id| format!("plan {id}{approvers}")).or_else(|| self.overridden.then(|| "override".to_owned()))
+        clearance(self.plan, &self.approved_by, self.overridden)
     }
 
-    /// What wrote it, in a few words.
     pub fn activity(&self) -> String {
-        match (self.origin, self.source_version, &self.lock_operation) {
-            (Origin::Write, _, Some(operation)) if operation == UNNAMED_OPERATION => "import".into(),
-            (Origin::Write, _, Some(operation)) => operation_word(operation),
-            (Origin::Write, _, None) => "unlocked write".into(),
-            (_, Some(version), _) => format!("rollback to version {version}"),
-            (origin, ..) => origin_word(origin, self.pushed, self.surgery),
-        }
+        activity(self.origin, self.pushed, self.surgery, self.source_version, self.lock_operation.as_deref())
     }
 
     pub fn stored(&self) -> Stored {
@@ -106,17 +93,29 @@ pub fn operation_word(operation: &str) -> String {
     }
 }
 
-fn origin_word(origin: Origin, pushed: bool, surgery: Option<Surgery>) -> String {
-    match surgery {
-        Some(surgery) => surgery.to_string().replace('_', " "),
-        None if pushed => "push".into(),
-        None => origin.to_string(),
+/// What wrote a version, in a few words.
+pub(super) fn activity(
+    origin: Origin,
+    pushed: bool,
+    surgery: Option<Surgery>,
+    source_version: Option<i64>,
+    lock_operation: Option<&str>,
+) -> String {
+    match (origin, source_version, surgery) {
+        (Origin::Write, ..) if lock_operation == Some(UNNAMED_OPERATION) => "import".into(),
+        (Origin::Write, ..) => lock_operation.map_or("unlocked write".into(), operation_word),
+        (_, Some(version), _) => format!("rollback to version {version}"),
+        (.., Some(surgery)) => surgery.to_string().replace('_', " "),
+        _ if pushed => "push".into(),
+        _ => origin.to_string(),
     }
 }
 
-/// Groups consecutive versions by run.
-pub fn runs(versions: &[VersionInfo]) -> impl Iterator<Item = &[VersionInfo]> {
-    versions.chunk_by(|a, b| a.run == b.run)
+/// How a version passed the gate, if it did.
+pub(super) fn clearance(plan: Option<Uuid>, approved_by: &[String], overridden: bool) -> Option<String> {
+    let approvers =
+        if approved_by.is_empty() { String::new() } else { format!(", approved by {}", approved_by.join(", ")) };
+    plan.map(|id| format!("plan {id}{approvers}")).or_else(|| overridden.then(|| "override".to_owned()))
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams, clap::Args)]
@@ -125,6 +124,9 @@ pub struct VersionFilter {
     /// Only versions with this serial.
     #[arg(long)]
     pub serial: Option<i64>,
+    /// Only the versions of the run that starts with this one.
+    #[arg(long, value_name = "VERSION")]
+    pub run: Option<i64>,
     /// From this time on: RFC 3339, a date, or a span before now, like `2h`.
     #[arg(long, value_parser = time::parse, value_name = "TIME")]
     #[serde(default, deserialize_with = "time::optional")]
@@ -150,14 +152,20 @@ pub struct Blame {
     #[serde(default)]
     pub pushed: bool,
     pub surgery: Option<Surgery>,
+    /// The version that a rollback copied.
+    pub source_version: Option<i64>,
+    pub lock_operation: Option<String>,
+    /// The user name that the client gave. `principal` is what the server verified.
+    pub lock_who: Option<String>,
+    pub reason: Option<String>,
     /// For a move: its other side, as `PROJECT/WORKSPACE`, if the caller may see that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub other_workspace: Option<String>,
-    /// For a move in: what touched the same objects before, in other workspaces. Newest first.
+    /// What touched the same objects before this version moved them here, from another address or workspace. Newest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schema(no_recursion)]
     pub earlier: Vec<Blame>,
-    /// Within `earlier`: the `PROJECT/WORKSPACE` that has this version.
+    /// Within `earlier`: the `PROJECT/WORKSPACE` that has this version, if it is another.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub workspace: Option<String>,
     /// Its state is gone, through a purge or retention.
@@ -177,11 +185,11 @@ impl Blame {
         match (self.surgery, &self.other_workspace) {
             (Some(Surgery::MoveIn), Some(source)) => format!("move from {source}"),
             (Some(Surgery::MoveOut), Some(target)) => format!("move to {target}"),
-            _ => origin_word(self.origin, self.pushed, self.surgery),
+            _ => activity(self.origin, self.pushed, self.surgery, self.source_version, self.lock_operation.as_deref()),
         }
     }
 
-    /// Itself, and then what came before it in other workspaces.
+    /// Itself, and then what came before it at other addresses.
     pub fn with_earlier(&self) -> impl Iterator<Item = &Self> {
         [self].into_iter().chain(&self.earlier)
     }
@@ -191,12 +199,26 @@ impl Blame {
 pub struct Touch {
     pub address: String,
     pub action: Action,
+    /// For a move within the state: the address that the object here had before, or has afterwards.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_from: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub moved_to: Option<String>,
+}
+
+impl Touch {
+    /// The address, and for a move its other end.
+    pub fn label(&self) -> String {
+        let ends = [("from", &self.moved_from), ("to", &self.moved_to)];
+        let ends = ends.into_iter().filter_map(|(word, end)| Some(format!(" ({word} {})", end.as_ref()?)));
+        format!("{}{}", self.address, ends.collect::<String>())
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct RefusedWrite {
     pub id: Uuid,
-    /// The error code that its sender got.
+    /// The error code that its latest sender got.
     pub code: String,
     pub detail: String,
     pub serial: i64,
@@ -217,9 +239,33 @@ pub struct RefusedWrite {
     pub expires_at: DateTime<Utc>,
     /// The version that it became, or was merged into.
     pub promoted_version: Option<i64>,
+    /// A rollback has gone back to before that version.
+    #[serde(default)]
+    pub rolled_back: bool,
+    /// It was sent again after it had become that version, and so waits for a decision again.
+    #[serde(default)]
+    pub reopened: bool,
+    /// Given if someone else has sent the same bytes since, or they were sent again after a merge or a promotion.
+    /// `lock_id`, `base_version` and `created_at` are those of this first sending.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_sending: Option<Sending>,
     /// It holds a marker where a secret was.
     #[serde(default)]
     pub redacted: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Sending {
+    pub code: String,
+    pub detail: String,
+    pub principal: String,
+    pub principal_name: Option<String>,
+}
+
+impl Sending {
+    pub fn author(&self) -> String {
+        with_name(&self.principal, &self.principal_name)
+    }
 }
 
 /// In the refusal of a write that holds none of its run's work. Stored refusals are recognised by these very words.
@@ -227,13 +273,34 @@ pub const ECHO: &str = "Your client has sent the other run's state in place of i
                         make a workspace's first state. Only errored.tfstate has what this run created: keep that file.";
 
 impl RefusedWrite {
+    /// The sending that its lock and its base belong to.
+    pub fn first(&self) -> Sending {
+        let Self { code, detail, principal, principal_name, first_sending, .. } = self.clone();
+        first_sending.unwrap_or(Sending { code, detail, principal, principal_name })
+    }
+
     pub fn is_echo(&self) -> bool {
-        self.detail.contains(ECHO)
+        self.first().detail.contains(ECHO)
+    }
+
+    /// Whether it may be merged or promoted.
+    pub fn is_open(&self) -> bool {
+        self.promoted_version.is_none() || self.rolled_back || self.reopened
+    }
+
+    /// What has become of it, if anything has.
+    pub fn fate(&self) -> Option<String> {
+        let since = match (self.rolled_back, self.reopened) {
+            (true, _) => ", which was rolled back",
+            (_, true) => ", and sent again since",
+            _ => "",
+        };
+        self.promoted_version.map(|version| format!("kept in version {version}{since}"))
     }
 
     /// Only a lock vouches for a base: runs that take none may share a principal. A stale file's base is a guess.
     pub fn exact_base(&self) -> Option<i64> {
-        let is_vouched_for = self.lock_id.is_some() && self.code != Code::StaleState.to_string();
+        let is_vouched_for = self.lock_id.is_some() && self.first().code != Code::StaleState.to_string();
         // No base can be earlier than none.
         self.base_version.filter(|base| is_vouched_for || *base == 0)
     }
@@ -261,15 +328,6 @@ pub struct Measure {
     pub resources: Vec<i64>,
 }
 
-/// What a run changed, counting the snapshots that were removed since.
-pub struct RunTotal {
-    pub run: i64,
-    /// The newest version before it that can still be read; 0 for none.
-    pub before: i64,
-    /// Added, changed, removed and moved. None if a state could not be looked into.
-    pub counts: Option<Vec<i64>>,
-}
-
 /// The latest version that touched an instance.
 pub struct LastTouch {
     pub address: String,
@@ -282,6 +340,9 @@ pub struct LastTouch {
 pub struct VersionDiff {
     pub from: i64,
     pub to: i64,
+    /// Why `from` is not the version that `to` replaced, although none was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
     #[serde(flatten)]
     pub diff: Diff,
 }

@@ -44,6 +44,9 @@ pub struct WorkspaceInfo {
     /// It changes only through an approved plan.
     #[serde(default)]
     pub protected: bool,
+    /// It changes with the state, an apply's lock, the freeze and the refused writes. For `Statehouse-Expect`.
+    #[serde(default)]
+    pub stamp: String,
 }
 
 impl WorkspaceInfo {
@@ -79,7 +82,7 @@ pub struct WorkspaceFilter {
     pub deleted: Option<bool>,
     /// Only workspaces that are locked.
     pub locked: Option<bool>,
-    /// Only names that hold this text, in any case.
+    /// Only names that hold this text, in any case. It may also be a project's name, or start with one and a `/`.
     pub search: Option<String>,
     /// Only workspaces with a stale or silent lock, a refused write, a freeze, or drift at their last check.
     pub attention: Option<bool>,
@@ -118,6 +121,8 @@ pub struct LockInfo {
     /// By the heartbeats of `statehouse exec`.
     pub liveness: Liveness,
     pub heartbeat_at: Option<DateTime<Utc>>,
+    /// When its holder last wrote the state. Null if it has not.
+    pub last_written_at: Option<DateTime<Utc>>,
     /// Runs that are queued for it.
     pub waiting: i64,
 }
@@ -139,6 +144,7 @@ impl LockInfo {
             stale: lock.is_older_than(stale_after),
             liveness: lock.liveness(),
             heartbeat_at: lock.heartbeat_at,
+            last_written_at: None,
             waiting,
         }
     }
@@ -197,6 +203,9 @@ pub struct MatchingUnfreeze {
     /// Check, and change nothing.
     #[serde(default)]
     pub dry_run: bool,
+    /// Refuse unless the freezes that match are still those of the dry run that gave this `stamp`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expect_stamp: Option<String>,
 }
 
 /// The workspaces that a glob matched, as they were before the change.
@@ -205,6 +214,8 @@ pub struct FreezeChange {
     pub changed: Vec<WorkspaceInfo>,
     /// They were frozen already, or were not frozen.
     pub unchanged: Vec<WorkspaceInfo>,
+    /// Sums up the freezes of `changed`.
+    pub stamp: Option<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -216,6 +227,9 @@ pub struct Rename {
     /// Rename it although the new name is less protected. It needs `admin` on the whole project, and is announced.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unprotect: bool,
+    /// For whoever reads the history.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     /// Check, and change nothing.
     #[serde(default)]
     pub dry_run: bool,

@@ -67,7 +67,7 @@ fn holder_of(token: Presented, credential: Sha256, source: Source) -> Principal 
         own_token: Some(OwnToken::Project(credential)),
         expires_at: Some(token.expires_at),
         lapse: lapse(token.expired, token.expires_at, token.revoked_at),
-        ..Principal::new(Actor { principal: token.principal, name: None, ci: None, credential, source })
+        ..Principal::new(Actor::new(token.principal, credential, source))
     }
 }
 
@@ -120,7 +120,7 @@ impl Authenticator {
     pub async fn by_own_token(&self, token: OwnToken, source: Source) -> Result<Principal> {
         match token {
             OwnToken::Admin(credential) if self.is_admin_token(&credential) => {
-                let actor = Actor { principal: "admin".into(), name: None, ci: None, credential, source };
+                let actor = Actor::new("admin".into(), credential, source);
                 Ok(Principal { server_admin: true, own_token: Some(token), ..Principal::new(actor) })
             }
             OwnToken::Admin(_) => Err(unknown_token()),
@@ -195,7 +195,11 @@ impl Authenticator {
         let subject = claims.values["sub"].as_str().unwrap_or_default();
         let principal = principal_prefix(&claims.issuer) + subject;
         Ok(Principal {
-            actor: Arc::new(Actor { principal, name: claims.person(), ci: claims.ci(), credential, source }),
+            actor: Arc::new(Actor {
+                name: claims.person(),
+                ci: claims.ci(),
+                ..Actor::new(principal, credential, source)
+            }),
             server_admin: admin_claims.is_some_and(|conditions| conditions.admit(&claims)),
             rights: grants.into_iter().filter(|grant| grant.claims.admit(&claims)).map(Right::from).collect(),
             claims: Some(Arc::new(claims)),

@@ -17,6 +17,7 @@ use crate::domain::{
     names::{ProjectName, Target},
     right::Right,
     role::Role,
+    stamp::Expectations,
 };
 
 #[derive(Clone, Debug)]
@@ -50,6 +51,10 @@ impl Principal {
             expires_at: None,
             lapse: None,
         }
+    }
+
+    pub fn expecting(self, expects: Expectations) -> Self {
+        Self { actor: Arc::new(Actor { expects, ..Actor::clone(&self.actor) }), ..self }
     }
 
     pub fn check_current(&self) -> Result<()> {
@@ -199,6 +204,13 @@ impl Principal {
     pub fn administer_server(&self) -> Result<ServerPermit> {
         self.require(Role::Admin, self.best_role(|_| false), || "the server".to_owned())?;
         Ok(ServerPermit { actor: self.actor.clone() })
+    }
+
+    /// The projects of which it is an admin in whole.
+    pub fn administered_projects(&self) -> Result<Visibility> {
+        let mut visibility = self.visibility::<Administer>()?;
+        visibility.rights.iter_mut().for_each(|rights| rights.retain(|right| right.workspaces.is_none()));
+        Ok(visibility)
     }
 
     /// Where the principal may do `A`.

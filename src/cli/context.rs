@@ -67,7 +67,18 @@ impl Context {
         self.confirm_on(std::io::stdin().is_terminal().then(|| std::io::stdin().lock()), preview)
     }
 
-    /// The same, for a command whose standard input may be a pipe although someone is watching.
+    /// The same, and it goes on only if the preview, made `again`, still reads as it did. A workspace's stamp does not
+    /// cover all that a preview shows, such as the workspaces that read it.
+    pub async fn confirm_unchanged(&self, preview: &str, again: impl Future<Output = Result<String>>) -> Result<()> {
+        self.confirm(preview)?;
+        ensure!(
+            self.yes || again.await.context("nothing was changed")? == preview,
+            "nothing was changed, because the preview no longer holds; run the command again to see the new one"
+        );
+        Ok(())
+    }
+
+    /// The same as `confirm`, for a command whose standard input may be a pipe although someone is watching.
     pub fn confirm_after_input(&self, preview: &str) -> Result<()> {
         let terminal = File::open("/dev/tty").ok().filter(|_| std::io::stderr().is_terminal());
         self.confirm_on(terminal.map(BufReader::new), preview)

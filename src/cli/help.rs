@@ -11,7 +11,7 @@ const GROUPS: [(&str, &str); 10] = [
     ("Repairing", "rollback push refused move secret unlock freeze unfreeze"),
     ("Managing workspaces", "create tag rename delete restore purge retention"),
     ("Moving in and out", "import adopt export"),
-    ("Asking across workspaces", "search inventory shared-objects dependencies drift reindex"),
+    ("Asking across workspaces", "changes search inventory shared-objects dependencies drift reindex"),
     ("Managing projects and access", "project token grant webhook audit"),
     ("Running the server", "serve migrate health doctor verify keys backup restore-backup"),
     ("Other", "completions openapi"),

@@ -23,7 +23,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::{
     context::Context,
-    estate::{cards, drift, projects, search},
+    estate::{cards, changes, drift, projects, search},
     history::{browse, outputs, prune, versions},
     identity::{audit, grants, login, logins, tokens, whoami},
     ops::{backup, doctor, health, keys, migrate, offline, serve, verify},
@@ -101,6 +101,8 @@ enum Command {
     Prune(prune::Command),
     /// Show a workspace's outputs
     Outputs(outputs::Args),
+    /// List the runs, repairs and deletions of all workspaces, newest first
+    Changes(changes::Args),
     #[command(flatten)]
     Estate(search::Command),
     /// Find and report where the infrastructure differs from its state
@@ -237,6 +239,7 @@ async fn run() -> Result<ExitCode> {
         Command::Exec(args) => return exec::run(&context, args).await,
         Command::Drift(command) => return drift::run(&context, command).await,
         Command::Outputs(args) => outputs::run(&context, args).await?,
+        Command::Changes(args) => changes::run(&context, args).await?,
         Command::Estate(command) => search::run(&context, command).await?,
         Command::Webhook(command) => webhooks::run(&context, command).await?,
         Command::Health => health::run(&context).await?,

@@ -50,9 +50,11 @@ fn describe<'a>(webhooks: impl IntoIterator<Item = &'a Webhook>) -> String {
             it.format.to_string(),
             it.workspaces.clone().unwrap_or("all".into()),
             it.event_list(),
+            it.created_by.clone(),
+            moment(it.created_at),
         ]
     };
-    table(["ID", "TO", "FORMAT", "WORKSPACES", "EVENTS"], webhooks.into_iter().map(row))
+    table(["ID", "TO", "FORMAT", "WORKSPACES", "EVENTS", "CREATED BY", "CREATED"], webhooks.into_iter().map(row))
 }
 
 fn log<'a>(deliveries: impl IntoIterator<Item = &'a Delivery>) -> String {

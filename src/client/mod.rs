@@ -9,6 +9,8 @@ mod origin;
 mod saved;
 mod tls;
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
 pub use credential::Credential;
@@ -22,22 +24,28 @@ use tokio::sync::Mutex;
 
 use crate::{
     api::{
+        changes::{PastTime, PastWorkspace, Whereabouts},
         page::{MAX_LIMIT, Page, Paging},
         problem::{IGNORED_PARAMETERS_HEADER, Problem},
         version::RefusedWrite,
+        workspace::WorkspaceInfo,
     },
     domain::{
         backend::{encoded, outputs_address, state_address},
         names::Target,
+        stamp::{EXPECT_HEADER, Expectations, Stamp},
         text::printable,
     },
 };
 
+#[derive(Clone)]
 pub struct Client {
     http: reqwest::Client,
     url: String,
     pub tls: TlsFiles,
-    credential: Mutex<Option<Credential>>,
+    credential: Arc<Mutex<Option<Credential>>>,
+    /// Sent with every request.
+    expects: Option<Expectations>,
 }
 
 /// The server's own reason for a refusal.
@@ -50,16 +58,36 @@ pub fn workspace_path(target: &Target) -> String {
     format!("/projects/{}/workspaces/{}", target.project, encoded(&target.workspace))
 }
 
+/// For a list that takes a second set of parameters.
+pub fn with_query(path: &str, query: &impl Serialize) -> Result<String> {
+    Ok(format!("{path}?{}", serde_urlencoded::to_string(query)?))
+}
+
 impl Client {
     /// The credential is looked for at the first request.
     pub fn new(url: String, tls: TlsFiles) -> Result<Self> {
-        Ok(Self { http: tls.server_client()?, url, tls, credential: Mutex::default() })
+        Ok(Self { http: tls.server_client()?, url, tls, credential: Arc::default(), expects: None })
     }
 
     /// The same server, under a credential that is never replaced.
     pub fn with_credential(&self, credential: Credential) -> Self {
-        let credential = Mutex::new(Some(Credential { renewable: false, ..credential }));
-        Self { http: self.http.clone(), url: self.url.clone(), tls: self.tls.clone(), credential }
+        let credential = Arc::new(Mutex::new(Some(Credential { renewable: false, ..credential })));
+        Self { credential, ..self.clone() }
+    }
+
+    /// A client whose changes to this workspace are refused once it no longer has this stamp.
+    pub fn expecting(&self, target: &Target, stamp: &str) -> Self {
+        Self { expects: Some(self.expects.clone().unwrap_or_default().and(target, stamp)), ..self.clone() }
+    }
+
+    /// The same, with the stamp that it has now. Call this before the preview is made.
+    pub async fn pinned_to(&self, target: &Target) -> Result<Self> {
+        let found = self.find::<WorkspaceInfo>(&workspace_path(target)).await?;
+        Ok(self.expecting(target, &found.map_or_else(|| Stamp::default().to_string(), |it| it.stamp)))
+    }
+
+    pub async fn past_workspaces(&self, place: &Whereabouts, time: PastTime) -> Result<Page<PastWorkspace>> {
+        self.list(&with_query("/past-workspaces", &time)?, place, None).await
     }
 
     pub fn url(&self) -> &str {
@@ -77,7 +105,11 @@ impl Client {
 
     /// `path` is below `/api/v1`. Pass the request to `send` or `answer`, which add the credential.
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.http.request(method, format!("{}/api/v1{path}", self.url))
+        let request = self.http.request(method, format!("{}/api/v1{path}", self.url));
+        match &self.expects {
+            Some(stamps) => request.header(EXPECT_HEADER, stamps.to_string()),
+            None => request,
+        }
     }
 
     pub async fn send(&self, request: RequestBuilder) -> Result<Response> {

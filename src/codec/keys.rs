@@ -105,7 +105,7 @@ impl PlainKey {
     }
 
     pub fn secrets_key(&self) -> SecretsKey {
-        SecretsKey(Cipher::new(&self.derive(b"statehouse secrets")))
+        SecretsKey::new(&self.derive(b"statehouse secrets"))
     }
 }
 
@@ -126,6 +126,10 @@ impl HashKey {
 }
 
 impl SecretsKey {
+    pub fn new(key: &[u8; KEY_LEN]) -> Self {
+        Self(Cipher::new(key))
+    }
+
     /// It opens only with the same `context`.
     pub fn seal(&self, context: &[u8], secret: &[u8]) -> Vec<u8> {
         self.0.seal(SEALED_SECRET, context, secret)

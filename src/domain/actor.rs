@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::Sha256;
+use super::{Sha256, stamp::Expectations};
 
 /// What a CI system's token says about the job.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -33,6 +33,8 @@ pub struct Actor {
     /// Names the exact credential without revealing it.
     pub credential: Sha256,
     pub source: Source,
+    /// How it saw the workspaces that it is about to change.
+    pub expects: Expectations,
 }
 
 /// A principal as it is printed: `oidc:corp:8f3a (ann@example.com)`.
@@ -46,10 +48,14 @@ pub fn without_name(printed: &str) -> &str {
 }
 
 impl Actor {
+    pub fn new(principal: String, credential: Sha256, source: Source) -> Self {
+        Self { principal, name: None, ci: None, credential, source, expects: Expectations::default() }
+    }
+
     /// The server, acting by itself.
     pub fn system() -> Self {
         let source = Source { request_id: Uuid::new_v4(), address: None };
-        Self { principal: "system".into(), name: None, ci: None, credential: [0; 32], source }
+        Self::new("system".into(), [0; 32], source)
     }
 
     pub fn ci_run(&self) -> Option<&str> {

@@ -87,7 +87,7 @@ events! {
         "plan.read" => PlanRead { plan: Uuid },
         /// a plan's file or its JSON is downloaded
         "plan.download" => PlanDownload { plan: Uuid, part: String },
-        /// a search by ID names the workspace
+        /// a search by ID or by attribute names the workspace
         "estate.search" => EstateSearch {},
         /// the list of shared objects, the review of a plan or the preview of a repair names the workspace
         "estate.shared_objects" => EstateSharedObjects {},
@@ -113,7 +113,10 @@ events! {
             reason: Option<String>,
         },
         /// a version is removed for good
-        "version.purge" => VersionPurge { #[serde(flatten)] purged: Record },
+        "version.purge" => VersionPurge {
+            #[serde(flatten)] purged: Record,
+            #[serde(skip_serializing_if = "Option::is_none")] reason: Option<String>,
+        },
         /// a refused write becomes the state
         "refused.promote" => RefusedPromote { #[serde(flatten)] appended: Appended, id: Uuid, reason: Option<String> },
         /// a refused write is merged into the state
@@ -188,7 +191,10 @@ events! {
             reason: Option<String>,
         },
         /// a workspace is renamed
-        "workspace.rename" => WorkspaceRename { to: String },
+        "workspace.rename" => WorkspaceRename {
+            to: String,
+            #[serde(skip_serializing_if = "Option::is_none")] reason: Option<String>,
+        },
         /// a renamed workspace's old name is freed
         "workspace.free_name" => WorkspaceFreeName {},
         /// a deleted workspace comes back
@@ -198,11 +204,18 @@ events! {
             reason: Option<String>,
         },
         /// a deleted workspace is removed for good
-        "workspace.purge" => WorkspacePurge { last_version: i64 },
+        "workspace.purge" => WorkspacePurge {
+            last_version: i64,
+            #[serde(skip_serializing_if = "Option::is_none")] reason: Option<String>,
+        },
         /// a workspace's part of the search index is rebuilt
         "workspace.reindex" => WorkspaceReindex { version: i64, instances: usize },
         /// the dependencies that a workspace declares change
         "workspace.dependencies" => WorkspaceDependencies { count: usize },
+        /// an owner of a shared object calls the alarm false
+        "shared_object.dismiss" => SharedDismiss { reason: String },
+        /// an owner of a shared object raises a dismissed alarm again
+        "shared_object.reinstate" => SharedReinstate {},
         /// a drift report arrives
         "drift.submit" => DriftSubmit {
             report: i64,

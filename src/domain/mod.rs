@@ -23,6 +23,7 @@ pub mod review;
 pub mod right;
 pub mod role;
 pub mod scope;
+pub mod stamp;
 pub mod tags;
 pub mod text;
 pub mod topic;

@@ -78,9 +78,9 @@ pub fn rough_duration(span: chrono::Duration) -> String {
 
 pub fn check_reason(reason: &str) -> Result<()> {
     if reason.trim().is_empty() {
-        return Err(Error::invalid("reason is missing. Say why, for whoever reads the history."));
+        return Err(Error::invalid("reason is missing. Say why, for whoever reads the history.")).at("reason");
     }
-    check_line(Code::InvalidRequest, "reason", reason, 1000)
+    check_line(Code::InvalidRequest, "reason", reason, 1000).at("reason")
 }
 
 pub fn check_range(field: &str, value: Option<i32>, range: RangeInclusive<i32>) -> Result<()> {

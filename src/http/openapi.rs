@@ -19,7 +19,9 @@ use crate::api::problem::Problem;
 #[openapi(
     info(title = "Statehouse", description = "Remote state for Terraform and OpenTofu: the `http` backend below `/state`, and `cloud` and `remote` blocks below `/api/v2`. \
         Below `/api/v1`, a query parameter that an operation does not know is ignored, and named in the header \
-        `Statehouse-Ignored-Parameters` and in the answer's field `ignored_parameters`."),
+        `Statehouse-Ignored-Parameters` and in the answer's field `ignored_parameters`. \
+        To tie a repair, rename, deletion or purge to what you have seen, send the header \
+        `Statehouse-Expect: PROJECT/WORKSPACE=STAMP` with the workspace's `stamp`: if it has another by then, the answer is 409."),
     components(schemas(Problem)),
     security(("bearer" = []), ("basic" = [])),
 )]

@@ -14,6 +14,12 @@ impl FromRequestParts<Shared> for SiteUrl {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Result<Self> {
+        Self::of(parts, app)
+    }
+}
+
+impl SiteUrl {
+    pub fn of(parts: &Parts, app: &Shared) -> Result<Self> {
         let text = |name: &str| parts.headers.get(name).and_then(|value| value.to_str().ok());
         let is_tls = app.settings.tls_cert.is_some() || text("x-forwarded-proto") == Some("https");
         let host = parts.uri.authority().map(|it| it.as_str()).or(text("host")).unwrap_or_default();

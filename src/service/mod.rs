@@ -3,6 +3,7 @@
 //! The store and the engine are private to this module, so the front ends can reach them only through a use case.
 
 mod app;
+pub mod attention;
 pub mod definition;
 pub mod estate;
 pub mod history;

@@ -18,12 +18,12 @@ macro_rules! audited {
         sqlx::query!(
             "WITH " + $change + "
              INSERT INTO audit (request_id, principal, ci_run, address, action, project, workspace, refusal, details,
-                                principal_name, server_schema)
-             SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11 FROM changed
+                                principal_name, server_schema, ci_commit, ci_commit_url)
+             SELECT $1, $2, $3::jsonb->>'run', $4, $5, $6, $7, $8, $9, $10, $11, $3->>'commit', $3->>'commit_url' FROM changed
              WHERE current_setting('synchronous_commit') <> 'off' OR set_config('synchronous_commit', 'on', true) = 'on'",
             $actor.source.request_id,
             $actor.principal,
-            $actor.ci_run(),
+            $actor.ci.as_ref().map(|ci| serde_json::json!(ci)),
             $actor.source.address.map(|address| address.to_string()),
             $event.action(),
             $scope.project.as_deref(),
@@ -67,12 +67,12 @@ impl Store {
         let mut tx = self.begin().await?;
         let insert = sqlx::query!(
             "INSERT INTO audit (request_id, principal, ci_run, address, action, project, workspace, details, principal_name,
-                                server_schema)
-             SELECT $1, $2, $3, $4, $5, project, workspace, $6, $9, $10
+                                server_schema, ci_commit, ci_commit_url)
+             SELECT $1, $2, $3::jsonb->>'run', $4, $5, project, workspace, $6, $9, $10, $3->>'commit', $3->>'commit_url'
              FROM unnest($7::text[], $8::text[]) place (project, workspace)",
             actor.source.request_id,
             actor.principal,
-            actor.ci_run(),
+            actor.ci.as_ref().map(|ci| serde_json::json!(ci)),
             actor.source.address.map(|address| address.to_string()),
             event.action(),
             event.details(),
@@ -89,7 +89,8 @@ impl Store {
     pub async fn own_refusals(&self, actor: &Actor, limit: i64) -> Result<Vec<AuditEntry>> {
         let query = sqlx::query_as!(
             AuditEntry,
-            "SELECT id, at, request_id, principal, principal_name, ci_run, address, action, project, workspace, refusal, details
+            "SELECT id, at, request_id, principal, principal_name, ci_run, address, action, project, workspace, refusal, details,
+                    ci_commit, ci_commit_url
              FROM audit WHERE principal = $1 AND refusal IS NOT NULL AND ci_run IS NOT DISTINCT FROM $2
              ORDER BY id DESC LIMIT $3",
             actor.principal,

@@ -45,7 +45,8 @@ impl Store {
 
     /// One transaction for several workspaces. The handle starts on `first`; see [`Workspace::turn_to`].
     ///
-    /// A lock past its expiry is ended first, so a lock in a status is really held.
+    /// A lock past its expiry is ended first, so a lock in a status is really held. It fails if the caller expects a
+    /// workspace to have another [stamp](crate::domain::stamp) than it has.
     pub async fn edit_together<'p, A: MayLock>(
         &self,
         first: &'p Permit<A>,
@@ -79,6 +80,9 @@ impl Store {
 
         // In statements of their own: one that waited for a row lock would join rows from before the wait.
         let mut others = Vec::new();
+        for permit in permits.values().filter(|permit| permit.actor().expects.covers(permit.target())) {
+            permit.actor().expects.check(permit.target(), &self.stamp(&mut tx, permit).await?)?;
+        }
         for (target, permit) in permits.into_iter().filter(|(target, _)| *target != first.target()) {
             others.push((target.clone(), status(&mut tx, permit).await?));
         }
@@ -173,6 +177,7 @@ impl<'p, A> Workspace<'p, A, Edit> {
     /// Puts an event of this workspace in the audit trail and in the webhooks' outbox.
     pub async fn record(&mut self, event: Event) -> Result<()> {
         self.announce(&event).await?;
+        self.note_milestone(&event).await?;
         audit::insert(&mut *self.mode.tx, self.permit.actor(), &self.permit.target().into(), event).await
     }
 

@@ -5,47 +5,77 @@ use sqlx::types::Json;
 use super::Store;
 use crate::{
     api::{
+        changes::Whereabouts,
         estate::*,
-        page::{Page, Paging},
+        page::{Page, Paging, not_a_cursor},
     },
     authz::Visibility,
-    domain::{
-        error::{Error, Result},
-        names::Target,
+    domain::{error::Result, names::Target},
+    tfstate::{
+        address::{Address, as_clients_spell},
+        index::provider_source,
     },
-    tfstate::{address::as_clients_spell, index::provider_source, review::outline::PlannedObject},
 };
 
+/// How far a search has come: a workspace, and how many of its instances that fit have been passed.
+#[derive(Default, derive_more::Display)]
+#[display("{passed}/{project}/{workspace}")]
+pub struct SearchPosition {
+    passed: u32,
+    project: String,
+    workspace: String,
+}
+
+impl SearchPosition {
+    pub fn of(paging: &Paging) -> Result<Self> {
+        let Some(cursor) = paging.after::<String>()? else { return Ok(Self::default()) };
+        let parsed = || {
+            let (passed, place) = cursor.split_once('/')?;
+            let (project, workspace) = place.split_once('/')?;
+            Some(Self { passed: passed.parse().ok()?, project: project.into(), workspace: workspace.into() })
+        };
+        parsed().ok_or_else(not_a_cursor)
+    }
+
+    pub fn pass(&mut self, found: &Found) {
+        if (&self.project, &self.workspace) != (&found.project, &found.workspace) {
+            *self = Self { passed: 0, project: found.project.clone(), workspace: found.workspace.clone() };
+        }
+        self.passed = self.passed.saturating_add(1);
+    }
+}
+
 impl Store {
-    /// `id` is the fingerprint of `search.id`.
+    /// What the index has for a search, apart from its conditions. `ids` are the fingerprints of `search.id`.
     pub async fn search(
         &self,
         visibility: &Visibility,
         search: &Search,
-        id: Option<i64>,
-        paging: &Paging,
-    ) -> Result<Page<Found>> {
-        // The last workspace on the previous page, and how many of its matches have been listed.
-        let cursor = paging.after::<String>()?.unwrap_or_else(|| "0//".into());
-        let parsed = || {
-            let (listed, place) = cursor.split_once('/')?;
-            Some((listed.parse::<u32>().ok()?, place.split_once('/')?))
+        ids: &[i64],
+        after: &SearchPosition,
+        limit: i64,
+    ) -> Result<Vec<Found>> {
+        let place = search.place();
+        // A resource that is named without a module is looked for in every module too.
+        let in_any_module = match search.address.as_deref().map(str::parse) {
+            Some(Ok(Address::Resource(name, _))) if name.module.is_none() => Some(name),
+            _ => None,
         };
-        let (listed, last) = parsed().ok_or_else(|| Error::invalid("cursor is not a next_cursor of this list."))?;
         let projects = visibility.projects();
         let patterns = visibility.patterns();
         let query = sqlx::query_as!(
             Found,
             r#"SELECT w.project, w.name AS workspace, i.address, i.type AS kind, i.provider, i.deposed,
-                      CASE WHEN i.is_data THEN 'data' ELSE 'managed' END AS "mode!: ResourceMode"
+                      CASE WHEN i.is_data THEN 'data' ELSE 'managed' END AS "mode!: ResourceMode", false AS "shared!"
                FROM instances i JOIN workspaces w ON w.id = i.workspace_id
                WHERE may_see($1, $2, w.project, w.name) AND w.live AND ($3::text IS NULL OR w.project = $3)
-                 AND ($4::bigint IS NULL OR i.id = $4 OR i.arn = $4) AND ($5::text IS NULL OR i.type = $5)
+                 AND ($13::text IS NULL OR starts_with(w.name, $13))
+                 AND ($4::bigint[] IS NULL OR i.id = ANY($4) OR i.arn = ANY($4)) AND ($5::text IS NULL OR i.type = $5)
                  AND ($6::text IS NULL OR (split_part(i.provider, '/', -1) = split_part($6, '/', -1) AND right('/' || i.provider, length($6) + 1) = '/' || $6))
                  AND ($7::text IS NULL OR (
                      left(i.address, 200) BETWEEN left($7, 200) AND left($7, 200) || ']'
                      AND (i.address = $7 OR starts_with(i.address, $7 || '[') OR starts_with(i.address, $7 || '.'))
-                 ))
+                 ) OR (i.type = $14 AND i.is_data = $15 AND strpos(i.address || '[', '.' || $7 || '[') > 0))
                  AND ($8::text IS NULL OR (
                      left(i.address, 200) BETWEEN left($8, 200) AND left($8, 200) || ']'
                      AND (starts_with(i.address, $8 || '[') OR starts_with(i.address, $8 || '.'))
@@ -54,37 +84,33 @@ impl Store {
                ORDER BY w.project, w.name, i.address, i.deposed NULLS FIRST OFFSET $11 LIMIT $12"#,
             projects.as_deref(),
             &patterns,
-            search.project,
-            id,
+            place.project,
+            (!ids.is_empty()).then_some(ids),
             search.kind,
             search.provider.as_deref().map(provider_source),
             search.address.as_deref().map(as_clients_spell),
             search.module_address(),
-            last.0,
-            last.1,
-            i64::from(listed),
-            paging.rows()?,
+            after.project,
+            after.workspace,
+            i64::from(after.passed),
+            limit,
+            place.prefix,
+            in_any_module.as_ref().map(|name| name.kind.as_str()),
+            in_any_module.as_ref().map(|name| name.is_data),
         );
-        let found = query.fetch_all(&mut *self.begin_search().await?).await?;
-        fn place(it: &Found) -> (&str, &str) {
-            (&it.project, &it.workspace)
-        }
-        let shown = &found[..found.len().min(paging.size())];
-        let next = shown.last().map(place).map(|end| {
-            let here = shown.iter().filter(|it| place(it) == end).count();
-            format!("{}/{}/{}", here + if end == last { listed as usize } else { 0 }, end.0, end.1)
-        });
-        Ok(paging.page(found, |_| next.clone().unwrap_or_default()))
+        Ok(query.fetch_all(&mut *self.begin_search().await?).await?)
     }
 
-    pub async fn inventory(&self, visibility: &Visibility, project: Option<&str>) -> Result<Inventory> {
+    /// Without its count of unsearchable states.
+    pub async fn inventory(&self, visibility: &Visibility, place: &Whereabouts) -> Result<Inventory> {
         let projects = visibility.projects();
         let patterns = visibility.patterns();
         let query = sqlx::query_scalar!(
             r#"WITH visible AS (
-                   SELECT w.id, v.client_version, v.resources IS NULL OR w.indexed_version IS DISTINCT FROM w.head AS unsearchable
+                   SELECT w.id, v.client_version
                    FROM workspaces w JOIN versions v ON v.workspace_id = w.id AND v.version = w.head
                    WHERE may_see($1, $2, w.project, w.name) AND ($3::text IS NULL OR w.project = $3)
+                     AND ($4::text IS NULL OR starts_with(w.name, $4))
                ), types AS (
                    SELECT type, provider, count(*) AS instances, count(DISTINCT workspace_id) AS workspaces
                    FROM instances WHERE NOT is_data AND workspace_id IN (SELECT id FROM visible) GROUP BY type, provider
@@ -92,83 +118,35 @@ impl Store {
                SELECT jsonb_build_object(
                    'types', ARRAY(SELECT to_jsonb(t) FROM types t ORDER BY instances DESC, type, provider),
                    'clients', ARRAY(SELECT to_jsonb(c) FROM clients c ORDER BY workspaces DESC, version),
-                   'unsearchable', (SELECT count(*) FROM visible WHERE unsearchable)
+                   'unsearchable', 0
                ) AS "inventory!: Json<Inventory>""#,
             projects.as_deref(),
             &patterns,
-            project,
+            place.project,
+            place.prefix,
         );
         Ok(query.fetch_one(&mut *self.begin_search().await?).await?.0)
     }
 
-    /// An owner without an ARN joins the others, unless their ARNs already tell them apart.
-    pub async fn shared_objects(
-        &self,
-        visibility: &Visibility,
-        project: Option<&str>,
-        paging: &Paging,
-    ) -> Result<Page<SharedObject>> {
+    /// How many current states no search covers: they cannot be looked into, or are not indexed yet.
+    pub async fn unsearchable(&self, visibility: &Visibility, place: &Whereabouts) -> Result<i64> {
         let projects = visibility.projects();
         let patterns = visibility.patterns();
         let query = sqlx::query_scalar!(
-            r#"WITH visible AS NOT MATERIALIZED (
-                   SELECT w.project, w.name, i.address, i.type, i.object, i.arn
-                   FROM instances i JOIN workspaces w ON w.id = i.workspace_id
-                   WHERE may_see($1, $2, w.project, w.name) AND w.live AND i.object IS NOT NULL
-               ), owners AS (
-                   SELECT DISTINCT project, name, address, type, object,
-                          CASE WHEN min(arn) OVER same = max(arn) OVER same THEN min(arn) OVER same ELSE arn END AS arn
-                   FROM visible WHERE object IN (SELECT object FROM visible GROUP BY object HAVING count(*) > 1)
-                   WINDOW same AS (PARTITION BY object)
-               )
-               SELECT jsonb_build_object('type', min(type), 'owners', jsonb_agg(
-                   jsonb_build_object('project', project, 'workspace', name, 'address', address) ORDER BY project, name, address
-               )) AS "object!: Json<SharedObject>"
-               FROM owners GROUP BY object, arn HAVING count(*) > 1 AND ($3::text IS NULL OR bool_or(project = $3))
-               ORDER BY min(ARRAY[project, name, address]), object, arn OFFSET $4 LIMIT $5"#,
+            r#"SELECT count(*) AS "count!" FROM (
+                   SELECT project, name FROM workspaces WHERE live AND indexed_version IS DISTINCT FROM head
+                   UNION
+                   SELECT project, name FROM workspaces w JOIN versions v ON v.workspace_id = w.id AND v.version = w.head
+                   WHERE v.resources IS NULL
+               ) w
+               WHERE may_see($1, $2, project, name) AND ($3::text IS NULL OR project = $3)
+                 AND ($4::text IS NULL OR starts_with(name, $4))"#,
             projects.as_deref(),
             &patterns,
-            project,
-            paging.skipped()?,
-            paging.rows()?,
+            place.project,
+            place.prefix,
         );
-        let found = query.fetch_all(&mut *self.begin_search().await?).await?;
-        paging.page_by_position(found.into_iter().map(|object| object.0).collect())
-    }
-
-    /// The instances in other workspaces that own one of these objects, by the rule of `shared_objects`.
-    pub async fn other_owners<'a>(
-        &self,
-        visibility: &Visibility,
-        own: &Target,
-        objects: &'a [PlannedObject],
-    ) -> Result<Vec<(&'a PlannedObject, Owner)>> {
-        let projects = visibility.projects();
-        let patterns = visibility.patterns();
-        let query = sqlx::query!(
-            r#"SELECT o.at AS "at!", w.project, w.name, i.address
-               FROM unnest($3::bigint[], $4::bigint[], $5::bigint[]) WITH ORDINALITY o (id, object, arn, at)
-               JOIN instances i ON i.id = o.id AND i.object = o.object AND coalesce(i.arn = o.arn, true)
-               JOIN workspaces w ON w.id = i.workspace_id
-               WHERE may_see($1, $2, w.project, w.name) AND w.live AND (w.project, w.name) <> ($6, $7)
-               ORDER BY o.at, w.project, w.name, i.address LIMIT 100000"#,
-            projects.as_deref(),
-            &patterns,
-            &objects.iter().map(|it| it.id).collect::<Vec<_>>(),
-            &objects.iter().map(|it| it.object).collect::<Vec<_>>(),
-            objects.iter().map(|it| it.arn).collect::<Vec<_>>() as _,
-            own.project.as_str(),
-            own.workspace.as_str(),
-        );
-        let rows = query.fetch_all(&mut *self.begin_search().await?).await?.into_iter();
-        Ok(rows
-            .map(|row| {
-                (
-                    &objects[row.at as usize - 1],
-                    Owner { project: row.project, workspace: row.name, address: row.address },
-                )
-            })
-            .collect())
+        Ok(query.fetch_one(&mut *self.begin_search().await?).await?)
     }
 
     /// Both ends must be visible. An address that never was a workspace here is another server's.
@@ -180,6 +158,7 @@ impl Store {
         paging: &Paging,
     ) -> Result<Page<Dependency>> {
         let parse = |name: &Option<String>| name.as_deref().map(str::parse::<Target>).transpose();
+        let place = Whereabouts::of(filter.project.as_deref());
         let producer = parse(&filter.producer)?;
         let consumer = parse(&filter.consumer)?;
         let projects = visibility.projects();
@@ -196,7 +175,8 @@ impl Store {
                JOIN workspaces p ON p.project = split_part(i.producer, '/', 1) AND p.name = substr(i.producer, strpos(i.producer, '/') + 1)
                WHERE i.producer IS NOT NULL AND c.live AND (p.last_version > 0 OR p.renamed_to IS NOT NULL)
                  AND may_see($1, $2, c.project, c.name) AND may_see($1, $2, p.project, p.name)
-                 AND ($3::text IS NULL OR $3 IN (c.project, p.project))
+                 AND ($3::text IS NULL OR c.project = $3 AND starts_with(c.name, $9) OR p.project = $3 AND starts_with(p.name, $9))
+                 AND NOT ($10 AND p.live)
                  AND ($4::text IS NULL OR i.producer = ANY(ARRAY(
                      WITH RECURSIVE names (name) AS (
                          SELECT substr($4, strpos($4, '/') + 1) COLLATE "C"
@@ -210,12 +190,14 @@ impl Store {
                ORDER BY c.project, c.name, i.address, i.producer OFFSET $7 LIMIT $8"#,
             projects.as_deref(),
             &patterns,
-            filter.project,
+            place.project,
             producer.map(|it| it.to_string()),
             consumer.as_ref().map(|it| it.project.as_str()),
             consumer.as_ref().map(|it| it.workspace.as_str()),
             paging.skipped()?,
             paging.rows()?,
+            place.prefix.unwrap_or_default(),
+            filter.broken,
         );
         let found = query.fetch_all(&mut *self.begin_search().await?).await?;
         paging.page_by_position(found.into_iter().map(|dependency| dependency.0).collect())

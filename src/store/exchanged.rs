@@ -75,7 +75,7 @@ impl Store {
             &credential,
         );
         let Some(token) = update.fetch_optional(&mut *tx).await? else { return Ok(()) };
-        let actor = Actor { principal: token.principal, name: None, ci: None, credential, source };
+        let actor = Actor::new(token.principal, credential, source);
         audit::commit_as(tx, &actor, &Scope::default(), Event::OauthRevoke { id: token.id }).await
     }
 

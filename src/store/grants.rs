@@ -30,16 +30,20 @@ impl Store {
         Ok(query.fetch_all(&self.pool).await?.into_iter().map(|grant| grant.0).collect())
     }
 
+    /// Oldest first.
     pub async fn grants(&self, permit: &ProjectPermit<Administer>, paging: &Paging) -> Result<Page<Grant>> {
         self.project(permit).await?;
+        let after = paging.after_time::<Uuid>()?;
         let query = sqlx::query_scalar!(
-            r#"SELECT to_jsonb(g) AS "grant!: Json<Grant>" FROM grants g WHERE project = $1 AND id > $2 ORDER BY id LIMIT $3"#,
+            r#"SELECT to_jsonb(g) AS "grant!: Json<Grant>" FROM grants g
+               WHERE project = $1 AND ($2::timestamptz IS NULL OR (created_at, id) > ($2, $3)) ORDER BY created_at, id LIMIT $4"#,
             permit.project().as_str(),
-            paging.after::<Uuid>()?.unwrap_or_default(),
+            after.map(|(at, _)| at),
+            after.map(|(_, id)| id),
             paging.rows()?,
         );
         let grants = query.fetch_all(&self.pool).await?.into_iter().map(|grant| grant.0);
-        Ok(paging.page(grants.collect(), |grant| grant.id))
+        Ok(paging.page(grants.collect(), |grant| json!((grant.created_at, grant.id))))
     }
 }
 

@@ -8,10 +8,13 @@ use crate::{
     api::{
         cloud::{Counted, Stretch},
         page::{Page, Paging},
-        version::{Blame, LastTouch, Measure, RunTotal, VersionFilter, VersionInfo},
+        version::{Blame, LastTouch, Measure, VersionFilter, VersionInfo},
     },
     domain::error::{Error, Result},
-    tfstate::address::{Spelling, as_clients_spell, respelled},
+    tfstate::{
+        address::{Spelling, as_clients_spell, respelled},
+        surgery::moving::Relocation,
+    },
 };
 
 /// A page of blame ends before it outgrows this, and one version's changes are cut at it.
@@ -30,6 +33,7 @@ impl<A, M: Mode> Workspace<'_, A, M> {
                    FROM versions
                    WHERE workspace_id = $1 AND version <= $2 AND purged_at IS NULL AND ($3::bigint IS NULL OR serial = $3)
                      AND ($4::timestamptz IS NULL OR created_at >= $4) AND ($5::timestamptz IS NULL OR created_at < $5)
+                     AND ($7::bigint IS NULL OR run = $7)
                    ORDER BY version DESC LIMIT $6
                ) v"#,
             self.status.id,
@@ -38,6 +42,7 @@ impl<A, M: Mode> Workspace<'_, A, M> {
             filter.since,
             filter.until,
             limit,
+            filter.run,
         );
         Ok(query.fetch_all(self.db().await?).await?.into_iter().map(|version| version.0).collect())
     }
@@ -87,18 +92,25 @@ impl<A, M: Mode> Workspace<'_, A, M> {
         Ok(query.fetch_all(self.db().await?).await?)
     }
 
-    /// Of the runs from `oldest_run` on, as far as the version `newest`.
-    pub async fn run_totals(&mut self, oldest_run: i64, newest: i64) -> Result<Vec<RunTotal>> {
-        let query = sqlx::query_as!(
-            RunTotal,
-            r#"SELECT run, CASE WHEN bool_and(added IS NOT NULL) THEN ARRAY[sum(added), sum(changed), sum(removed), sum(moved)] END AS counts,
-                      (SELECT coalesce(max(version), 0) FROM versions WHERE workspace_id = $1 AND version < v.run AND purged_at IS NULL) AS "before!"
-               FROM versions v WHERE workspace_id = $1 AND version BETWEEN $2 AND $3 GROUP BY run"#,
+    /// The objects that got another address within the state. Its record has each as the old address and then the new.
+    pub async fn moves_within(&mut self, version: i64) -> Result<Vec<Relocation>> {
+        let query = sqlx::query!(
+            r#"SELECT t->>0 AS "address!", spelled_as_clients FROM versions, jsonb_array_elements(touched) WITH ORDINALITY e (t, place)
+               WHERE workspace_id = $1 AND version = $2 AND t->>1 = 'move' ORDER BY place"#,
             self.status.id,
-            oldest_run,
-            newest,
+            version,
         );
-        Ok(query.fetch_all(self.db().await?).await?)
+        let rows = query.fetch_all(self.db().await?).await?.into_iter();
+        let addresses: Vec<_> = rows
+            .map(|row| {
+                if row.spelled_as_clients {
+                    row.address
+                } else {
+                    respelled(&row.address, Spelling::Former, Spelling::Clients)
+                }
+            })
+            .collect();
+        Ok(addresses.chunks_exact(2).map(|pair| Relocation { from: pair[0].clone(), to: pair[1].clone() }).collect())
     }
 
     pub async fn last_touches(&mut self, addresses: &[String], newest: i64) -> Result<Vec<LastTouch>> {
@@ -125,7 +137,7 @@ impl<A, M: Mode> Workspace<'_, A, M> {
         let query = sqlx::query!(
             r#"SELECT to_jsonb(b) AS "blame!: Json<Blame>", spelled_as_clients AS "spelled_as_clients!" FROM (
                    SELECT version, serial, principal, ci, created_at, origin, pushed, purged_at IS NOT NULL AS purged, changes,
-                          principal_name, spelled_as_clients, omitted, surgery
+                          principal_name, spelled_as_clients, omitted, surgery, source_version, lock_operation, lock_who, reason
                    FROM versions, LATERAL (
                        SELECT jsonb_agg(jsonb_build_object('address', t->0, 'action', t->1)) FILTER (WHERE bytes <= $6) AS changes,
                               count(*) FILTER (WHERE bytes > $6) AS omitted

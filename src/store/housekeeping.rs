@@ -26,6 +26,7 @@ impl Store {
                       WHERE id = plan_id AND basis IS NOT NULL AND expires_at < now()
                   ),
                   signed_in AS (DELETE FROM sign_ins WHERE expires_at < now()),
+                  posted AS (DELETE FROM form_posts WHERE expires_at < now()),
                   waiters AS (DELETE FROM lock_waiters WHERE holds_until < now() - interval '1 minute'),
                   delivered AS (DELETE FROM deliveries WHERE created_at < now() - interval '30 days')
              DELETE FROM visits WHERE visited_at < now() - interval '30 days'",

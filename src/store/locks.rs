@@ -116,7 +116,7 @@ impl Store {
              changed AS (
                  UPDATE locks SET ended_at = clock_timestamp(), ending = 'released'
                  WHERE workspace_id = (SELECT id FROM workspace) AND ended_at IS NULL AND body = $12 AND principal = $2
-                   AND ci->>'run' IS NOT DISTINCT FROM $3 AND coalesce(expires_at > clock_timestamp(), true)
+                   AND ci->>'run' IS NOT DISTINCT FROM $3::jsonb->>'run' AND coalesce(expires_at > clock_timestamp(), true)
                    AND plan_id IS NULL
                  RETURNING id
              )",

@@ -94,6 +94,20 @@ impl<A: MaySetUp> ProjectEdit<'_, A> {
         Ok(query.fetch_one(&mut *self.tx).await?.0)
     }
 
+    /// A longer window reaches the workspaces that are deleted already. A shorter one does not: they were promised more.
+    async fn postpone_purges(&mut self, days: i32) -> Result<()> {
+        let update = sqlx::query!(
+            "UPDATE workspaces SET purge_at = deleted_at + make_interval(days => $2) WHERE id IN (
+                 SELECT id FROM workspaces WHERE project = $1 AND purge_at < deleted_at + make_interval(days => $2)
+                 ORDER BY id FOR NO KEY UPDATE
+             )",
+            self.permit.project().as_str(),
+            days,
+        );
+        update.execute(&mut *self.tx).await?;
+        Ok(())
+    }
+
     pub async fn update_settings(&mut self, settings: &ProjectSettings) -> Result<Project> {
         let permit = self.permit;
         let update = sqlx::query_scalar!(
@@ -116,6 +130,9 @@ impl<A: MaySetUp> ProjectEdit<'_, A> {
             settings.drift_valid_seconds,
         );
         let Json(project) = update.fetch_optional(&mut *self.tx).await?.ok_or_else(|| permit.not_found())?;
+        if let Some(days) = settings.purge_after_days {
+            self.postpone_purges(days).await?;
+        }
         self.audit(Event::ProjectUpdate { settings: Record::of(settings) }).await?;
         Ok(project)
     }

@@ -56,7 +56,7 @@ impl<M: Mode> Workspace<'_, Administer, M> {
                    (SELECT created_at FROM versions WHERE workspace_id = w.id AND version = w.last_version),
                    (SELECT at FROM audit WHERE project = $2 AND workspace = $3 AND action = ANY($4) ORDER BY id DESC LIMIT 1)
                ) < now() - make_interval(days => $5)
-               AND NOT EXISTS (SELECT FROM refused_writes WHERE workspace_id = w.id AND promoted_version IS NULL) AS "idle!"
+               AND NOT EXISTS (SELECT FROM refused_writes WHERE workspace_id = w.id AND (promoted_version IS NULL OR reopened)) AS "idle!"
                FROM workspaces w WHERE id = $1"#,
             self.status.id,
             target.project.as_str(),

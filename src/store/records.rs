@@ -40,11 +40,12 @@ const fn own(title: &'static str, [table, name, key]: [&'static str; 3], form: F
     Column { title, table, name, key, form, reach, rows: OWN }
 }
 
-const OF_WORKSPACE: [Column; 8] = [
+const OF_WORKSPACE: [Column; 9] = [
     own("blame", ["versions", "touched", "version"], Form::Jsonb, Reach::Keys),
     own("blame", ["moves", "renames", "version"], Form::Jsonb, Reach::Keys),
     own("drift reports", ["drift_reports", "changes", "id"], Form::Jsonb, Reach::Everything),
     own("reasons for refusals", ["refused_writes", "detail", "id"], Form::Text, Reach::Keys),
+    own("reasons for refusals", ["refused_writes", "resent_detail", "id"], Form::Text, Reach::Keys),
     own("reviews", ["plans", "outline", "id"], Form::JsonText, Reach::Everything),
     own("reviews", ["plans", "expectation", "id"], Form::JsonText, Reach::Keys),
     own("reviews", ["plans", "findings", "id"], Form::Jsonb, Reach::Keys),

@@ -27,16 +27,40 @@ pub struct NewRefusedWrite<'a> {
     pub sealed: Vec<u8>,
 }
 
+pub struct Renewed {
+    pub id: Uuid,
+    /// Someone else has sent it, or it had been merged or promoted. A client's own retry is no news.
+    pub is_news: bool,
+}
+
 impl<A: MayWrite> Workspace<'_, A, Edit> {
-    /// If these bytes are kept already, keeps them longer and returns their ID.
-    pub async fn renew_refused(&mut self, sha256: &Sha256, limits: &Limits) -> Result<Option<Uuid>> {
-        let update = sqlx::query_scalar!(
-            "UPDATE refused_writes SET last_sent_at = clock_timestamp(),
-                 expires_at = now() + make_interval(secs => $3)
-             WHERE workspace_id = $1 AND sha256 = $2 RETURNING id",
+    /// If these bytes are kept already, keeps them longer, and notes a sending that is news.
+    pub async fn renew_refused(
+        &mut self,
+        sha256: &Sha256,
+        refusal: &Error,
+        limits: &Limits,
+    ) -> Result<Option<Renewed>> {
+        let actor = self.permit.actor();
+        let sending =
+            json!({ "code": refusal.code, "principal": actor.principal, "principal_name": actor.name, "ci": actor.ci });
+        let update = sqlx::query_as!(
+            Renewed,
+            r#"WITH kept AS (
+                   SELECT id, coalesce(resent->>'principal', principal) <> $4 OR (promoted_version IS NOT NULL AND NOT reopened) AS is_news
+                   FROM refused_writes WHERE workspace_id = $1 AND sha256 = $2
+               )
+               UPDATE refused_writes r
+               SET last_sent_at = clock_timestamp(), expires_at = now() + make_interval(secs => $3),
+                   resent = CASE WHEN is_news THEN $5::jsonb || jsonb_build_object('at', clock_timestamp()) ELSE resent END,
+                   resent_detail = CASE WHEN is_news THEN $6 ELSE resent_detail END, reopened = promoted_version IS NOT NULL
+               FROM kept WHERE r.id = kept.id RETURNING r.id, is_news AS "is_news!""#,
             self.status.id,
             sha256,
             limits.refused_write_lifetime.as_secs_f64(),
+            actor.principal,
+            sending,
+            refusal.detail,
         );
         Ok(update.fetch_optional(self.db().await?).await?)
     }
@@ -48,8 +72,8 @@ impl<A: MayWrite> Workspace<'_, A, Edit> {
         }
         let ids: Vec<_> = writes.iter().map(|write| write.id).collect();
         let update = sqlx::query!(
-            "UPDATE refused_writes SET promoted_version = $3
-             WHERE workspace_id = $1 AND id = ANY($2) AND promoted_version IS NULL",
+            "UPDATE refused_writes SET promoted_version = coalesce(promoted_version, $3), reopened = false
+             WHERE workspace_id = $1 AND id = ANY($2) AND (promoted_version IS NULL OR reopened)",
             self.status.id,
             &ids,
             version
@@ -114,11 +138,20 @@ impl<A, M: Mode> Workspace<'_, A, M> {
     /// Newest first. They are capped, so all fit in one answer.
     pub async fn refused_writes(&mut self) -> Result<Vec<RefusedWrite>> {
         let query = sqlx::query_scalar!(
-            r#"SELECT to_jsonb(r) AS "write!: Json<RefusedWrite>" FROM (
-                   SELECT id, code, detail, serial, lineage, format, size, encode(sha256, 'hex') AS sha256, principal, ci,
-                          principal_name, lock_id, base_version, created_at, last_sent_at, expires_at, promoted_version, redacted
-                   FROM refused_writes WHERE workspace_id = $1 ORDER BY last_sent_at DESC
-               ) r"#,
+            r#"SELECT to_jsonb(r) || coalesce(r.resent, '{}') AS "write!: Json<RefusedWrite>" FROM (
+                   SELECT id, code, coalesce(resent_detail, detail) AS detail, serial, lineage, format, size,
+                          encode(sha256, 'hex') AS sha256, principal, ci, principal_name, lock_id, base_version, created_at,
+                          last_sent_at, expires_at, promoted_version, redacted, resent, reopened,
+                          CASE WHEN resent IS NOT NULL THEN jsonb_build_object(
+                              'code', code, 'detail', detail, 'principal', principal, 'principal_name', principal_name
+                          ) END AS first_sending,
+                          coalesce((
+                              SELECT source_version < promoted_version FROM versions
+                              WHERE workspace_id = $1 AND version > promoted_version AND source_version IS NOT NULL
+                              ORDER BY version DESC LIMIT 1
+                          ), false) AS rolled_back
+                   FROM refused_writes WHERE workspace_id = $1
+               ) r ORDER BY last_sent_at DESC"#,
             self.status.id,
         );
         Ok(query.fetch_all(self.db().await?).await?.into_iter().map(|write| write.0).collect())

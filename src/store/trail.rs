@@ -78,7 +78,8 @@ impl Store {
         let actions = like(&selection.actions);
         let query = sqlx::query_as!(
             AuditEntry,
-            "SELECT id, at, request_id, principal, principal_name, ci_run, address, action, project, workspace, refusal, details
+            "SELECT id, at, request_id, principal, principal_name, ci_run, address, action, project, workspace, refusal, details,
+                    ci_commit, ci_commit_url
              FROM audit a
              WHERE ($1::text[] IS NULL OR project = ANY($1))
                AND ($2 OR at >= (SELECT created_at FROM projects WHERE name = a.project))

@@ -9,7 +9,7 @@ use crate::{
         page::{Page, Paging},
         webhook::{Delivery, NewWebhook, Webhook},
     },
-    authz::{Administer, Delegate, MaySetUp, ProjectPermit},
+    authz::{Administer, Delegate, MaySetUp, ProjectPermit, Visibility},
     domain::{
         error::{Error, Result},
         event::Event,
@@ -38,8 +38,25 @@ impl Store {
     pub async fn webhooks(&self, permit: &ProjectPermit<Administer>) -> Result<Vec<Webhook>> {
         self.project(permit).await?;
         let query = sqlx::query_scalar!(
-            r#"SELECT to_jsonb(h) AS "webhook!: Json<Webhook>" FROM webhooks h WHERE project = $1 ORDER BY created_at"#,
+            r#"SELECT to_jsonb(h) AS "webhook!: Json<Webhook>" FROM webhooks h WHERE project = $1 ORDER BY created_at, id"#,
             permit.project().as_str(),
+        );
+        Ok(query.fetch_all(&self.pool).await?.into_iter().map(|webhook| webhook.0).collect())
+    }
+
+    /// Those of these projects that are disabled, or whose latest attempt failed.
+    pub async fn failing_webhooks(&self, administered: &Visibility, project: Option<&str>) -> Result<Vec<Webhook>> {
+        let projects = administered.projects();
+        let query = sqlx::query_scalar!(
+            r#"SELECT to_jsonb(h) AS "webhook!: Json<Webhook>" FROM webhooks h
+               WHERE ($1::text[] IS NULL OR project = ANY($1)) AND ($2::text IS NULL OR project = $2)
+                 AND (disabled_at IS NOT NULL OR (
+                     SELECT status <> 'delivered' FROM deliveries WHERE webhook_id = h.id AND attempts <> '[]'
+                     ORDER BY created_at DESC, id DESC LIMIT 1
+                 ))
+               ORDER BY project, created_at, id"#,
+            projects.as_deref(),
+            project,
         );
         Ok(query.fetch_all(&self.pool).await?.into_iter().map(|webhook| webhook.0).collect())
     }

@@ -57,7 +57,17 @@ fn clipped(name: &str) -> String {
     name.chars().take(MAX_NAME_CHARS).collect()
 }
 
-fn identifier(attributes: &Fields, key: &str) -> Option<String> {
+/// Azure ignores the case of its IDs, which are paths, and its APIs do not agree on one.
+pub(super) fn spelled_for_search(kind: &str, id: &str) -> String {
+    if kind.starts_with("az") && id.starts_with('/') { id.to_lowercase() } else { id.to_owned() }
+}
+
+/// How the index may hold an identifier, whatever the type of its instance.
+pub fn spellings_of_id(id: &str) -> Vec<String> {
+    vec![id.to_owned(), spelled_for_search("azurerm", id)]
+}
+
+pub(super) fn identifier(attributes: &Fields, key: &str) -> Option<String> {
     let value = attributes.get(key)?;
     value.string().or_else(|| value.0.parse::<i128>().is_ok().then(|| value.0.to_owned())).filter(|it| !it.is_empty())
 }
@@ -72,7 +82,7 @@ fn object(kind: &str, attributes: &Fields, fingerprint: &impl Fingerprint) -> Op
     let id = identifier(attributes, "id").filter(|id| !is_utility && !PLACEHOLDERS.contains(&id.as_str()))?;
     // A Kubernetes object's ID is its name, which every cluster may have.
     let uid = || identifier(&attributes.get("metadata")?.items()?.first()?.fields()?, "uid");
-    Some(fingerprint(&[&canonical_type(kind), &id, &uid().unwrap_or_default()]))
+    Some(fingerprint(&[&canonical_type(kind), &spelled_for_search(kind, &id), &uid().unwrap_or_default()]))
 }
 
 /// `selected` completes a prefix. The host is compared only with HCP Terraform's, since one server has many names.
@@ -105,7 +115,8 @@ pub struct Fingerprints {
 
 impl Fingerprints {
     pub fn of(kind: &str, attributes: &Fields, fingerprint: &impl Fingerprint) -> Self {
-        let [id, arn] = ["id", "arn"].map(|key| identifier(attributes, key).map(|text| fingerprint(&[&text])));
+        let hashed = |key| identifier(attributes, key).map(|text| fingerprint(&[&spelled_for_search(kind, &text)]));
+        let [id, arn] = ["id", "arn"].map(hashed);
         Self { id, arn, object: object(kind, attributes, fingerprint) }
     }
 }

@@ -4,6 +4,7 @@ pub mod address;
 pub mod ancestry;
 pub mod attributes;
 pub mod changes;
+pub mod conditions;
 pub mod diff;
 mod document;
 pub mod drift;

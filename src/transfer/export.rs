@@ -22,6 +22,7 @@ use serde::Serialize;
 use super::{AT_ONCE, layout, naming::Scope, sha256_hex};
 use crate::{
     api::{
+        changes::{PastTime, PastWorkspace, Whereabouts},
         page::{MAX_LIMIT, Page, Paging},
         version::{VersionFilter, VersionInfo},
         workspace::{WorkspaceFilter, WorkspaceInfo},
@@ -29,7 +30,11 @@ use crate::{
     authz::ServerPermit,
     client::{Client, workspace_path},
     domain::{error, names::Target},
-    service::{App, estate, history},
+    service::{
+        App,
+        estate::{self, changes::visible_past_workspaces},
+        history,
+    },
 };
 
 pub enum Reader<'a> {
@@ -41,15 +46,16 @@ fn for_operator(error: error::Error) -> anyhow::Error {
     anyhow!(error.report())
 }
 
-async fn all_pages<T>(fetch: impl AsyncFn(&Paging) -> error::Result<Page<T>>) -> Result<Vec<T>> {
-    let mut all = Vec::new();
+/// With the last page's notes.
+async fn all_pages<T>(fetch: impl AsyncFn(&Paging) -> error::Result<Page<T>>) -> Result<Page<T>> {
+    let mut items = Vec::new();
     let mut paging = Paging::first(MAX_LIMIT);
     loop {
         let page = fetch(&paging).await.map_err(for_operator)?;
-        all.extend(page.items);
+        items.extend(page.items);
         paging.cursor = page.next_cursor;
         if paging.cursor.is_none() {
-            return Ok(all);
+            return Ok(Page { items, next_cursor: None, notes: page.notes });
         }
     }
 }
@@ -63,10 +69,29 @@ impl Reader<'_> {
             Self::Server(client) => client.list("/workspaces", &filter, None).await?.items,
             Self::Database(app) => {
                 let everything = ServerPermit::system().visibility();
-                all_pages(async |paging| estate::visible_workspaces(app, &everything, &filter, paging).await).await?
+                all_pages(async |paging| estate::visible_workspaces(app, &everything, &filter, paging).await)
+                    .await?
+                    .items
             }
         };
         all.retain(|it| scope.is_none_or(|scope| scope.holds(&it.name)));
+        Ok(all)
+    }
+
+    /// Those that held a state at that time.
+    pub async fn past_workspaces(&self, scope: Option<&Scope>, time: PastTime) -> Result<Page<PastWorkspace>> {
+        let place = Whereabouts {
+            project: scope.map(|it| it.project.to_string()),
+            prefix: scope.and_then(|it| it.prefix.as_ref()).map(ToString::to_string),
+        };
+        let mut all = match self {
+            Self::Server(client) => client.past_workspaces(&place, time).await?,
+            Self::Database(app) => {
+                let everything = ServerPermit::system().visibility();
+                all_pages(async |paging| visible_past_workspaces(app, &everything, &place, time, paging).await).await?
+            }
+        };
+        all.items.retain(|it| scope.is_none_or(|scope| scope.holds(&it.name)));
         Ok(all)
     }
 
@@ -78,7 +103,7 @@ impl Reader<'_> {
             }
             Self::Database(app) => {
                 let permit = ServerPermit::system().on(target.clone());
-                all_pages(async |paging| history::versions(app, &permit, &filter, paging).await).await
+                Ok(all_pages(async |paging| history::versions(app, &permit, &filter, paging).await).await?.items)
             }
         }
     }
@@ -95,6 +120,13 @@ impl Reader<'_> {
             }
         }
     }
+}
+
+/// A workspace to export, and the version that counts as its current one.
+pub struct Wanted {
+    pub project: String,
+    pub name: String,
+    pub version: i64,
 }
 
 /// What became of one workspace.
@@ -125,8 +157,8 @@ impl<'a> Export<'a> {
         Ok(Self { reader, dir, with_history })
     }
 
-    pub fn run(&self, workspaces: Vec<WorkspaceInfo>) -> impl Stream<Item = Report> {
-        let report_on = async |workspace: WorkspaceInfo| {
+    pub fn run(&self, workspaces: Vec<Wanted>) -> impl Stream<Item = Report> {
+        let report_on = async |workspace: Wanted| {
             let name = format!("{}/{}", workspace.project, workspace.name);
             let mut report = Report { workspace: name, files: Vec::new(), errors: Vec::new() };
             if let Err(error) = self.save_workspace(&workspace, &mut report).await {
@@ -137,13 +169,13 @@ impl<'a> Export<'a> {
         stream::iter(workspaces).map(report_on).buffered(AT_ONCE)
     }
 
-    async fn save_workspace(&self, workspace: &WorkspaceInfo, report: &mut Report) -> Result<()> {
+    async fn save_workspace(&self, workspace: &Wanted, report: &mut Report) -> Result<()> {
         // The names become a path, so a server's word for them is not enough.
         let target = Target::new(&workspace.project, &workspace.name)?;
         let mut versions = self.reader.versions(&target).await?;
-        versions.retain(|it| Some(it.version) <= workspace.version);
-        let current = versions.first().filter(|it| Some(it.version) == workspace.version);
-        let current = current.context("its current version was removed during the export")?;
+        versions.retain(|it| it.version <= workspace.version);
+        let current = versions.first().filter(|it| it.version == workspace.version);
+        let current = current.with_context(|| format!("its version {} has been purged", workspace.version))?;
         let history = versions.iter().rev().filter(|_| self.with_history);
         let files = history.map(|it| (it, layout::exported_version(it.version)));
         for (version, file) in files.chain([(current, layout::EXPORTED_CURRENT.to_owned())]) {

@@ -221,7 +221,7 @@ async fn purge_takes_a_range_whole_or_not_at_all() {
     run(&cli, "purge acme/app --version 1-2 -y").await.saying("versions: 1\n").saying("same content: 4");
     run(&cli, "purge acme/app --version 1-2 -y").await.failure("no stored version from 1 to 2");
     assert_eq!(listed(&cli, "history acme/app", "version").await, json!([4, 3]));
-    run(&cli, "blame acme/app box.a").await.saying("1 (purged)").saying("create (rollback)");
+    run(&cli, "blame acme/app box.a").await.saying("1 (purged)").saying("rollback to version 1: bad");
 }
 
 #[tokio::test]

@@ -12,7 +12,7 @@ async fn a_search_says_what_it_did_not_look_at() {
     Cli::of(&reader)
         .run(&["search", "hunter2"])
         .await
-        .saying("A password or any other value is not found")
+        .saying("nor is a password or any other value")
         .saying("current states only");
     Cli::of(&viewer).run(&["search", "1"]).await.saying("Nothing was searched");
     Cli::of(&viewer).run(&["shared-objects"]).await.saying("Nothing was searched");
@@ -20,7 +20,7 @@ async fn a_search_says_what_it_did_not_look_at() {
         viewer.get("/api/v1/search?id=1").await.expect(200).json()["notes"][0].as_str().unwrap().contains("reader")
     );
     let page = Visitor::sign_in(&reader).await.get("/ui/search?id=hunter2").await.text();
-    assert!(page.contains("A password or any other value is not found"), "{page}");
+    assert!(page.contains("nor is a password or any other value"), "{page}");
 }
 
 #[tokio::test]
@@ -49,15 +49,14 @@ async fn a_mistyped_name_is_not_an_empty_list() {
 }
 
 #[tokio::test]
-async fn history_marks_a_run_that_it_shows_in_part() {
+async fn history_never_shows_a_run_in_part() {
     let server = Server::start().await;
     server.admin.lock("w", "run").await.expect(200);
     for serial in 1..=3 {
         server.admin.write("w?ID=run", state(serial, &serial.to_string())).await.expect(200);
     }
     let cli = Cli::of(&server.admin);
-    cli.run(&["history", "acme/w", "-n", "2"]).await.saying("(in part)");
-    assert!(!cli.run(&["history", "acme/w"]).await.saying("1-3").stdout.contains("in part"));
+    cli.run(&["history", "acme/w", "-n", "1"]).await.saying("1-3");
 }
 
 #[tokio::test]

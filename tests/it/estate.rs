@@ -61,7 +61,7 @@ async fn search_finds_by_each_term() {
         ("id=arn:aws:ec2:vpc/vpc-0a1b", vec!["net aws_vpc.main"]),
         ("id=77", vec![inner]),
         ("id=vpc-0a", vec![]),
-        ("address=aws_vpc.main", vec!["net aws_vpc.main"]),
+        ("address=aws_vpc.main", vec!["net aws_vpc.main", inner]),
         ("address=aws_subnet.a", vec!["net aws_subnet.a[0]", "net aws_subnet.a[1]"]),
         ("address=aws_subnet.a[1]", vec!["net aws_subnet.a[1]"]),
         ("address=aws_%25", vec![]),

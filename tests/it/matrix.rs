@@ -75,6 +75,11 @@ fn rule(operation: &str) -> Option<(Needs, &'static str, Value)> {
         "drift.submit" => sending(Workspace("planner"), json!({ "changes": [] })),
         "workspace.reindex" => plain(Workspace("admin")),
         "estate.search" => (Credential, "?type=terraform_data", Value::Null),
+        "estate.changes" => plain(Credential),
+        "estate.past" => (Credential, "?at=0s", Value::Null),
+        "workspace.timeline" => plain(Workspace("viewer")),
+        "shared_object.dismiss" => sending(Workspace("admin"), json!({ "address": "box.a", "reason": "x" })),
+        "shared_object.reinstate" => (Workspace("admin"), "?address=box.a", Value::Null),
         "estate.inventory" | "estate.shared_objects" | "estate.dependencies" => plain(Credential),
         "lock.heartbeat" => sending(Credential, json!({ "session": uuid::Uuid::max() })),
         "webhook.create" => sending(ProjectAdmin, json!({ "url": "http://127.0.0.1", "events": ["webhook.test"] })),
@@ -241,6 +246,10 @@ async fn arrange(server: &Server, issuer: &Issuer, operation: &str, workspace: &
             admin.rest("PUT", &format!("{workspace}/freeze"), json!({ "reason": "x" })).await.expect(200);
         }
         "workspace.move_out" => _ = admin.write(workspace, state(2, "moves")).await.expect(200),
+        "shared_object.dismiss" | "shared_object.reinstate" => {
+            let twice = ["a", "b"].map(|name| resource("box", name, json!({ "id": "one-box" })));
+            admin.write(workspace, document("main", 2, twice.into())).await.expect(200);
+        }
         "version.purge" => _ = admin.write(workspace, empty_state(2)).await.expect(200),
         "login.revoke" if caller.token.is_empty() => id = json!(uuid::Uuid::max()),
         "login.revoke" => {

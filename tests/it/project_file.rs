@@ -209,14 +209,8 @@ async fn an_auditor_cannot_test_a_guess_at_an_address() {
 async fn a_settings_page_from_before_an_apply_does_not_undo_it() {
     let (server, _receiver, cli) = start().await;
     let visitor = Visitor::sign_in(&server.admin).await;
-    let path = "/ui/projects/acme/settings";
-    let seen = async || {
-        let page = visitor.get(path).await.text();
-        page.split("name=\"seen\" value=\"").nth(1).unwrap().split('"').next().unwrap().replace("&#38;", "&")
-    };
-    let stale = seen().await;
+    let stale = visitor.form("/ui/projects/acme/settings").await;
     apply(&cli, example(), &[]).await.success();
-    visitor.post(path, &[("seen", &stale), ("plan_lock_seconds", "60")]).await.expect(409);
-    assert_eq!(server.database.count("projects WHERE require_lock").await, 1);
-    visitor.post(path, &[("seen", &seen().await), ("plan_lock_seconds", "60")]).await.expect(303);
+    visitor.send(&stale.with("plan_lock_seconds", "61")).await.expect(200).shows("Saved.");
+    assert_eq!(server.database.count("projects WHERE require_lock AND plan_lock_seconds = 61").await, 1);
 }

@@ -81,12 +81,10 @@ async fn retention_deletes_only_what_is_empty_idle_and_unguarded() {
     assert_eq!(cli.follow(set, &["9", "--dry-run", "--json"]).await.json()["deleted"], due);
     cli.follow(set, &["9"]).await.failure("pass --yes");
     let visitor = Visitor::sign_in(admin).await;
-    visitor.get("/ui/projects/acme/retention?delete_empty=pr/*&delete_empty_after_days=9").await.holding("pr/idle");
-    visitor.post("/ui/projects/acme/retention", &[("delete_empty", "pr/*")]).await.expect(400);
-    visitor
-        .post("/ui/projects/acme/retention", &[("delete_empty", "pr/*"), ("delete_empty_after_days", "9")])
-        .await
-        .expect(303);
+    let settings = visitor.form("/ui/projects/acme/settings").await.with("delete_empty", "pr/*");
+    visitor.send(&settings).await.expect(400).shows("Give both the glob and the days");
+    let preview = visitor.send(&settings.with("delete_empty_after_days", "9")).await.shows("pr/idle");
+    visitor.send(&preview.form("/retention")).await.expect(200).shows("Saved.");
 
     let run = async || cli.run(&["retention", "run", "acme", "-y", "--json"]).await.json()["deleted"].take();
     assert_eq!((run().await, server.database.texts(LIVE).await.len()), (due, 11));

@@ -59,3 +59,26 @@ async fn a_refused_write_without_a_base_is_overtaken_by_a_later_write() {
     let push = "/api/v1/projects/acme/workspaces/delta/versions?refuse_stale=true";
     server.admin.send("POST", push, state(6, "stale")).await.refused(409, "stale_state").saying("is refused write");
 }
+
+#[tokio::test]
+async fn earlier_deletions_renames_and_purges_are_on_the_timeline() {
+    let entry = |action: &str, workspace: &str, details: Value| {
+        format!(
+            "INSERT INTO audit (at, request_id, principal, action, project, workspace, details)
+             VALUES (clock_timestamp(), gen_random_uuid(), 'someone', '{action}', 'acme', '{workspace}', '{details}');"
+        )
+    };
+    let earlier = [
+        entry("state.delete", "delta-new", json!({ "version": 7 })),
+        entry("workspace.purge", "delta-new", json!({})),
+        entry("state.delete", "delta-old", json!({ "version": 4 })),
+        entry("workspace.restore", "delta-old", json!({ "version": 4 })),
+        entry("workspace.rename", "delta-old", json!({ "to": "delta-new" })),
+        entry("workspace.rename", "delta-new", json!({ "to": "delta" })),
+    ];
+    let server = upgraded(&earlier.concat()).await;
+    let kinds = server.admin.look("delta/timeline?limit=5").await.each("kind");
+    assert_eq!(kinds, json!(["rename", "rename", "restore", "delete", "run"]));
+    assert_eq!(server.admin.look("deleted/timeline?limit=1").await.each("kind"), json!(["delete"]));
+    assert_eq!(server.admin.get("/api/v1/changes?prefix=delta-").await.each("kind"), json!(["purge"]));
+}

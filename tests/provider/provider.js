@@ -57,7 +57,7 @@ function build(issuer) {
     cookies: { keys: cookieKeys },
     claims: { openid: ["sub"], profile: ["name", "groups"] },
     conformIdTokenClaims: false,
-    findAccount: (_, id) => ({ accountId: id, claims: () => ({ sub: id, name: id, groups: GROUPS }) }),
+    findAccount: (_, id) => ({ accountId: id, claims: () => ({ sub: id, name: `The ${id}`, groups: GROUPS }) }),
     extraTokenClaims: () => ({ groups: GROUPS }),
     pkce: { required: () => true },
     ttl: {

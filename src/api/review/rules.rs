@@ -1,6 +1,6 @@
 //! Protections and policies.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::RangeInclusive};
 
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
@@ -9,6 +9,9 @@ use uuid::Uuid;
 
 use super::finding::PlanFinding;
 use crate::{domain::glob, tfstate::address::without_keys};
+
+pub const APPROVALS: RangeInclusive<i32> = 0..=20;
+pub const MAX_DESTROY: RangeInclusive<i32> = 0..=1_000_000;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize, ToSchema, clap::Args)]
 #[serde(deny_unknown_fields)]

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use reqwest::Method;
 use serde_json::json;
 
-use super::terragrunt;
+use super::{sharing, terragrunt};
 use crate::{
     api::{
         estate::*,
@@ -15,7 +15,7 @@ use crate::{
         output::{or_dash, table},
         progress::progress_bar,
     },
-    client::{Client, workspace_path},
+    client::{Client, with_query, workspace_path},
     domain::{
         names::{ProjectName, Target},
         text::printable,
@@ -36,7 +36,7 @@ pub enum Command {
     Inventory(InProject),
     /// List real objects that are managed more than once
     #[command(alias = "shared")]
-    SharedObjects(InProject),
+    SharedObjects(sharing::Args),
     /// List which workspaces read which
     #[command(alias = "deps")]
     #[command(args_conflicts_with_subcommands = true)]
@@ -72,7 +72,7 @@ fn found_table(found: &[Found]) -> String {
         let deposed = it.deposed.as_ref().map(|key| format!(" (deposed object {key})")).unwrap_or_default();
         [
             format!("{}/{}", it.project, it.workspace),
-            format!("{}{deposed}", it.address),
+            format!("{}{deposed}{}", it.address, if it.shared { " (shared)" } else { "" }),
             it.mode.to_string(),
             or_dash(it.provider.as_ref()),
         ]
@@ -91,17 +91,6 @@ fn inventory_tables(it: &Inventory) -> String {
         (it.unsearchable > 0).then(|| format!("Workspaces that cannot be looked into: {}.", it.unsearchable)),
     ];
     parts.into_iter().flatten().chain(it.notes.iter().map(|note| printable(note))).collect::<Vec<_>>().join("\n\n")
-}
-
-fn shared_table(objects: &[SharedObject]) -> String {
-    let rows = objects.iter().zip(1..).flat_map(|(object, number)| {
-        object
-            .owners
-            .iter()
-            .map(move |it| [format!("{number}"), format!("{}/{}", it.project, it.workspace), it.address.clone()])
-    });
-    let advice = "\n\nKeep one owner of each. Elsewhere use a `removed` block or `state rm`, which destroy nothing.";
-    table(["OBJECT", "WORKSPACE", "ADDRESS"], rows) + if objects.is_empty() { "" } else { advice }
 }
 
 async fn reindex(context: &Context, client: &Client, project: Option<ProjectName>) -> Result<()> {
@@ -135,13 +124,13 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
     match command {
         Command::Search { identifier, search } => {
             let search = Search { id: identifier.or(search.id), ..search };
-            context.print_page(&client.list("/search", &search, None).await?, |page| found_table(&page.items))
+            let conditions: Vec<_> = search.conditions.iter().map(|condition| ("where", condition)).collect();
+            let path = with_query("/search", &conditions)?;
+            context.print_page(&client.list(&path, &search, None).await?, |page| found_table(&page.items))
         }
         Command::Inventory(filter) => context
             .print(&client.answer(client.request(Method::GET, "/inventory").query(&filter)).await?, inventory_tables),
-        Command::SharedObjects(filter) => {
-            context.print_page(&client.list("/shared-objects", &filter, None).await?, |page| shared_table(&page.items))
-        }
+        Command::SharedObjects(args) => sharing::run(context, &client, args).await,
         Command::Dependencies { command: Some(DependencyCommand::Submit(args)), .. } => {
             terragrunt::submit(context, &client, args).await
         }

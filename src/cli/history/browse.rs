@@ -4,18 +4,22 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use bytes::Bytes;
+use chrono::{DateTime, Utc};
 use reqwest::Method;
 use serde_json::json;
 
-use super::versions::commit;
+use super::rows::commit;
 use crate::{
     api::{
+        changes::{PastTime, Whereabouts},
         repair::HOLDS_MARKER,
+        time,
         version::{VersionInfo, operation_word},
         workspace::{LockInfo, WorkspaceFilter, WorkspaceInfo},
     },
     cli::{
         context::Context,
+        estate::changes::list_past,
         output::{emit, facts, or_dash, table, time_or_dash, warn},
     },
     client::{Client, workspace_path},
@@ -41,6 +45,9 @@ pub enum Command {
         /// Only those with this tag. May be given several times
         #[arg(long = "tag", value_name = "KEY[=VALUE]")]
         tags: Vec<String>,
+        /// List those that held a state at this time: RFC 3339, a date, or a span before now, like 7d
+        #[arg(long, value_parser = time::parse, value_name = "TIME", conflicts_with_all = ["deleted", "tags"])]
+        at: Option<DateTime<Utc>>,
     },
     /// Show a workspace, and a version's instances
     Show {
@@ -77,10 +84,11 @@ pub fn lock_facts(lock: &LockInfo) -> String {
     let operation = operation_word(&lock.operation);
     let age = age(lock);
     printable(&format!(
-        "{id} ({operation}), held by {} as {}{run}, for {age}; heartbeat: {}",
+        "{id} ({operation}), held by {} as {}{run}, for {age}; heartbeat: {}; last write: {}",
         lock.holder(),
         lock.who,
-        heartbeat(lock)
+        heartbeat(lock),
+        last_write(lock)
     ))
 }
 
@@ -95,7 +103,11 @@ fn heartbeat(lock: &LockInfo) -> String {
     }
 }
 
-fn lock_row(it: &LockInfo) -> [String; 8] {
+fn last_write(lock: &LockInfo) -> String {
+    lock.last_written_at.map_or("none".into(), moment)
+}
+
+fn lock_row(it: &LockInfo) -> [String; 9] {
     [
         format!("{}/{}", it.project, it.workspace),
         it.id.clone(),
@@ -105,6 +117,7 @@ fn lock_row(it: &LockInfo) -> [String; 8] {
         age(it),
         heartbeat(it),
         it.waiting.to_string(),
+        last_write(it),
     ]
 }
 
@@ -202,14 +215,18 @@ pub async fn download(client: &Client, path: &str, is_redacted: bool, output: Op
 pub async fn run(context: &Context, command: Command) -> Result<()> {
     let client = context.client()?;
     match command {
-        Command::Ls { place, deleted, tags } => {
-            let (project, prefix) = place.as_deref().map(|place| place.split_once('/').unwrap_or((place, ""))).unzip();
+        Command::Ls { place, at: Some(at), .. } => {
+            list_past(context, &client, &Whereabouts::of(place.as_deref()), PastTime { at }).await
+        }
+        Command::Ls { place, deleted, tags, at: None } => {
+            let Whereabouts { project, prefix } = Whereabouts::of(place.as_deref());
             let path = project
+                .as_deref()
                 .map(str::parse::<ProjectName>)
                 .transpose()?
                 .map_or("/workspaces".into(), |it| format!("/projects/{it}/workspaces"));
             let filter = WorkspaceFilter {
-                prefix: prefix.map(String::from),
+                prefix,
                 deleted: Some(deleted),
                 tag: (!tags.is_empty()).then(|| tags.join(",")),
                 ..WorkspaceFilter::default()
@@ -226,7 +243,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             let filter = WorkspaceFilter { project: project.map(|it| it.to_string()), ..WorkspaceFilter::default() };
             context.print_page(&client.list::<LockInfo>("/locks", &filter, None).await?, |page| {
                 table(
-                    ["WORKSPACE", "ID", "OPERATION", "HOLDER", "WHO", "AGE", "HEARTBEAT", "WAITING"],
+                    ["WORKSPACE", "ID", "OPERATION", "HOLDER", "WHO", "AGE", "HEARTBEAT", "WAITING", "LAST WRITE"],
                     page.items.iter().map(lock_row),
                 )
             })

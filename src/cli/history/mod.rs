@@ -3,4 +3,5 @@
 pub mod browse;
 pub mod outputs;
 pub mod prune;
+pub mod rows;
 pub mod versions;

@@ -21,6 +21,7 @@ use crate::{
     domain::{
         error::Code,
         names::{ProjectName, Target},
+        stamp::Stamp,
     },
 };
 
@@ -36,6 +37,9 @@ pub enum Command {
         /// The whole history of a deleted workspace, or the old name of a renamed one
         #[arg(long)]
         all: bool,
+        /// Why, for the audit trail
+        #[arg(long)]
+        reason: Option<String>,
     },
     /// Choose which old versions and unused workspaces a project keeps
     #[command(subcommand)]
@@ -87,13 +91,14 @@ async fn retention(context: &Context, client: &Client, command: RetentionCommand
     let run = async |run: RetentionRun| {
         client.call::<RetentionReport>(Method::POST, &format!("{path}/retention"), &run).await
     };
-    let preview = run(RetentionRun { dry_run: true, retention: retention.clone() }).await?;
+    let look = || run(RetentionRun { dry_run: true, retention: retention.clone() });
+    let preview = look().await?;
     preview.warnings.iter().for_each(|warning| warn(warning));
     if dry_run {
         return context.print(&preview, pruned);
     }
     if !preview.is_empty() {
-        context.confirm(&pruned(&preview))?;
+        context.confirm_unchanged(&pruned(&preview), async { Ok(pruned(&look().await?)) }).await?;
     }
     if retention.is_none() {
         return context.print(&run(RetentionRun::default()).await?, pruned);
@@ -133,7 +138,13 @@ fn purge_summary(purged: &[Purged]) -> String {
 }
 
 /// Previews them all first, so that one that must stay stops the whole purge.
-async fn purge_versions(context: &Context, client: &Client, target: &Target, range: RangeInclusive<i64>) -> Result<()> {
+async fn purge_versions(
+    context: &Context,
+    client: &Client,
+    target: &Target,
+    range: RangeInclusive<i64>,
+    reason: Option<String>,
+) -> Result<()> {
     let path = format!("{}/versions", workspace_path(target));
     let versions: Vec<_> = if range.start() == range.end() {
         vec![*range.start()]
@@ -142,16 +153,20 @@ async fn purge_versions(context: &Context, client: &Client, target: &Target, ran
         stored.iter().map(|it| it.version).filter(|version| range.contains(version)).collect()
     };
     ensure!(!versions.is_empty(), "{target} has no stored version from {} to {}", range.start(), range.end());
+    let pinned = client.pinned_to(target).await?;
     let purge = async |dry_run: bool| {
         let mut purged = Vec::new();
         for version in &versions {
+            // Each purge may change the stamp.
+            let client = if purged.is_empty() { &pinned } else { client };
             let request = client.request(Method::DELETE, &format!("{path}/{version}?dry_run={dry_run}"));
+            let request = request.query(&[("reason", &reason)]);
             purged.push(client.answer::<Purged>(request).await.with_context(|| format!("version {version}"))?);
         }
         anyhow::Ok(purged)
     };
-    let preview = purge(true).await.context("nothing was purged")?;
-    context.confirm(&format!("This removes from {target}, for good:\n{}", purge_summary(&preview)))?;
+    let preview = async || Ok(format!("This removes from {target}, for good:\n{}", purge_summary(&purge(true).await?)));
+    context.confirm_unchanged(&preview().await.context("nothing was purged")?, preview()).await?;
     let purged = purge(false).await.context("the purge stopped; run it again for what is left")?;
     context.print(&json!({ "purged": purged }), |_| {
         format!(
@@ -161,11 +176,16 @@ async fn purge_versions(context: &Context, client: &Client, target: &Target, ran
     })
 }
 
-async fn purge_workspace(context: &Context, client: &Client, target: &Target) -> Result<()> {
+async fn purge_workspace(context: &Context, client: &Client, target: &Target, reason: Option<String>) -> Result<()> {
     let path = workspace_path(target);
-    let is_renamed =
-        |error: anyhow::Error| error.downcast_ref::<Refusal>().is_some_and(|it| it.0.code == Code::Renamed.to_string());
-    let (effect, outcome) = if client.get::<Value>(&path).await.is_err_and(is_renamed) {
+    let is_renamed = |error: &anyhow::Error| {
+        error.downcast_ref::<Refusal>().is_some_and(|it| it.0.code == Code::Renamed.to_string())
+    };
+    let (client, is_old_name) = match client.pinned_to(target).await {
+        Err(error) if is_renamed(&error) => (client.expecting(target, &Stamp::default().to_string()), true),
+        pinned => (pinned?, false),
+    };
+    let (effect, outcome) = if is_old_name {
         (
             format!("{target} was renamed. This frees the old name, which will read as having no state."),
             format!("The name {target} is free. Nothing was purged: the history stays under the new name."),
@@ -177,15 +197,17 @@ async fn purge_workspace(context: &Context, client: &Client, target: &Target) ->
         )
     };
     context.confirm(&effect)?;
-    let request = client.request(Method::DELETE, &format!("{path}?purge=true"));
+    let request = client.request(Method::DELETE, &format!("{path}?purge=true")).query(&[("reason", reason)]);
     context.print(&client.answer::<Value>(request).await?, |_| outcome)
 }
 
 pub async fn run(context: &Context, command: Command) -> Result<()> {
     let client = context.client()?;
     match command {
-        Command::Purge { target, version: Some(range), .. } => purge_versions(context, &client, &target, range).await,
-        Command::Purge { target, .. } => purge_workspace(context, &client, &target).await,
+        Command::Purge { target, version: Some(range), reason, .. } => {
+            purge_versions(context, &client, &target, range, reason).await
+        }
+        Command::Purge { target, reason, .. } => purge_workspace(context, &client, &target, reason).await,
         Command::Retention(command) => retention(context, &client, command).await,
     }
 }

@@ -14,7 +14,11 @@ use crate::{
         context::Context,
         output::{table, warn},
     },
-    domain::{claims::Conditions, names::ProjectName, text::shell_word},
+    domain::{
+        claims::Conditions,
+        names::ProjectName,
+        text::{moment, shell_word},
+    },
 };
 
 #[derive(clap::Subcommand)]
@@ -142,9 +146,11 @@ fn describe<'a>(grants: impl IntoIterator<Item = &'a Grant>) -> String {
             grant.workspaces.clone().unwrap_or("all".into()),
             grant.issuer.clone(),
             claims.join(" "),
+            grant.created_by.clone(),
+            moment(grant.created_at),
         ]
     };
-    table(["ID", "ROLE", "WORKSPACES", "ISSUER", "CLAIMS"], grants.into_iter().map(row))
+    table(["ID", "ROLE", "WORKSPACES", "ISSUER", "CLAIMS", "CREATED BY", "CREATED"], grants.into_iter().map(row))
 }
 
 pub async fn run(context: &Context, command: Command) -> Result<()> {

@@ -137,7 +137,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
         Command::List { project: Some(project) } => {
             context.print(&client.list::<Token>(&format!("/projects/{project}/tokens"), &(), None).await?, |page| {
                 table(
-                    ["ID", "NAME", "ROLE", "WORKSPACES", "STATUS", "LAST USED", "CREATED BY"],
+                    ["ID", "NAME", "ROLE", "WORKSPACES", "STATUS", "LAST USED", "CREATED BY", "CREATED"],
                     page.items.iter().map(row),
                 )
             })
@@ -208,10 +208,19 @@ fn status(expires_at: DateTime<Utc>, revoked_at: Option<DateTime<Utc>>) -> Strin
     }
 }
 
-fn row(token: &Token) -> [String; 7] {
+fn row(token: &Token) -> [String; 8] {
     let status = status(token.expires_at, token.revoked_at);
     let workspaces = token.workspaces.clone().unwrap_or("all".into());
     let id = token.id.to_string();
     let role = role_cell(token.role, token.auditor, token.approver);
-    [id, token.name.clone(), role, workspaces, status, time_or_dash(token.last_used_at), token.created_by.clone()]
+    [
+        id,
+        token.name.clone(),
+        role,
+        workspaces,
+        status,
+        time_or_dash(token.last_used_at),
+        token.created_by.clone(),
+        moment(token.created_at),
+    ]
 }

@@ -51,11 +51,12 @@ impl Which {
             None => format!("{} has no refused writes", self.target),
         })?;
         let about = format!(
-            "refused write {} (serial {}, sent {} by {})",
+            "refused write {} (serial {}, sent {} by {}, refused for {})",
             it.id,
             it.serial,
             moment(it.last_sent_at),
-            it.author()
+            it.author(),
+            it.code
         );
         let path = format!("{}/refused-writes/{}", workspace_path(&self.target), it.id);
         Ok(Chosen { path, about: printable(&about), is_redacted: it.redacted })

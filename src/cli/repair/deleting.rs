@@ -51,8 +51,9 @@ fn is_empty(workspace: &WorkspaceInfo) -> bool {
     workspace.version.is_none() || workspace.is_empty == Some(true)
 }
 
-/// The server refuses if a state was written since the preview.
+/// The server refuses if the workspace has changed since the preview.
 async fn remove(client: &Client, target: &Target, seen: &WorkspaceInfo, args: &Args) -> Result<Value> {
+    let client = client.expecting(target, &seen.stamp);
     let request = client.request(Method::DELETE, &workspace_path(target)).query(&[("reason", &args.reason)]);
     client.answer(request.query(&[("expect_version", seen.version.unwrap_or(0))])).await
 }
@@ -66,16 +67,20 @@ async fn delete_one(context: &Context, client: &Client, target: &Target, args: &
         Some(count) => format!(" Instances that will be orphaned, not destroyed: {count}."),
         None => " Its instances will be orphaned, not destroyed.".into(),
     };
-    let effect = if workspace.is_stateless() {
-        format!("{target} holds no state. This removes its name and its tags, for good.")
-    } else {
+    let effects = async || {
+        if workspace.is_stateless() {
+            return Ok(format!("{target} holds no state. This removes its name and its tags, for good."));
+        }
         let readers = cut_off(client, target).await?;
-        format!("{target} will read as having no state, and the next plan will create everything.{orphans}{readers}")
+        Ok(format!(
+            "{target} will read as having no state, and the next plan will create everything.{orphans}{readers}"
+        ))
     };
+    let effect = effects().await?;
     if args.dry_run {
         return context.print(&workspace, |_| format!("{effect}\n{DRY_RUN}"));
     }
-    context.confirm(&effect)?;
+    context.confirm_unchanged(&effect, effects()).await?;
     let done = remove(client, target, &workspace, args).await?;
     if workspace.is_stateless() {
         return context.print(&done, |_| format!("Deleted {target}."));
@@ -140,14 +145,14 @@ async fn delete_matching(
         }
     }
     let spared: String = left.iter().map(|name| format!("Left {name}, which is not provably empty.\n")).collect();
-    let preview = preview(client, &doomed).await?;
+    let text = preview(client, &doomed).await?;
     if args.dry_run {
         let names: Vec<_> = doomed.iter().map(|(target, _)| target.to_string()).collect();
         let as_json = json!({ "dry_run": true, "deleted": names, "left": left, "failed": [] });
-        return context.print(&as_json, |_| format!("{preview}\n{spared}{DRY_RUN}"));
+        return context.print(&as_json, |_| format!("{text}\n{spared}{DRY_RUN}"));
     }
     if !doomed.is_empty() {
-        context.confirm(&preview)?;
+        context.confirm_unchanged(&text, preview(client, &doomed)).await?;
     }
 
     let (mut deleted, mut failed) = (Vec::new(), Vec::new());

@@ -91,11 +91,12 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
         }
         Command::Unfreeze { places: Places::One(target), reason } => {
             let request = client.request(Method::DELETE, &path(&target)).query(&[("reason", reason)]);
-            context.print(&client.answer::<Value>(request).await?, |_| format!("{target} is not frozen."))
+            context.print(&client.answer::<Value>(request).await?, |_| format!("{target} is now unfrozen."))
         }
         Command::Unfreeze { places: Places::Matching(project, workspaces), reason } => {
-            let mut request = MatchingUnfreeze { workspaces, reason, dry_run: true };
-            let frozen = change_matching(&client, &project, "unfreeze", &request).await?.changed;
+            let mut request = MatchingUnfreeze { workspaces, reason, dry_run: true, expect_stamp: None };
+            let FreezeChange { changed: frozen, stamp, .. } =
+                change_matching(&client, &project, "unfreeze", &request).await?;
             // Someone else may have frozen one of them, for another incident.
             if !frozen.is_empty() {
                 context.confirm(&format!(
@@ -104,6 +105,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
                 ))?;
             }
             request.dry_run = false;
+            request.expect_stamp = stamp;
             let change = change_matching(&client, &project, "unfreeze", &request).await?;
             context.print(&change, |it| format!("Freezes ended: {}.", it.changed.len()))
         }

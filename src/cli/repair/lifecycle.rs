@@ -50,6 +50,9 @@ pub enum Command {
         /// Rename it although the new name is less protected. This is audited and announced
         #[arg(long)]
         unprotect: bool,
+        /// Why, for whoever reads the history
+        #[arg(long)]
+        reason: Option<String>,
     },
     /// Restore a deleted workspace
     Restore {
@@ -72,6 +75,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
         Command::Unlock { why, id } => {
             let target = &why.on.target;
             let path = format!("{}/lock", workspace_path(target));
+            let client = client.pinned_to(target).await?;
             let lock: LockInfo = client.get(&path).await?;
             ensure!(id.is_none_or(|id| id == lock.id), "nothing was changed; the lock is now {}", lock_facts(&lock));
             context.confirm(&format!(
@@ -82,23 +86,31 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
                 client.answer(client.request(Method::DELETE, &path).query(&[("id", &lock.id)]).query(&why)).await?;
             context.print(&lock, |_| format!("Unlocked {target}. What the run made after its last snapshot is not in the state: read the next plan with care."))
         }
-        Command::Rename { on: On { target }, to, unprotect } => {
+        Command::Rename { on: On { target }, to, unprotect, reason } => {
             ensure!(
                 to.project == target.project,
                 "a workspace stays in its project: write the new name as {}/NAME",
                 target.project
             );
+            let client = client.pinned_to(&target).await?;
             let rename = async |dry_run| {
                 client
                     .call::<WorkspaceInfo>(
                         Method::POST,
                         &format!("{}/rename", workspace_path(&target)),
-                        &Rename { name: to.workspace.to_string(), unprotect, dry_run },
+                        &Rename { name: to.workspace.to_string(), unprotect, reason: reason.clone(), dry_run },
                     )
                     .await
             };
             rename(true).await?;
-            context.confirm(&format!("Runs that use {target} will be refused until their backend names {to}. Access follows the globs that match the new name.{}", cut_off(&client, &target).await?))?;
+            let effects = async || {
+                let readers = cut_off(&client, &target).await?;
+                Ok(format!(
+                    "Runs that use {target} will be refused until their backend names {to}. Access follows the globs that \
+                     match the new name.{readers}"
+                ))
+            };
+            context.confirm_unchanged(&effects().await?, effects()).await?;
             context.print(&rename(false).await?, |_| {
                 format!(
                     "Renamed to {to}. Change the backend's address, and run `init -reconfigure`. \

@@ -49,29 +49,34 @@ fn conflicts(all: &[MergeConflict]) -> String {
     if all.is_empty() { lines } else { format!("\n\nConflicts:{lines}") }
 }
 
-pub async fn run(context: &Context, client: &Client, args: Args) -> Result<()> {
-    let Args { which, keep_current, keep_refused, base, reason, how: How { dry_run, allow_redacted } } = args;
-    let found = which.find(client).await?;
-    let path = format!("{}/merge", found.path);
-    let request =
-        Merge { base, keep_current, keep_refused, allow_redacted, reason, dry_run: true, expect_version: None };
-    let preview: Merged = client.call(Method::POST, &path, &request).await?;
-    let Merged { repaired, base_version, .. } = &preview;
+fn preview_text(about: &str, preview: &Merged) -> String {
+    let Merged { repaired, base_version, .. } = preview;
     let base = if *base_version == 0 { "no state".to_owned() } else { format!("version {base_version}") };
-    let text = format!(
-        "Merging {}, which was made from {base}, as version {} with serial {}:\n\n{}{}",
-        found.about,
+    format!(
+        "Merging {about}, which was made from {base}, as version {} with serial {}:\n\n{}{}\n",
         repaired.version,
         repaired.serial,
         plan_view::repair(repaired),
         conflicts(&preview.conflicts)
-    );
+    )
+}
+
+pub async fn run(context: &Context, client: &Client, args: Args) -> Result<()> {
+    let Args { which, keep_current, keep_refused, base, reason, how: How { dry_run, allow_redacted } } = args;
+    let client = &client.pinned_to(&which.target).await?;
+    let found = which.find(client).await?;
+    let path = format!("{}/merge", found.path);
+    let request =
+        Merge { base, keep_current, keep_refused, allow_redacted, reason, dry_run: true, expect_version: None };
+    let look = async || client.call::<Merged>(Method::POST, &path, &request).await;
+    let preview = look().await?;
+    let text = preview_text(&found.about, &preview);
     if dry_run {
-        return context.print(&preview, |_| format!("{text}\n\n{DRY_RUN}"));
+        return context.print(&preview, |_| format!("{text}\n{DRY_RUN}"));
     }
-    check_all_are_settled(&preview.conflicts).inspect_err(|_| eprintln!("{text}\n"))?;
-    context.confirm(&format!("{text}\n"))?;
-    let request = Merge { dry_run: false, expect_version: Some(repaired.previous_version), ..request };
+    check_all_are_settled(&preview.conflicts).inspect_err(|_| eprintln!("{text}"))?;
+    context.confirm_unchanged(&text, async { Ok(preview_text(&found.about, &look().await?)) }).await?;
+    let request = Merge { dry_run: false, expect_version: Some(preview.repaired.previous_version), ..request };
     context.print(&client.call::<Merged>(Method::POST, &path, &request).await?, |Merged { repaired: done, .. }| {
         outcome(&which.target, done.version, done.serial, done.previous_version)
     })

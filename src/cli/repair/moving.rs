@@ -76,11 +76,15 @@ pub async fn run(context: &Context, client: &Client, args: Args) -> Result<()> {
     let path = format!("{}/move", workspace_path(&source));
     let to = target.to_string();
     let request = Move { to, addresses, all, rename_to, under, freeze, reason, dry_run: true, ..Move::default() };
-    let preview: Moved = client.call(Method::POST, &path, &request).await?;
+    let client = client.pinned_to(&source).await?.pinned_to(&target).await?;
+    let look = async || client.call::<Moved>(Method::POST, &path, &request).await;
+    let preview = look().await?;
     if dry_run {
         return context.print(&preview, |it| format!("{}\n\n{DRY_RUN}", preview_text(it)));
     }
-    context.confirm(&format!("{}\n", preview_text(&preview)))?;
+    context
+        .confirm_unchanged(&(preview_text(&preview) + "\n"), async { Ok(preview_text(&look().await?) + "\n") })
+        .await?;
     let request = Move {
         dry_run: false,
         expect_version: Some(preview.source.previous_version),

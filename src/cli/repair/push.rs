@@ -98,9 +98,11 @@ pub async fn run(context: &Context, client: &Client, args: Args) -> Result<()> {
     let refuse_stale = !force && expect_version.is_none();
     let mut options = UploadOptions { force, refuse_stale, expect_version, reason, ..UploadOptions::default() };
 
+    let mut client = client.clone();
     let is_watched = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
     if force || is_watched || expect_version.is_some() {
         let current = client.find::<WorkspaceInfo>(&path).await?;
+        let stamp = current.as_ref().map(|it| it.stamp.clone()).unwrap_or_default();
         let (version, serial) = current.and_then(|it| it.version.zip(it.serial)).unwrap_or((0, -1));
         // Even 0: a state that appears meanwhile was not previewed.
         let expected = *options.expect_version.get_or_insert(version);
@@ -113,10 +115,17 @@ pub async fn run(context: &Context, client: &Client, args: Args) -> Result<()> {
             document = document.with_serial(serial.saturating_add(1))?;
         }
         if version > 0 && expected == version && (force || is_watched) {
-            let Preview { text, may_lose } = preview(client, &target, version, &document).await?;
-            let text = format!("This replaces version {version} of {target}, which stays in the history:\n\n{text}\n");
+            client = client.expecting(&target, &stamp);
+            let look = async || preview(&client, &target, version, &document).await;
+            let headed =
+                |text| format!("This replaces version {version} of {target}, which stays in the history:\n\n{text}\n");
+            let Preview { text, may_lose } = look().await?;
             // A script that someone runs at a terminal is held up only where something may be lost.
-            if force || may_lose { context.confirm(&text)? } else { eprintln!("{text}") }
+            if force || may_lose {
+                context.confirm_unchanged(&headed(text), async { Ok(headed(look().await?.text)) }).await?;
+            } else {
+                eprintln!("{}", headed(text));
+            }
         }
     }
     let request =

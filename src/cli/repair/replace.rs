@@ -101,7 +101,7 @@ pub enum Refused {
     },
 }
 
-/// Previews, asks, and then repairs only if the state is still the one that was previewed.
+/// Previews, asks, and then repairs only if all is still as it was previewed.
 async fn repair<B: serde::Serialize>(
     context: &Context,
     client: &Client,
@@ -112,21 +112,29 @@ async fn repair<B: serde::Serialize>(
     body: impl Fn(Repair) -> B,
 ) -> Result<()> {
     request.reason.as_deref().map(check_reason).transpose()?;
-    let preview: Repaired = client.call(Method::POST, path, &body(Repair { dry_run: true, ..request.clone() })).await?;
-    let text = format!(
-        "{what}, as version {} with serial {}:\n\n{}",
-        preview.version,
-        preview.serial,
-        plan_view::repair(&preview)
-    );
+    let client = &client.pinned_to(target).await?;
+    let look = async || {
+        let preview: Repaired =
+            client.call(Method::POST, path, &body(Repair { dry_run: true, ..request.clone() })).await?;
+        let (version, serial) = (preview.version, preview.serial);
+        let text = format!("{what}, as version {version} with serial {serial}:\n\n{}\n", plan_view::repair(&preview));
+        anyhow::Ok((preview, text))
+    };
+    let (preview, text) = look().await?;
     if request.dry_run {
-        return context.print(&preview, |_| format!("{text}\n\n{DRY_RUN}"));
+        return context.print(&preview, |_| format!("{text}\n{DRY_RUN}"));
     }
-    context.confirm(&format!("{text}\n"))?;
+    context.confirm_unchanged(&text, async { Ok(look().await?.1) }).await?;
     let done: Repaired = client
         .call(Method::POST, path, &body(Repair { expect_version: Some(preview.previous_version), ..request }))
         .await?;
     context.print(&done, |done| outcome(target, done.version, done.serial, done.previous_version))
+}
+
+fn refusal_notes(it: &RefusedWrite) -> String {
+    let first =
+        it.first_sending.as_ref().map(|first| format!("first sent {} by {}", moment(it.created_at), first.author()));
+    it.fate().filter(|_| it.is_open()).into_iter().chain(first).collect::<Vec<_>>().join("; ")
 }
 
 async fn refused(context: &Context, client: &Client, command: Refused) -> Result<()> {
@@ -141,9 +149,13 @@ async fn refused(context: &Context, client: &Client, command: Refused) -> Result
                     it.code.clone() + if it.redacted { " (redacted)" } else { "" },
                     moment(it.expires_at),
                     or_dash(it.promoted_version),
+                    refusal_notes(it),
                 ]
             };
-            table(["ID", "SENT", "BY", "SERIAL", "REFUSED FOR", "KEPT UNTIL", "IN VERSION"], page.items.iter().map(row))
+            table(
+                ["ID", "SENT", "BY", "SERIAL", "REFUSED FOR", "KEPT UNTIL", "IN VERSION", "NOTES"],
+                page.items.iter().map(row),
+            )
         }),
         Refused::Diff { which, values } => {
             let Chosen { path, about, .. } = which.find(client).await?;
@@ -170,6 +182,7 @@ async fn refused(context: &Context, client: &Client, command: Refused) -> Result
             .await
         }
         Refused::Discard { which } => {
+            let client = &client.pinned_to(&which.target).await?;
             let Chosen { path, about, .. } = which.find(client).await?;
             context
                 .confirm(&format!("This deletes {about}, which may be the only record of what an apply created."))?;

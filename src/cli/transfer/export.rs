@@ -3,16 +3,17 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use chrono::{DateTime, Utc};
 use serde_json::json;
 
 use crate::{
-    api::workspace::WorkspaceInfo,
+    api::{changes::PastTime, page::Page, time, workspace::WorkspaceInfo},
     cli::{context::Context, ops::offline, progress::Progress},
     config::{Config, ConfigFile, Settings},
     domain::text::printable,
     service::ops::database::OlderSchema,
     transfer::{
-        export::{Export, Reader},
+        export::{Export, Reader, Wanted},
         naming::Scope,
     },
 };
@@ -27,6 +28,9 @@ pub struct Args {
     /// Write every version, beside the current one
     #[arg(long)]
     history: bool,
+    /// Write the states that were current at this time: RFC 3339, a date, or a span before now, like 7d
+    #[arg(long, value_parser = time::parse, value_name = "TIME")]
+    at: Option<DateTime<Utc>>,
     /// Use no server: read the database that `serve` would, with its master key
     #[arg(long)]
     offline: bool,
@@ -60,10 +64,21 @@ fn left_out(workspaces: &[WorkspaceInfo], with_history: bool) -> Vec<String> {
     notes.into_iter().flatten().collect()
 }
 
-async fn export(context: &Context, reader: Reader<'_>, args: &Args) -> Result<()> {
-    let mut workspaces = reader.workspaces(args.scope.as_ref()).await?;
+/// With notes on what is left out.
+async fn choose(reader: &Reader<'_>, args: &Args) -> Result<(Vec<Wanted>, Vec<String>)> {
+    if let Some(at) = args.at {
+        let Page { items, notes, .. } = reader.past_workspaces(args.scope.as_ref(), PastTime { at }).await?;
+        let wanted = items.into_iter().map(|it| Wanted { project: it.project, name: it.name, version: it.version });
+        return Ok((wanted.collect(), notes));
+    }
+    let workspaces = reader.workspaces(args.scope.as_ref()).await?;
     let notes = left_out(&workspaces, args.history);
-    workspaces.retain(|it| it.version.is_some());
+    let current = |it: WorkspaceInfo| Some(Wanted { project: it.project, name: it.name, version: it.version? });
+    Ok((workspaces.into_iter().filter_map(current).collect(), notes))
+}
+
+async fn export(context: &Context, reader: Reader<'_>, args: &Args) -> Result<()> {
+    let (workspaces, notes) = choose(&reader, args).await?;
     ensure!(
         !workspaces.is_empty(),
         ["there is no state to export.".to_owned(), notes.join(" ")].join(" ").trim().to_owned()

@@ -10,9 +10,10 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::common::StateFile;
+use super::common::{StateFile, Why};
 use crate::{
     api::{
+        changes::{Period, WorkspaceChange},
         page::{Page, Paging},
         repair::{Purged, Repaired, Rollback, UploadOptions},
         version::{Blame, VersionDiff, VersionFilter, VersionInfo},
@@ -41,6 +42,7 @@ pub fn routes() -> OpenApiRouter<Shared> {
         .routes(routes!(read, purge))
         .routes(routes!(state))
         .routes(routes!(resources))
+        .routes(routes!(timeline))
         .routes(routes!(diff))
         .routes(routes!(blame))
         .routes(routes!(rollback))
@@ -73,6 +75,18 @@ async fn list(
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<VersionInfo>>> {
     history::versions(&app, &permit, &filter, &paging).await.map(Json)
+}
+
+/// List a workspace's runs, repairs, deletions and renames
+#[utoipa::path(get, path = "/projects/{project}/workspaces/{workspace}/timeline", operation_id = "workspace.timeline",
+    params(WorkspacePath, Period, Paging), responses((status = 200, description = "Newest first", body = Page<WorkspaceChange>)))]
+async fn timeline(
+    State(app): State<Shared>,
+    permit: Permit<Browse>,
+    Query(period): Query<Period>,
+    Query(paging): Query<Paging>,
+) -> Result<Json<Page<WorkspaceChange>>> {
+    history::timeline(&app, &permit, &period, &paging).await.map(Json)
 }
 
 /// Upload a state file, keeping its serial and lineage
@@ -119,14 +133,16 @@ struct Rehearsal {
 ///
 /// Needs `admin`. The versions built on it are rebuilt, and still read.
 #[utoipa::path(delete, path = "/projects/{project}/workspaces/{workspace}/versions/{version}", operation_id = "version.purge",
-    params(WorkspacePath, VersionPath, Rehearsal), responses((status = 200, description = "Purged", body = Purged)))]
+    params(WorkspacePath, VersionPath, Rehearsal, Why), responses((status = 200, description = "Purged", body = Purged)))]
 async fn purge(
     State(app): State<Shared>,
     permit: Permit<Administer>,
     Path(path): Path<VersionPath>,
     Query(query): Query<Rehearsal>,
+    Query(why): Query<Why>,
 ) -> Result<Json<Purged>> {
-    prune::purge_version(&app, &permit, path.number(&app, &permit).await?, query.dry_run).await.map(Json)
+    let version = path.number(&app, &permit).await?;
+    prune::purge_version(&app, &permit, version, why.reason.as_deref(), query.dry_run).await.map(Json)
 }
 
 /// Read a version's exact bytes
@@ -163,7 +179,7 @@ async fn resources(
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct Span {
-    /// A version; 0 is the empty state. The one before `to` unless given.
+    /// A version; 0 is the empty state. Unless given, the one before `to`, or 0 if the workspace stood deleted then.
     from: Option<i64>,
     /// A version. The latest unless given.
     to: Option<i64>,

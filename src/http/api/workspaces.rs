@@ -17,7 +17,6 @@ use crate::{
         error::{Error, Result},
         lock::check_lock_id,
         lock_body::LockBody,
-        names::Target,
     },
     http::{
         answer,
@@ -134,7 +133,7 @@ async fn delete(
     Query(why): Query<Why>,
 ) -> Result<Json<Done>> {
     if deletion.purge {
-        delete::purge_now(&app, &principal.permit(permit.target())?).await?;
+        delete::purge_now(&app, &principal.permit(permit.target())?, why.reason.as_deref()).await?;
     } else {
         describe(&app, &permit).await?;
         delete::delete(&app, &permit, deletion.expect_version, why.reason.as_deref()).await?;
@@ -152,7 +151,7 @@ async fn restore(
     permit: Permit<Administer>,
     Query(request): Query<Restore>,
 ) -> Result<Json<WorkspaceInfo>> {
-    lifecycle::restore(&app, &permit, None, request.reason.as_deref(), request.allow_redacted).await?;
+    lifecycle::restore(&app, &permit, request.reason.as_deref(), request.allow_redacted).await?;
     describe(&app, &permit).await.map(Json)
 }
 
@@ -167,10 +166,9 @@ async fn rename(
     principal: Principal,
     Payload(request): Payload<Rename>,
 ) -> Result<Json<WorkspaceInfo>> {
-    let to = principal.permit(&Target::new(&from.target().project, &request.name)?)?;
-    let unprotect = request.unprotect.then(|| principal.administer_project(&to.target().project)).transpose()?;
-    lifecycle::rename(&app, &from, &to, unprotect.as_ref(), request.dry_run).await?;
-    describe(&app, if request.dry_run { &from } else { &to }).await.map(Json)
+    let is_dry_run = request.dry_run;
+    let to = lifecycle::rename(&app, &principal, &from, request).await?;
+    describe(&app, if is_dry_run { &from } else { &to }).await.map(Json)
 }
 
 /// List the locks that the caller may see

@@ -1,20 +1,23 @@
 //! A project's tokens and grants.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use askama::Template;
 use axum::{
     Router,
     extract::State,
-    response::Redirect,
     routing::{get, post},
 };
 use serde::Deserialize;
 
 use super::{
-    frame::{Frame, PageResult, Pager},
+    fields::FormFields,
+    form::Form,
+    frame::{Frame, PageResult},
+    header::{ProjectHeader, back_to},
     input::Input,
-    overview::ProjectHeader,
+    pager::Pager,
+    receipt::{Acted, Receipt},
     show::Time,
 };
 use crate::{
@@ -25,16 +28,20 @@ use crate::{
     authz::{Administer, Delegate, ProjectPermit},
     domain::{
         claims::{CERTIFICATE_ISSUER, Conditions},
-        error::{Error, Result},
-        names::ProjectName,
+        error::{Error, Pointing},
         role::Role,
     },
     http::{
         extract::{IdPath, Path},
         shared::Shared,
     },
-    service::identity::{grants, tokens},
+    service::{
+        App,
+        identity::{grants, tokens},
+    },
 };
+
+const DAY: u64 = 86_400;
 
 pub fn routes() -> Router<Shared> {
     Router::new()
@@ -44,20 +51,8 @@ pub fn routes() -> Router<Shared> {
         .route("/grants/{id}/remove", post(remove_grant))
 }
 
-pub fn back_to(project: &ProjectName, tab: &str, done: &str) -> Result<Redirect> {
-    Ok(Redirect::to(&format!("/ui/projects/{project}/{tab}?done={done}")))
-}
-
-/// A secret that is shown once. It is the answer to a post, and never has an address.
-#[derive(Template)]
-#[template(path = "secret.html")]
-pub struct Secret {
-    pub header: ProjectHeader,
-    pub title: &'static str,
-    pub advice: &'static str,
-    pub secret: String,
-    pub warnings: Vec<String>,
-    pub tab: &'static str,
+fn least_role() -> FormFields {
+    FormFields::default().with("role", &Role::Viewer.to_string())
 }
 
 #[derive(Template)]
@@ -65,6 +60,8 @@ pub struct Secret {
 struct Tokens<'a> {
     frame: &'a Frame,
     header: ProjectHeader,
+    form: Form,
+    lifetimes: Vec<(u64, String)>,
     pager: Pager,
     tokens: Vec<Token>,
 }
@@ -73,31 +70,50 @@ fn ending(token: &Token) -> Option<&'static str> {
     token.revoked_at.map(|_| "revoked").or((token.expires_at <= chrono::Utc::now()).then_some("expired"))
 }
 
+/// In seconds and in words. The longest is the server's limit.
+fn lifetimes(app: &App) -> Vec<(u64, String)> {
+    let longest = app.limits().max_token_lifetime.as_secs();
+    let words = |seconds: u64| match (seconds / DAY, seconds % DAY) {
+        (1, 0) => "1 day".to_owned(),
+        (days, 0) => format!("{days} days"),
+        _ => humantime::format_duration(Duration::from_secs(seconds)).to_string(),
+    };
+    let shorter = [1, 30, 90, 365].into_iter().map(|days| days * DAY).filter(|seconds| *seconds < longest);
+    shorter.chain([longest]).map(|seconds| (seconds, words(seconds))).collect()
+}
+
 async fn list_tokens(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<Administer>) -> PageResult {
     let page = tokens::list(&app, &permit, &frame.paging(100)).await?;
-    let header = ProjectHeader::new(&frame, permit.project());
-    frame.page("Tokens", Tokens { frame: &frame, header, pager: frame.pager(&page), tokens: page.items })
+    let usual = least_role().with("expires_in", &tokens::default_lifetime(&app).as_secs().to_string());
+    let body = Tokens {
+        frame: &frame,
+        header: ProjectHeader::new(&frame, permit.project()),
+        form: frame.form(&frame.path).starting_with(usual),
+        lifetimes: lifetimes(&app),
+        pager: frame.pager(&page),
+        tokens: page.items,
+    };
+    frame.page("Tokens", body)
 }
 
 async fn create_token(
     State(app): State<Shared>,
-    frame: Frame,
     permit: ProjectPermit<Delegate>,
     Input(new): Input<NewToken>,
-) -> PageResult {
-    let IssuedToken { token: secret, warnings, .. } = tokens::create(&app, &permit, new).await?;
-    let header = ProjectHeader::new(&frame, permit.project());
-    let advice = "Give it to runs as TF_HTTP_PASSWORD, and to the command line as STATEHOUSE_TOKEN.";
-    frame.page("New token", Secret { header, title: "The new token", advice, secret, warnings, tab: "tokens" })
+) -> Acted {
+    let IssuedToken { token, warnings, .. } = tokens::create(&app, &permit, new).await?;
+    let said = "Copy the new token now: it is not shown later. Give it to runs as TF_HTTP_PASSWORD, and to the \
+                command line as STATEHOUSE_TOKEN.";
+    Ok(Receipt { secret: Some(token), warnings, ..back_to(permit.project(), "tokens", said) })
 }
 
 async fn revoke_token(
     State(app): State<Shared>,
     permit: ProjectPermit<Administer>,
     Path(IdPath { id }): Path<IdPath>,
-) -> Result<Redirect> {
+) -> Acted {
     tokens::revoke(&app, &permit, id).await?;
-    back_to(permit.project(), "tokens", "save")
+    Ok(back_to(permit.project(), "tokens", "Revoked."))
 }
 
 #[derive(Template)]
@@ -105,6 +121,7 @@ async fn revoke_token(
 struct Grants<'a> {
     frame: &'a Frame,
     header: ProjectHeader,
+    form: Form,
     issuers: Vec<&'a str>,
     pager: Pager,
     grants: Vec<Grant>,
@@ -113,16 +130,14 @@ struct Grants<'a> {
 async fn list_grants(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<Administer>) -> PageResult {
     let page = grants::list(&app, &permit, &frame.paging(100)).await?;
     let header = ProjectHeader::new(&frame, permit.project());
+    let form = frame.form(&frame.path).starting_with(least_role());
     let issuers = app.authenticator.issuers.iter().map(|it| &*it.config.name).chain([CERTIFICATE_ISSUER]).collect();
-    frame.page("Grants", Grants { frame: &frame, header, issuers, pager: frame.pager(&page), grants: page.items })
+    frame.page("Grants", Grants { frame: &frame, header, form, issuers, pager: frame.pager(&page), grants: page.items })
 }
 
 #[derive(Deserialize)]
 struct GrantForm {
     issuer: String,
-    /// `CLAIM=GLOB`, one to a line.
-    #[serde(default)]
-    claims: String,
     role: Role,
     workspaces: Option<String>,
     #[serde(default)]
@@ -135,33 +150,32 @@ struct GrantForm {
 
 async fn create_grant(
     State(app): State<Shared>,
+    frame: Frame,
     permit: ProjectPermit<Delegate>,
     Input(form): Input<GrantForm>,
-) -> Result<Redirect> {
+) -> Acted {
     let mut conditions = BTreeMap::new();
-    for line in form.claims.lines().filter(|line| !line.trim().is_empty()) {
-        let (claim, glob) = line
-            .split_once('=')
-            .ok_or_else(|| Error::invalid("Write each condition as CLAIM=GLOB, on a line of its own."))?;
+    for line in frame.fields.lines("claims") {
+        let Some((claim, glob)) = line.split_once('=') else {
+            return Err(Error::invalid("Write each condition as CLAIM=GLOB, on a line of its own.")).at("claims");
+        };
         if conditions.insert(claim.trim().to_owned(), glob.trim().to_owned()).is_some() {
-            return Err(Error::invalid("There are two conditions on one claim. Add two grants to allow either."));
+            let detail = "There are two conditions on one claim. Add two grants to allow either.";
+            return Err(Error::invalid(detail)).at("claims");
         }
     }
-    let GrantForm { issuer, role, workspaces, sensitive_outputs, auditor, approver, .. } = form;
-    grants::create(
-        &app,
-        &permit,
-        NewGrant { issuer, claims: Conditions(conditions), role, workspaces, sensitive_outputs, auditor, approver },
-    )
-    .await?;
-    back_to(permit.project(), "grants", "save")
+    let GrantForm { issuer, role, workspaces, sensitive_outputs, auditor, approver } = form;
+    let new =
+        NewGrant { issuer, claims: Conditions(conditions), role, workspaces, sensitive_outputs, auditor, approver };
+    let added = grants::create(&app, &permit, new).await?;
+    Ok(back_to(permit.project(), "grants", if added.existed { "The same grant is there already." } else { "Saved." }))
 }
 
 async fn remove_grant(
     State(app): State<Shared>,
     permit: ProjectPermit<Administer>,
     Path(IdPath { id }): Path<IdPath>,
-) -> Result<Redirect> {
+) -> Acted {
     grants::remove(&app, &permit, id).await?;
-    back_to(permit.project(), "grants", "remove")
+    Ok(back_to(permit.project(), "grants", "Removed."))
 }

@@ -5,13 +5,17 @@ use axum::extract::State;
 use strum::VariantArray;
 
 use super::{
-    frame::{Frame, PageResult, Pager},
+    frame::{Frame, PageResult},
     input::Input,
+    pager::Pager,
     show::{Text, Time},
 };
 use crate::{
     api::audit::{AuditEntry, AuditFilter},
-    domain::{event::AuditKind, text::excerpt},
+    domain::{
+        event::{AuditAction, AuditKind},
+        text::excerpt,
+    },
     http::shared::Shared,
     service::identity::audit::Trail,
 };
@@ -20,7 +24,6 @@ use crate::{
 #[template(path = "audit.html")]
 struct AuditPage<'a> {
     frame: &'a Frame,
-    kinds: Vec<(AuditKind, bool)>,
     pager: Pager,
     entries: Vec<AuditEntry>,
 }
@@ -33,7 +36,6 @@ fn details(entry: &AuditEntry) -> Vec<(String, String)> {
 }
 
 pub async fn page(State(app): State<Shared>, frame: Frame, Input(filter): Input<AuditFilter>) -> PageResult {
-    let kinds = AuditKind::VARIANTS.iter().map(|kind| (*kind, filter.kind == Some(*kind))).collect();
     let page = Trail::open(&app, &frame.principal, filter).await?.page(&app, &frame.paging(50)).await?;
-    frame.page("Audit trail", AuditPage { frame: &frame, kinds, pager: frame.pager(&page), entries: page.items })
+    frame.page("Audit trail", AuditPage { frame: &frame, pager: frame.pager(&page), entries: page.items })
 }

@@ -12,14 +12,16 @@ use axum::{
 use super::{
     cookies::{SIGN_IN, Site},
     fields::FormFields,
-    frame::{Frame, PageResult, Pager},
+    frame::{Frame, PageResult},
+    pager::Pager,
     policy::policy,
+    receipt::{Acted, Receipt},
     show::{Number, Time},
 };
 use crate::{
     api::{cloud::AUTHORIZE_PATH, oauth::LoginInfo},
     domain::{
-        error::Result,
+        error::{Error, Pointing, Result},
         login::{Authorization, AuthorizationQuery, Consent, LoginClient},
     },
     http::{
@@ -31,6 +33,9 @@ use crate::{
         identity::{logins, sign_in},
     },
 };
+
+/// No `Receipt`, which would let anyone who can sign in add rows without end.
+const DENIED: &str = "/ui/logins?denied=true";
 
 pub fn routes() -> Router<Shared> {
     Router::new()
@@ -56,8 +61,6 @@ struct Question<'a> {
 #[template(path = "device.html")]
 struct CodeForm<'a> {
     frame: &'a Frame,
-    code: &'a str,
-    refusal: Option<&'static str>,
 }
 
 async fn consent(app: &App, frame: &Frame, site: &Site) -> Result<Consent> {
@@ -92,7 +95,7 @@ async fn answer(State(app): State<Shared>, frame: Frame, site: Site) -> Result<R
         Some(consent) => logins::agree(&app, &frame.principal, &asked, consent).await?,
         // These clients answer a denial with a bare error, and go on waiting.
         None if asked.client == LoginClient::Terraform => {
-            return Ok(Redirect::to("/ui/logins?done=deny").into_response());
+            return Ok(Redirect::to(DENIED).into_response());
         }
         None => asked.answer("error", "access_denied"),
     };
@@ -100,13 +103,13 @@ async fn answer(State(app): State<Shared>, frame: Frame, site: Site) -> Result<R
 }
 
 async fn ask_for_device(frame: Frame) -> PageResult {
-    frame.page("Log in", CodeForm { frame: &frame, code: "", refusal: None })
+    frame.page("Log in", CodeForm { frame: &frame })
 }
 
 async fn describe_device(app: &App, frame: &Frame, site: &Site) -> PageResult {
     let code = frame.fields.get("code");
     let Some(waiting) = logins::waiting_device(app, code).await? else {
-        return frame.page("Log in", CodeForm { frame, code, refusal: Some(logins::UNKNOWN_USER_CODE) });
+        return Err(Error::not_found(logins::UNKNOWN_USER_CODE)).at("code");
     };
     let device = Some((&*waiting.user_code, waiting.address.as_deref().unwrap_or("an unknown address")));
     let seconds = seconds(app, frame, site).await?;
@@ -121,8 +124,11 @@ async fn answer_for_device(State(app): State<Shared>, frame: Frame, site: Site) 
     }
     let consent = given_consent(&app, &frame, &site).await?;
     logins::answer_device(&app, &frame.principal, frame.fields.get("request"), consent).await?;
-    // A page of its own, so that a reload does not answer again.
-    Ok(Redirect::to(if consent.is_some() { "/ui/logins?done=allow" } else { "/ui/logins?done=deny" }).into_response())
+    Ok(match consent {
+        Some(_) => Receipt::new("/ui/logins", "Login allowed. You can close this tab, and return to the terminal.")
+            .into_response(),
+        None => Redirect::to(DENIED).into_response(),
+    })
 }
 
 #[derive(Template)]
@@ -142,7 +148,7 @@ async fn list(State(app): State<Shared>, frame: Frame) -> PageResult {
     frame.page("Your logins", Logins { frame: &frame, pager: frame.pager(&page), logins: page.items })
 }
 
-async fn revoke(State(app): State<Shared>, frame: Frame, Path(IdPath { id }): Path<IdPath>) -> Result<Redirect> {
+async fn revoke(State(app): State<Shared>, frame: Frame, Path(IdPath { id }): Path<IdPath>) -> Acted {
     logins::revoke(&app, &frame.principal, id).await?;
-    Ok(Redirect::to("/ui/logins?done=revoke"))
+    Ok(Receipt::new("/ui/logins", "Revoked."))
 }

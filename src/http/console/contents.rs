@@ -6,16 +6,17 @@ use serde::Deserialize;
 
 use super::{
     diff::PlanView,
-    frame::{Frame, PageResult, Pager},
+    frame::{Frame, PageResult},
+    header::Header,
     input::Input,
-    reveal::Reveal,
+    pager::Pager,
+    reveal::{Reveal, Viewing},
     show::{Number, Text, Time},
-    workspace::Header,
 };
 use crate::{
     api::{
         drift::DriftReport,
-        page::{Page, Paging},
+        page::{MAX_LIMIT, Page, Paging},
         version::{Blame, LastTouch, RefusedWrite},
     },
     authz::{Browse, Permit, Read},
@@ -26,8 +27,8 @@ use crate::{
     http::shared::Shared,
     service::{
         Held,
-        estate::drift,
-        history::{self, Sight},
+        estate::{drift, sharing},
+        history,
     },
     tfstate::{listing::InstanceInfo, outputs::OutputInfo},
 };
@@ -60,6 +61,9 @@ struct At {
 #[derive(Template)]
 #[template(path = "resources.html")]
 struct Resources<'a> {
+    frame: &'a Frame,
+    /// The addresses whose objects have another owner.
+    shared: Vec<String>,
     header: &'a Header,
     reveal: Reveal,
     version: Option<i64>,
@@ -69,7 +73,12 @@ struct Resources<'a> {
     pager: Pager,
 }
 
-async fn resources(State(app): State<Shared>, frame: Frame, sight: Sight, Input(at): Input<At>) -> PageResult {
+async fn resources(
+    State(app): State<Shared>,
+    frame: Frame,
+    Viewing(sight): Viewing,
+    Input(at): Input<At>,
+) -> PageResult {
     let permit = sight.browse();
     let search = frame.fields.get("search");
     let header = Header::load(&app, &frame, &permit).await?;
@@ -83,11 +92,15 @@ async fn resources(State(app): State<Shared>, frame: Frame, sight: Sight, Input(
     let addresses: Vec<_> = page.items.iter().map(|it| it.address.clone()).collect();
     let touches = history::last_touches(&app, &permit, &addresses, version.unwrap_or(0)).await?;
     let rows = page.items.iter().map(|it| (it, touches.iter().find(|touch| touch.address == it.address))).collect();
+    let mut shared = Vec::new();
+    if version == header.info.version {
+        shared = sharing::shared_addresses(&app, &frame.principal, permit.target()).await?;
+    }
     let reveal = Reveal::new(&frame, &header, &sight);
     let pager = frame.pager(&page);
     frame.page(
         &header.title("Resources"),
-        Resources { header: &header, reveal, version: at.version, search, rows, why_not, pager },
+        Resources { frame: &frame, shared, header: &header, reveal, version: at.version, search, rows, why_not, pager },
     )
 }
 
@@ -95,9 +108,26 @@ async fn resources(State(app): State<Shared>, frame: Frame, sight: Sight, Input(
 #[template(path = "blame.html")]
 struct BlamePage<'a> {
     header: &'a Header,
-    address: String,
+    address: &'a str,
     pager: Pager,
     versions: Vec<Blame>,
+}
+
+impl BlamePage<'_> {
+    /// That version's diff, narrowed to the address.
+    fn diff_page(&self, version: &Blame, address: &str) -> String {
+        let workspace = version.workspace.as_ref().map_or_else(|| self.header.href.clone(), |other| other.page());
+        format!("{workspace}/diff?to={}&search={}", version.version, address.encoded())
+    }
+
+    /// What all of a version's changes have in common. Before a move, that is not the address that was asked for.
+    fn common_address<'b>(&'b self, version: &'b Blame) -> &'b str {
+        match &version.changes[..] {
+            [only] => &only.address,
+            all if all.iter().all(|it| it.address.starts_with(self.address)) => self.address,
+            _ => "",
+        }
+    }
 }
 
 async fn blame(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> PageResult {
@@ -106,7 +136,7 @@ async fn blame(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) 
     let page = history::blame(&app, &frame.principal, &permit, address, &frame.paging(50)).await?;
     frame.page(
         &header.title("Blame"),
-        BlamePage { header: &header, address: excerpt(address, 500), pager: frame.pager(&page), versions: page.items },
+        BlamePage { header: &header, address, pager: frame.pager(&page), versions: page.items },
     )
 }
 
@@ -120,7 +150,7 @@ struct Outputs<'a> {
     pager: Pager,
 }
 
-async fn outputs(State(app): State<Shared>, frame: Frame, sight: Sight) -> PageResult {
+async fn outputs(State(app): State<Shared>, frame: Frame, Viewing(sight): Viewing) -> PageResult {
     let header = Header::load(&app, &frame, &sight.browse()).await?;
     let (page, why_not) = or_why_not(history::outputs(&app, &sight, &frame.paging(100)).await)?;
     let reveal = Reveal::new(&frame, &header, &sight);
@@ -135,18 +165,25 @@ struct DriftPage<'a> {
     header: &'a Header,
     plan: Option<PlanView>,
     reports: Vec<DriftReport>,
+    has_older: bool,
 }
 
 async fn drift(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> PageResult {
     let header = Header::load(&app, &frame, &permit).await?;
-    let reports = drift::reports(&app, &permit, &Paging::first(10)).await?.items;
+    let most = if frame.fields.get("checks") == "all" { MAX_LIMIT } else { 10 };
+    let Page { items: reports, next_cursor, .. } = drift::reports(&app, &permit, &Paging::first(most)).await?;
     let latest = reports.first().filter(|_| header.info.drift.last_seen_since().is_some());
     let mut plan = None;
     if let Some(report) = latest {
-        let page = PlanView::paging(&frame).slice(report.blocks())?;
+        let mut page = PlanView::paging(&frame).slice(report.blocks())?;
+        let omitted = report.omitted();
+        page.notes.extend(
+            (omitted > 0)
+                .then(|| format!("The report had no room for {omitted} more. A refresh-only plan lists them.")),
+        );
         plan = Some(PlanView::new(&frame, &header, page, format!("Instances that differ: {}.", report.drifted)));
     }
-    frame.page(&header.title("Drift"), DriftPage { header: &header, plan, reports })
+    frame.page(&header.title("Drift"), DriftPage { header: &header, plan, reports, has_older: next_cursor.is_some() })
 }
 
 #[derive(Template)]

@@ -23,16 +23,20 @@ impl FromRequestParts<Shared> for Site {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &Shared) -> Result<Self> {
-        let SiteUrl(url) = SiteUrl::from_request_parts(parts, app).await?;
+        Self::of(parts, app)
+    }
+}
+
+impl Site {
+    pub fn of(parts: &Parts, app: &Shared) -> Result<Self> {
+        let SiteUrl(url) = SiteUrl::of(parts, app)?;
         // Lossy, so that another application's cookie in another encoding does not hide ours.
         let lines = parts.headers.get_all(header::COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
         let cookies = lines.flat_map(Cookie::split_parse).flatten().map(Cookie::into_owned).collect();
         Ok(Self { url, cookies })
     }
-}
 
-impl Site {
-    fn is_secure(&self) -> bool {
+    pub fn is_secure(&self) -> bool {
         self.url.starts_with("https:")
     }
 

@@ -3,31 +3,30 @@
 use askama::Template;
 use axum::{Router, extract::State, routing::get};
 use serde::Deserialize;
-use uuid::Uuid;
+use strum::VariantArray;
 
 use super::{
-    frame::{Frame, PageResult, Pager},
+    form::Form,
+    frame::{Frame, PageResult},
+    header::Header,
     input::Input,
-    reveal::Reveal,
-    show::{Text, Time},
-    workspace::Header,
+    pager::Pager,
+    reveal::{Reveal, Viewing},
+    show::{Number, Text, Time},
 };
 use crate::{
     api::{
         page::{Page, Paging},
-        phrasing::{Block, changes, conclusion},
-        version::{VersionDiff, VersionInfo},
+        phrasing::{Block, DiffFilter, changes, conclusion},
+        version::{RefusedWrite, VersionDiff, VersionInfo},
     },
     domain::error::Result,
     http::{
         extract::{IdPath, Path},
         shared::Shared,
     },
-    service::{
-        Held,
-        history::{self, Sight},
-    },
-    tfstate::diff::Diff,
+    service::{Held, history},
+    tfstate::{changes::Action, diff::Diff},
 };
 
 const BLOCKS_ON_A_PAGE: u32 = 200;
@@ -59,9 +58,13 @@ impl PlanView {
     pub async fn of(frame: &Frame, header: &Header, diff: Held<Diff>) -> Result<Self> {
         let Held { value: diff, room } = diff;
         let paging = Self::paging(frame);
+        let filter: DiffFilter = frame.fields.read()?;
         // Finding the changed parts of long values is heavy work, so only this page's are looked for.
         let phrase = move || {
-            let page = paging.slice(changes(&diff))?;
+            let matching: Vec<_> = changes(&diff).filter(|change| filter.matches(change)).collect();
+            let hidden = changes(&diff).count() - matching.len();
+            let mut page = paging.slice(matching)?;
+            page.notes.extend((hidden > 0).then(|| format!("Changes that the filter hides: {hidden}.")));
             Ok((page.map(|change| change.block(LINES_IN_A_BLOCK)), conclusion(&diff)))
         };
         let (page, conclusion) = room.inspect(phrase).await?;
@@ -80,8 +83,11 @@ struct Span {
 struct DiffPage<'a> {
     header: &'a Header,
     reveal: Reveal,
+    /// With the versions that are compared.
+    form: Form,
     from: i64,
     to: VersionInfo,
+    note: Option<String>,
     is_current: bool,
     plan: PlanView,
 }
@@ -89,16 +95,19 @@ struct DiffPage<'a> {
 async fn between_versions(
     State(app): State<Shared>,
     frame: Frame,
-    sight: Sight,
+    Viewing(sight): Viewing,
     Input(span): Input<Span>,
 ) -> PageResult {
     let header = Header::load(&app, &frame, &sight.browse()).await?;
     let compared = history::diff(&app, &sight, span.from, span.to).await?;
     let VersionDiff { from, to, .. } = compared.value;
+    let versions = frame.fields.clone().with("from", &from.to_string()).with("to", &to.to_string());
     let page = DiffPage {
         header: &header,
         reveal: Reveal::new(&frame, &header, &sight),
+        form: frame.filter().starting_with(versions),
         from,
+        note: compared.value.note.clone(),
         is_current: header.info.version == Some(to),
         to: history::version(&app, &sight.browse(), to).await?,
         plan: PlanView::of(&frame, &header, compared.map(|it| it.diff)).await?,
@@ -111,20 +120,22 @@ async fn between_versions(
 struct RefusedDiff<'a> {
     header: &'a Header,
     reveal: Reveal,
-    id: Uuid,
+    form: Form,
+    it: RefusedWrite,
     plan: PlanView,
 }
 
 async fn of_refused_write(
     State(app): State<Shared>,
     frame: Frame,
-    sight: Sight,
+    Viewing(sight): Viewing,
     Path(IdPath { id }): Path<IdPath>,
 ) -> PageResult {
     let header = Header::load(&app, &frame, &sight.browse()).await?;
+    let it = history::refused_write(&app, &sight.browse(), id).await?;
     let plan = PlanView::of(&frame, &header, history::refused_diff(&app, &sight, id).await?).await?;
     frame.page(
         &header.title("Refused write"),
-        RefusedDiff { header: &header, reveal: Reveal::new(&frame, &header, &sight), id, plan },
+        RefusedDiff { header: &header, reveal: Reveal::new(&frame, &header, &sight), form: frame.filter(), it, plan },
     )
 }

@@ -2,43 +2,41 @@
 
 use askama::Template;
 use axum::{
-    Router,
+    Extension, Router,
     extract::State,
-    response::{IntoResponse, Redirect, Response},
-    routing::get,
+    response::{IntoResponse, Response},
+    routing::{get, post},
 };
-use serde::Deserialize;
+use serde_json::json;
 
 use super::{
-    frame::{Frame, PageResult},
-    gate::with_body,
-    input::Input,
-    overview::ProjectHeader,
+    attention::Matters,
+    frame::Frame,
+    header::{ProjectHeader, back_to},
+    pin::Pin,
+    preview::check_is_previewed,
+    receipt::Acted,
+    show::{name_within, workspace_page},
 };
 use crate::{
-    api::workspace::{FreezeChange, MatchingFreeze, MatchingUnfreeze, WorkspaceInfo},
+    api::{
+        attention::Concern,
+        workspace::{FreezeChange, MatchingFreeze, MatchingUnfreeze, WorkspaceInfo},
+    },
     authz::{Browse, ProjectPermit},
     domain::{
-        error::{Code, Error, Result},
-        freeze::Freeze,
+        error::{Pointing, Result},
+        glob::workspace_pattern,
+        stamp::Expectations,
     },
     http::shared::Shared,
     service::{App, repair::freezing},
 };
 
-pub fn routes() -> Router<Shared> {
-    Router::new().route("/freeze", get(preview).post(change))
-}
+type Project = ProjectPermit<Browse>;
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Asked {
-    workspaces: String,
-    reason: String,
-    allow_plans: bool,
-    unfreeze: bool,
-    /// What the preview showed.
-    shown: String,
+pub fn routes() -> Router<Shared> {
+    Router::new().route("/freeze", get(preview).post(freeze)).route("/unfreeze", post(unfreeze))
 }
 
 #[derive(Template)]
@@ -46,56 +44,50 @@ struct Asked {
 struct Preview<'a> {
     frame: &'a Frame,
     header: ProjectHeader,
-    glob: &'a str,
-    shown: String,
-    frozen: Vec<WorkspaceInfo>,
-    free: Vec<WorkspaceInfo>,
-    error: Option<String>,
+    glob: String,
+    found: FreezeChange,
+    pin: &'a Pin,
+    /// Shown until a glob is given.
+    current: Option<Matters>,
 }
 
-async fn look<'a>(app: &App, frame: &'a Frame, project: &ProjectPermit<Browse>, glob: &'a str) -> Result<Preview<'a>> {
-    let mut found = FreezeChange::default();
-    if !glob.is_empty() {
-        let request = MatchingUnfreeze { workspaces: glob.to_owned(), reason: None, dry_run: true };
-        found = freezing::unfreeze_matching(app, &frame.principal, project, request).await?;
+/// With the glob as it was meant: pages print a name with its project.
+async fn matching(app: &App, frame: &Frame, project: &Project, typed: &str) -> Result<(String, FreezeChange)> {
+    let find = async |glob: &str| {
+        let workspaces = workspace_pattern(glob).at("workspaces")?;
+        let request = MatchingUnfreeze { workspaces, reason: None, dry_run: true, expect_stamp: None };
+        Ok((glob.to_owned(), freezing::unfreeze_matching(app, &frame.principal, project, request).await?))
+    };
+    let (glob, found): (String, FreezeChange) = find(typed).await?;
+    if found.changed.is_empty() && found.unchanged.is_empty() {
+        return find(&name_within(project.project(), typed)).await;
     }
-    let all = found.changed.iter().chain(&found.unchanged);
-    let stamps: String = all.map(|it| format!("{} {}\n", it.name, Freeze::stamp(&it.freeze))).collect();
-    let shown = hex::encode(app.keyed_hash(format!("freezes {stamps}").as_bytes()));
-    let header = ProjectHeader::new(frame, project.project());
-    Ok(Preview { frame, header, glob, shown, frozen: found.changed, free: found.unchanged, error: None })
+    Ok((glob, found))
 }
 
-async fn preview(
-    State(app): State<Shared>,
-    frame: Frame,
-    project: ProjectPermit<Browse>,
-    Input(asked): Input<Asked>,
-) -> PageResult {
-    frame.page("Freeze", look(&app, &frame, &project, &asked.workspaces).await?)
+async fn preview(State(app): State<Shared>, frame: Frame, project: Project) -> Result<Response> {
+    let (mut glob, mut found, mut current) = Default::default();
+    match frame.fields.optional("workspaces") {
+        Some(typed) => (glob, found) = matching(&app, &frame, &project, typed).await?,
+        None => current = Some(Matters::load(&app, &frame, Concern::Freeze, Some(project.project())).await?),
+    }
+    let names = |all: &[WorkspaceInfo]| all.iter().map(|it| it.name.clone()).collect::<Vec<_>>();
+    let pin = Pin::new(&json!([glob, found.stamp, names(&found.unchanged)]), Expectations::default());
+    let header = ProjectHeader::new(&frame, project.project());
+    let page = frame.page("Freeze", Preview { frame: &frame, header, glob, found, pin: &pin, current })?;
+    Ok((Extension(pin), page).into_response())
 }
 
-async fn change(
-    State(app): State<Shared>,
-    frame: Frame,
-    project: ProjectPermit<Browse>,
-    Input(asked): Input<Asked>,
-) -> Result<Response> {
-    let Asked { workspaces, reason, allow_plans, unfreeze, shown } = asked;
-    let now = look(&app, &frame, &project, &workspaces).await?;
-    if now.shown != shown {
-        let detail =
-            "These workspaces changed after the page was loaded, so this click did nothing. They are now as below.";
-        let page = frame.page("Freeze", Preview { error: Some(detail.to_owned()), ..now })?;
-        return Ok(with_body(Error::new(Code::HeadMoved, detail).into_response(), page));
-    }
-    if unfreeze {
-        let request = MatchingUnfreeze { workspaces, reason: Some(reason), dry_run: false };
-        freezing::unfreeze_matching(&app, &frame.principal, &project, request).await?;
-    } else {
-        let request = MatchingFreeze { workspaces, reason, allow_plans, dry_run: false };
-        freezing::freeze_matching(&app, &frame.principal, &project, request).await?;
-    }
-    let done = if unfreeze { "unfreeze" } else { "freeze" };
-    Ok(Redirect::to(&format!("/ui/projects/{}?done={done}", project.project())).into_response())
+async fn freeze(State(app): State<Shared>, frame: Frame, project: Project) -> Acted {
+    check_is_previewed(&frame)?;
+    let request = MatchingFreeze { dry_run: false, ..frame.fields.read()? };
+    let count = freezing::freeze_matching(&app, &frame.principal, &project, request).await?.changed.len();
+    Ok(back_to(project.project(), "freeze", format!("Workspaces frozen: {count}.")))
+}
+
+async fn unfreeze(State(app): State<Shared>, frame: Frame, project: Project) -> Acted {
+    check_is_previewed(&frame)?;
+    let request = MatchingUnfreeze { dry_run: false, ..frame.fields.read()? };
+    let count = freezing::unfreeze_matching(&app, &frame.principal, &project, request).await?.changed.len();
+    Ok(back_to(project.project(), "freeze", format!("Freezes ended: {count}.")))
 }

@@ -14,7 +14,11 @@ use axum::{
 use super::{
     cookies::{SIGN_IN, Site},
     fields::FormFields,
-    frame::{Frame, page},
+    form::Refusal,
+    frame::{CSRF, DONE, Frame, ONCE, PAGE, REPEATED, page},
+    pages::Pages,
+    pin::Pin,
+    posting::{Posting, act_once},
 };
 use crate::{
     api::problem::Problem,
@@ -26,9 +30,11 @@ use crate::{
     http::{
         body::read_small,
         middleware::{guard::conclude, operation::Operation},
-        shared::Shared,
     },
-    service::{App, identity::sign_in},
+    service::{
+        App,
+        identity::{form_posts::FormPost, sign_in},
+    },
 };
 
 #[derive(Template)]
@@ -36,80 +42,131 @@ use crate::{
 struct ErrorPage {
     problem: Problem,
     request_id: uuid::Uuid,
+    /// For someone who is not signed in.
+    sign_in: Option<String>,
 }
 
-/// A request from someone who is signed in.
-struct SignedIn {
-    frame: Frame,
+enum Visit {
+    SignedOut {
+        page: Option<String>,
+    },
+    Get(Frame),
+    Post(Frame, Box<Posting>),
     /// A post without its sign-in's form token, which another site may have caused.
-    is_forged: bool,
+    Forged(Frame),
 }
 
 pub async fn gate(
-    State(app): State<Shared>,
+    State(pages): State<Pages>,
     Extension(source): Extension<Source>,
     Extension(operation): Extension<Operation>,
     OriginalUri(uri): OriginalUri,
-    site: Site,
     request: Request,
     next: Next,
 ) -> Response {
     let (mut parts, body) = request.into_parts();
     let is_read = parts.method.is_safe();
-    let posted = (!is_read).then_some(body);
+    let wanted = uri.path_and_query().map_or("/ui", |it| it.as_str());
+    let visit =
+        async { identify(&pages.app, &Site::of(&parts, &pages.app)?, &uri, (!is_read).then_some(body), source).await };
+    let visit = visit.await;
+    let mut request_for = |frame: &Frame| {
+        frame.clone().attach_to(&mut parts.extensions);
+        Request::from_parts(parts.clone(), Body::empty())
+    };
 
-    let SignedIn { frame, is_forged } = match identify(&app, &site, &uri, posted, source).await {
-        Ok(Some(entry)) => entry,
-        Ok(None) if is_read => return to_sign_in(&uri),
-        Ok(None) => {
-            let error = Error::new(Code::Unauthenticated, "You are signed out, so nothing was changed. Sign in again.");
-            return errors_as_pages(error.into_response(), None, source);
+    // With the page on which a refusal is shown.
+    let (frame, answer, origin) = match visit {
+        Err(error) => return error_page(error.into_response(), Err(if is_read { wanted } else { "/ui" }), source),
+        Ok(Visit::SignedOut { .. }) if is_read => return Redirect::to(&sign_in_for(wanted)).into_response(),
+        Ok(Visit::SignedOut { page }) => {
+            let error = Error::new(Code::Unauthenticated, "You are signed out, so nothing was changed.");
+            return error_page(error.into_response(), Err(page.as_deref().unwrap_or("/ui")), source);
         }
-        Err(error) => return errors_as_pages(error.into_response(), None, source),
+        Ok(Visit::Forged(frame)) => {
+            let error = Error::new(Code::Forbidden, "This form is not from your sign-in. Load its page again.");
+            (frame, error.into_response(), None)
+        }
+        Ok(Visit::Get(frame)) => {
+            let answer = next.run(request_for(&frame)).await;
+            let is_filtered = answer.status().is_client_error() && !frame.fields.is_empty();
+            let origin = is_filtered.then(|| frame.path.clone());
+            (frame, answer, origin)
+        }
+        Ok(Visit::Post(frame, posting)) => {
+            let origin = posting.page.clone();
+            // Only the action expects the stamps. A page that is made for it shows how things stand now.
+            let stamps = posting.pin.as_ref().map(|pin| pin.stamps.clone()).unwrap_or_default();
+            let request = request_for(&Frame { principal: frame.principal.clone().expecting(stamps), ..frame.clone() });
+            let answer = act_once(pages.clone(), frame.clone(), *posting, request, next).await;
+            (frame, answer.into_response(), origin)
+        }
     };
-
-    parts.extensions.insert(frame.principal.clone());
-    parts.extensions.insert(frame.clone());
-    let answer = if is_forged {
-        Error::new(Code::Forbidden, "This form is not from your sign-in. Load its page again.").into_response()
-    } else {
-        next.run(Request::from_parts(parts, Body::empty())).await
+    let answer = match origin {
+        Some(origin) => with_form_again(&pages, &frame, &origin, !is_read, answer).await,
+        None => answer,
     };
-    let answer = conclude(&app, &frame.principal, &operation, is_read, answer).await;
-    errors_as_pages(answer, Some(&frame), source)
+    let answer = conclude(&pages.app, &frame.principal, &operation, is_read, answer).await;
+    error_page(answer, Ok(&frame), source)
 }
 
-/// None if no one is signed in.
-async fn identify(app: &App, site: &Site, uri: &Uri, posted: Option<Body>, source: Source) -> Result<Option<SignedIn>> {
+async fn identify(app: &App, site: &Site, uri: &Uri, posted: Option<Body>, source: Source) -> Result<Visit> {
     let is_post = posted.is_some();
     // The body is read before the sign-in is looked up, so that a slow body cannot outlast the sign-in.
-    let fields = match posted {
+    let mut fields = match posted {
         Some(body) => FormFields::parse(&read_small(Request::new(body), app).await?),
         None => FormFields::parse(uri.query().unwrap_or_default().as_bytes()),
     };
-    let Some(cookie) = site.cookie(SIGN_IN) else { return Ok(None) };
-    let Some(principal) = sign_in::resume(app, cookie, source).await? else { return Ok(None) };
-
+    let page = fields.take(PAGE);
+    let Some(cookie) = site.cookie(SIGN_IN) else { return Ok(Visit::SignedOut { page }) };
+    let Some(principal) = sign_in::resume(app, cookie, source).await? else { return Ok(Visit::SignedOut { page }) };
     let csrf = hex::encode(app.keyed_hash(format!("form {cookie}").as_bytes()));
-    let is_forged = is_post && verify_slices_are_equal(fields.get("csrf").as_bytes(), csrf.as_bytes()).is_err();
-    let fields = fields.with("csrf", "");
-    let frame = Frame { principal, csrf, site_url: site.url.clone(), path: uri.path().to_owned(), fields };
-    Ok(Some(SignedIn { frame, is_forged }))
-}
+    let frame = |fields| Frame::new(principal, csrf.clone(), site.url.clone(), uri.path(), fields);
 
-fn to_sign_in(wanted: &Uri) -> Response {
-    let wanted = wanted.path_and_query().map_or("/ui", |it| it.as_str());
-    Redirect::to(&format!("/ui/login?next={}", encoded(wanted))).into_response()
-}
-
-fn errors_as_pages(answer: Response, frame: Option<&Frame>, source: Source) -> Response {
-    let Some(problem) = answer.extensions().get::<Error>().map(Problem::from) else { return answer };
-    // A form that is shown again has its error on its own page.
-    if answer.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/html")) {
-        return answer;
+    if !is_post {
+        let is_repeat = fields.take(REPEATED).is_some();
+        let answered = match fields.take(DONE) {
+            Some(id) => FormPost::with_id(app, cookie, &id).answer(app).await?,
+            None => None,
+        };
+        let done = answered.filter(|it| it.is_fresh).map(|it| it.answer);
+        return Ok(Visit::Get(Frame { is_repeat, done, ..frame(fields) }));
     }
+    if verify_slices_are_equal(fields.take(CSRF).unwrap_or_default().as_bytes(), csrf.as_bytes()).is_err() {
+        return Ok(Visit::Forged(frame(FormFields::default())));
+    }
+    let once = fields.take(ONCE).unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
+    let post = FormPost::new(app, cookie, uri.path(), &format!("{once} {}", fields.encoded()));
+    let pin = Pin::take_from(&mut fields)?;
+    let address = page.clone().unwrap_or_else(|| uri.path().to_owned());
+    let frame = Frame { address, is_previewed: pin.is_some(), ..frame(fields) };
+    Ok(Visit::Post(frame, Box::new(Posting { post, page, pin })))
+}
+
+fn sign_in_for(page: &str) -> String {
+    format!("/ui/login?next={}", encoded(page))
+}
+
+fn is_page(answer: &Response) -> bool {
+    answer.headers().get(header::CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/html"))
+}
+
+/// A refusal, as the page that its form was on, with the form filled in.
+async fn with_form_again(pages: &Pages, frame: &Frame, origin: &str, is_post: bool, answer: Response) -> Response {
+    let Some(error) = answer.extensions().get::<Error>().filter(|_| !is_page(&answer)) else { return answer };
+    let refusal = Refusal::new(&frame.path, is_post, frame.fields.clone(), error.clone());
+    let page = pages.show(frame, origin, Some(refusal.clone())).await;
+    if is_page(&page) && refusal.is_shown() { with_body(answer, page) } else { answer }
+}
+
+/// `visitor` is who is signed in, or else the page to come back to after signing in.
+fn error_page(answer: Response, visitor: Result<&Frame, &str>, source: Source) -> Response {
+    let Some(problem) = answer.extensions().get::<Error>().filter(|_| !is_page(&answer)).map(Problem::from) else {
+        return answer;
+    };
     let title = problem.title.clone();
-    with_body(answer, page(frame, &title, ErrorPage { problem, request_id: source.request_id }))
+    let body = ErrorPage { problem, request_id: source.request_id, sign_in: visitor.err().map(sign_in_for) };
+    with_body(answer, page(visitor.ok(), &title, body))
 }
 
 /// An error's answer, with a page in place of its JSON. It drops the challenge, at which a browser would ask for a password.

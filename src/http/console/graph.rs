@@ -31,6 +31,7 @@ struct Node<'a> {
     x: usize,
     y: usize,
     is_gone: bool,
+    is_centre: bool,
 }
 
 /// A name's end tells more than its start.
@@ -44,7 +45,7 @@ fn shortened(name: &str) -> String {
 /// A workspace that is met again on its own path is in a cycle, and that edge then points back.
 fn column_of<'a>(
     name: &'a str,
-    edges: &'a [Dependency],
+    edges: &[&'a Dependency],
     columns: &mut BTreeMap<&'a str, Option<usize>>,
 ) -> Option<usize> {
     if let Some(known) = columns.get(name) {
@@ -59,7 +60,7 @@ fn column_of<'a>(
 }
 
 impl<'a> Graph<'a> {
-    pub fn new(dependencies: &'a [Dependency]) -> Self {
+    pub fn new(dependencies: &[&'a Dependency], centre: Option<&str>) -> Self {
         let mut columns = BTreeMap::new();
         dependencies.iter().for_each(|edge| _ = column_of(&edge.consumer, dependencies, &mut columns));
         let mut places: BTreeMap<&str, (usize, usize)> = BTreeMap::new();
@@ -87,9 +88,17 @@ impl<'a> Graph<'a> {
         let node = |name: &&'a str| {
             let ((x, y), (project, workspace)) = (corner(name), name.split_once('/').unwrap_or_default());
             let is_gone = dependencies.iter().any(|edge| edge.broken && edge.producer == *name);
-            Node { name, project: shortened(project), label: shortened(workspace), x, y, is_gone }
+            Node {
+                name,
+                project: shortened(project),
+                label: shortened(workspace),
+                x,
+                y,
+                is_gone,
+                is_centre: centre == Some(*name),
+            }
         };
-        let edge = |it: &Dependency| {
+        let edge = |it: &&Dependency| {
             let ((from_x, from_y), (to_x, to_y)) = (corner(&it.producer), corner(&it.consumer));
             let [from_x, from_y, to_x, to_y] =
                 [from_x + BOX_WIDTH, from_y + BOX_HEIGHT / 2, to_x, to_y + BOX_HEIGHT / 2].map(|it| it as isize);
@@ -137,7 +146,7 @@ mod tests {
         let edges =
             [("p/app", "p/db"), ("p/app", "p/net"), ("p/db", "p/net"), ("p/x", "p/y"), ("p/y", "p/x"), ("p/z", "p/z")]
                 .map(reads);
-        let graph = Graph::new(&edges);
+        let graph = Graph::new(&edges.each_ref(), None);
         let columns: Vec<_> = graph.nodes.iter().map(|it| (it.name, it.x / COLUMN)).collect();
         assert_eq!(columns, [("p/app", 2), ("p/db", 1), ("p/net", 0), ("p/x", 1), ("p/y", 0), ("p/z", 0)]);
         assert_eq!(graph.nodes.iter().map(|it| (it.x, it.y)).collect::<std::collections::BTreeSet<_>>().len(), 6);

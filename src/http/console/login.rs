@@ -4,7 +4,7 @@ use askama::Template;
 use axum::{
     Extension, Router,
     extract::{Request, State},
-    http::Uri,
+    http::{Uri, header},
     response::{AppendHeaders, IntoResponse, Redirect, Response},
     routing::{get, post},
 };
@@ -17,7 +17,10 @@ use super::{
     show::Text,
 };
 use crate::{
-    domain::{actor::Source, error::Result},
+    domain::{
+        actor::Source,
+        error::{Error, Result},
+    },
     http::{
         extract::{Path, Query, form},
         shared::Shared,
@@ -58,6 +61,8 @@ impl Wanted {
 #[derive(Template)]
 #[template(path = "login.html")]
 struct LoginPage {
+    /// The issuer sends the browser back to `public_url`, so the attempt's cookie must be set there too.
+    site: String,
     issuers: Vec<String>,
     next: String,
     refusal: Option<String>,
@@ -65,7 +70,11 @@ struct LoginPage {
 
 fn login_page(app: &App, wanted: &Wanted, refusal: Option<String>) -> PageResult {
     let issuers = login_issuers(app).into_iter().map(|it| it.name).collect();
-    page(None, "Sign in", LoginPage { issuers, next: wanted.page(), refusal })
+    page(
+        None,
+        "Sign in",
+        LoginPage { site: app.settings.public_url.clone().unwrap_or_default(), issuers, next: wanted.page(), refusal },
+    )
 }
 
 fn or_offer_again(app: &App, wanted: &Wanted, outcome: Result<impl IntoResponse>) -> Response {
@@ -90,8 +99,16 @@ async fn with_token(
     site: Site,
     request: Request,
 ) -> Result<Response> {
+    let origin = request.headers().get(header::ORIGIN).and_then(|origin| origin.to_str().ok()).map(str::to_owned);
     let wanted: Wanted = form(request, &app).await?;
-    let cookie = sign_in::with_token(&app, wanted.token.trim(), source).await;
+    let cookie = match origin.filter(|origin| site.is_secure() && origin.starts_with("http:")) {
+        // The browser would drop the cookie, and show the sign-in again without a word.
+        Some(origin) => Err(Error::invalid(format!(
+            "Sign in at {}/ui, which is this server's address, and not at {origin}.",
+            site.url
+        ))),
+        None => sign_in::with_token(&app, wanted.token.trim(), source).await,
+    };
     Ok(or_offer_again(&app, &wanted, cookie.map(|cookie| signed_in(&app, &site, &cookie, &wanted.page()))))
 }
 
@@ -102,7 +119,8 @@ async fn leave(
     Query(wanted): Query<Wanted>,
 ) -> Response {
     let departure = sign_in::leave_for_issuer(&app, &issuer, format!("{}/ui/callback", site.url), wanted.page()).await;
-    let seconds = sign_in::ATTEMPT_LIFETIME.num_seconds() as u64;
+    // The cookie outlasts the attempt, so that the wanted page is still known after a slow or a cancelled one.
+    let seconds = app.limits().sign_in_lifetime.as_secs().max(sign_in::ATTEMPT_LIFETIME.num_seconds() as u64);
     or_offer_again(
         &app,
         &wanted,

@@ -1,28 +1,42 @@
 //! The web console. Its pages call the same use cases with the same permits as the API; only the credential differs.
 //!
 //! A page is a struct with a template in `templates/`, which escapes all text. `frame.page(title, body)` wraps it.
+//! A form is `frame.form(action)` or `frame.filter()`, drawn by the macros in `templates/parts/forms.html`. Its handler
+//! returns a `Receipt` or an error, and the gate does the rest.
 
 mod access;
 mod actions;
+mod attention;
 mod audit;
 mod cards;
+mod changes;
 mod chart;
 mod consent;
 mod contents;
 mod cookies;
+mod dependencies;
 mod diff;
 mod estate;
 mod fields;
+mod first_apply;
+mod form;
 mod frame;
 mod freezes;
 mod gate;
 mod graph;
+mod header;
 mod input;
+mod lifecycle;
 mod login;
 mod overview;
+mod pager;
+mod pages;
+mod pin;
 mod plans;
 mod policy;
+mod posting;
 mod preview;
+mod receipt;
 mod reference;
 mod reveal;
 mod rules;
@@ -37,7 +51,7 @@ mod workspace;
 use axum::{
     Router,
     extract::Request,
-    http::{HeaderValue, header},
+    http::{self, HeaderValue},
     middleware::from_fn_with_state,
     response::{IntoResponse, Redirect, Response},
     routing::{any, get},
@@ -52,6 +66,7 @@ pub fn routes(app: &Shared) -> Router<Shared> {
         .merge(contents::routes())
         .merge(diff::routes())
         .merge(actions::routes())
+        .merge(lifecycle::routes())
         .merge(surgery::routes())
         .merge(plans::of_workspace());
     let of_project = access::routes()
@@ -61,21 +76,26 @@ pub fn routes(app: &Shared) -> Router<Shared> {
         .merge(secrets::routes())
         .merge(freezes::routes());
     let signed_in = overview::routes()
+        .merge(attention::routes())
+        .merge(changes::routes())
         .merge(estate::routes())
         .merge(login::sign_out_route())
         .merge(consent::routes())
         .nest("/ui/projects/{project}", of_project)
         .nest("/ui/projects/{project}/workspaces/{workspace}", of_workspace)
         .route("/ui/plans", get(plans::everywhere))
+        .route("/ui/graph", get(dependencies::page))
         .route("/ui/audit", get(audit::page))
         .route("/ui/api", get(reference::page))
         // Behind the sign-in too, since a client that was given a page's address would take 404 for "no state".
-        .route("/ui/{*unknown}", any(async || Error::not_found("There is no such page.")))
-        .route_layer(from_fn_with_state(app.clone(), gate::gate));
-    let asset =
-        |kind: &'static str, text: &'static str| get(move || async move { ([(header::CONTENT_TYPE, kind)], text) });
+        .route("/ui/{*unknown}", any(async || Error::not_found("There is no such page.")));
+    let pages = pages::Pages { app: app.clone(), routes: signed_in.clone().with_state(app.clone()) };
+    let asset = |kind: &'static str, text: &'static str| {
+        get(move || async move { ([(http::header::CONTENT_TYPE, kind)], text) })
+    };
     let policy = HeaderValue::try_from(policy::policy(None)).expect("it is plain text");
     signed_in
+        .route_layer(from_fn_with_state(pages, gate::gate))
         .merge(login::routes())
         .route("/ui/", get(async || Redirect::to("/ui")))
         .route("/ui/assets/console.css", asset("text/css; charset=utf-8", include_str!("../../../assets/console.css")))
@@ -85,9 +105,9 @@ pub fn routes(app: &Shared) -> Router<Shared> {
         )
         .route("/ui/assets/icon.svg", asset("image/svg+xml", include_str!("../../../assets/icon.svg")))
         .route_layer(CsrfLayer::new())
-        .route_layer(SetResponseHeaderLayer::if_not_present(header::CONTENT_SECURITY_POLICY, policy))
+        .route_layer(SetResponseHeaderLayer::if_not_present(http::header::CONTENT_SECURITY_POLICY, policy))
         .route_layer(SetResponseHeaderLayer::overriding(
-            header::REFERRER_POLICY,
+            http::header::REFERRER_POLICY,
             HeaderValue::from_static("same-origin"),
         ))
         .route("/", any(front_door))
@@ -96,8 +116,8 @@ pub fn routes(app: &Shared) -> Router<Shared> {
 /// A client that has this for its state's address must not be redirected: it would take a read for its write.
 async fn front_door(request: Request) -> Response {
     let wants_page =
-        request.headers().get(header::ACCEPT).is_some_and(|accept| accept.as_bytes().starts_with(b"text/html"));
-    if request.method().is_safe() && (wants_page || !request.headers().contains_key(header::AUTHORIZATION)) {
+        request.headers().get(http::header::ACCEPT).is_some_and(|accept| accept.as_bytes().starts_with(b"text/html"));
+    if request.method().is_safe() && (wants_page || !request.headers().contains_key(http::header::AUTHORIZATION)) {
         return Redirect::to("/ui").into_response();
     }
     unknown_address(request).await.into_response()

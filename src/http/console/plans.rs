@@ -4,18 +4,19 @@ use askama::Template;
 use axum::{
     Router,
     extract::State,
-    response::Redirect,
     routing::{get, post},
 };
 use serde::Deserialize;
 use strum::VariantArray;
 
 use super::{
-    frame::{Frame, PageResult, Pager},
+    frame::{Frame, PageResult},
+    header::Header,
     input::Input,
-    reveal::Reveal,
+    pager::Pager,
+    receipt::{Acted, Receipt},
+    reveal::{Reveal, Viewing},
     show::{Text, Time},
-    workspace::Header,
 };
 use crate::{
     api::{
@@ -38,7 +39,6 @@ use crate::{
     },
     service::{
         Held,
-        history::Sight,
         review::{
             decisions::{self, Remark, Say},
             lists, reading,
@@ -216,7 +216,7 @@ struct ReviewPage<'a> {
 async fn review(
     State(app): State<Shared>,
     frame: Frame,
-    sight: Sight,
+    Viewing(sight): Viewing,
     Path(IdPath { id }): Path<IdPath>,
     Input(filter): Input<ChangeFilter>,
 ) -> PageResult {
@@ -258,7 +258,7 @@ async fn decide(
     permit: Permit<Browse>,
     Path(IdPath { id }): Path<IdPath>,
     Input(form): Input<Decided>,
-) -> Result<Redirect> {
+) -> Acted {
     let decision = form.decision.ok_or_else(|| Error::invalid("Nothing was changed: press Approve or Reject."))?;
     // A text area gives lines, and a comment is one.
     let comment = form.comment.map(|text| text.split_whitespace().collect::<Vec<_>>().join(" "));
@@ -269,5 +269,8 @@ async fn decide(
         }
         Decision::Reject => decisions::reject(&app, &frame.principal, permit.target(), id, comment.as_deref()).await?,
     };
-    Ok(Redirect::to(&format!("{}?done={decision}", plan.page())))
+    Ok(Receipt::new(
+        plan.page(),
+        if decision == Decision::Approve { "Your approval is recorded." } else { "Rejected." },
+    ))
 }

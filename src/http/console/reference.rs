@@ -104,7 +104,12 @@ fn operation(method: String, path: String, it: &Value) -> Operation {
         .into_iter()
         .flat_map(list)
         .map(|it| field(&text(&it["name"]), &text(&it["in"]), &it["schema"], &it["description"]));
-    let body = it.get("requestBody").map(|body| field("body", "JSON", &carried(body), &body["description"]));
+    let encoding = |body: &Value| match members(&body["content"]).next() {
+        Some((media_type, _)) if media_type == "application/x-www-form-urlencoded" => "form".to_owned(),
+        Some((media_type, _)) if !media_type.ends_with("json") => media_type.clone(),
+        _ => "JSON".to_owned(),
+    };
+    let body = it.get("requestBody").map(|body| field("body", &encoding(body), &carried(body), &body["description"]));
     let answers = members(&it["responses"]).filter(|(status, _)| *status != "default");
     let answers = answers.map(|(status, answer)| field(status, "answer", &carried(answer), &answer["description"]));
     let id = text(&it["operationId"]);

@@ -13,16 +13,17 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::{
+    form::Refusal,
     frame::{Frame, PageResult},
     gate::with_body,
-    input::Input,
-    overview::ProjectHeader,
-    preview::Asked,
+    header::{ProjectHeader, back_to},
+    preview::ticked_reason,
+    receipt::Receipt,
 };
 use crate::{
-    api::secrets::{NOT_FOUND_IN, RedactionTally, SecretFindings, SecretSearch, WHAT_REMAINS, grouped},
+    api::secrets::{HolderGroup, NOT_FOUND_IN, RedactionTally, SecretFindings, SecretSearch, WHAT_REMAINS, grouped},
     authz::{Administer, ProjectPermit},
-    domain::error::{Code, Error, Result},
+    domain::error::{Code, Error, Pointing, Result},
     http::shared::Shared,
     service::{App, estate::projects, secrets},
     tfstate::leak::Secret,
@@ -44,26 +45,14 @@ pub fn routes() -> Router<Shared> {
 struct SecretsPage<'a> {
     frame: &'a Frame,
     header: ProjectHeader,
-    error: Option<String>,
-    redacted: Option<RedactionTally>,
     /// After its stamp.
     found: Option<(String, SecretFindings)>,
 }
 
-impl<'a> SecretsPage<'a> {
-    fn new(app: &App, frame: &'a Frame, permit: &Admin, found: Option<SecretFindings>) -> Self {
-        let found = found.map(|found| (stamp(app, &found), found));
-        Self { frame, header: ProjectHeader::new(frame, permit.project()), error: None, redacted: None, found }
-    }
-
-    fn show(self) -> PageResult {
-        self.frame.page("Secrets", self)
-    }
-
-    fn refuse(self, error: Error) -> Result<Response> {
-        let page = Self { error: Some(error.detail.clone()), ..self }.show()?;
-        Ok(with_body(error.into_response(), page))
-    }
+fn show(app: &App, frame: &Frame, permit: &Admin, found: Option<SecretFindings>) -> PageResult {
+    let header = ProjectHeader::new(frame, permit.project());
+    let frame = &Frame { path: format!("{}/secrets", header.href), ..frame.clone() };
+    frame.page("Secrets", SecretsPage { frame, header, found: found.map(|found| (stamp(app, &found), found)) })
 }
 
 /// Equal as long as a redaction would replace the same secret in the same things.
@@ -91,28 +80,29 @@ async fn search(app: &App, permit: &Admin, secret: &Secret) -> Result<SecretFind
 
 async fn blank(State(app): State<Shared>, frame: Frame, permit: Admin) -> PageResult {
     projects::read(&app, &permit).await?;
-    SecretsPage::new(&app, &frame, &permit, None).show()
+    show(&app, &frame, &permit, None)
 }
 
-async fn find(State(app): State<Shared>, frame: Frame, permit: Admin) -> Result<Response> {
-    match search(&app, &permit, &pasted(&frame)).await {
-        Ok(found) => Ok(SecretsPage::new(&app, &frame, &permit, Some(found)).show()?.into_response()),
-        Err(error) => SecretsPage::new(&app, &frame, &permit, None).refuse(error),
-    }
+async fn find(State(app): State<Shared>, frame: Frame, permit: Admin) -> PageResult {
+    let found = search(&app, &permit, &pasted(&frame)).await.at("secret")?;
+    show(&app, &frame, &permit, Some(found))
 }
 
-async fn redact(
-    State(app): State<Shared>,
-    frame: Frame,
-    permit: Admin,
-    Input(asked): Input<Asked>,
-) -> Result<Response> {
-    let (secret, reason) = (pasted(&frame), Some(asked.reason()?.to_owned()));
+/// Its preview cannot be made again from an address, so it is compared here, and shown from here after a refusal.
+async fn redact(State(app): State<Shared>, frame: Frame, permit: Admin) -> Result<Response> {
+    let secret = pasted(&frame);
     let found = search(&app, &permit, &secret).await?;
-    if stamp(&app, &found) != frame.fields.get("stamp") {
-        return SecretsPage::new(&app, &frame, &permit, Some(found))
-            .refuse(Error::new(Code::HeadMoved, NOT_AS_PREVIEWED));
-    }
+    let is_as_previewed = stamp(&app, &found) == frame.fields.get("stamp");
+    let reason =
+        if is_as_previewed { ticked_reason(&frame) } else { Err(Error::new(Code::HeadMoved, NOT_AS_PREVIEWED)) };
+    let reason = match reason {
+        Ok(reason) => Some(reason.to_owned()),
+        Err(error) => {
+            let refusal = Some(Refusal::new(&frame.path, true, frame.fields.only(&["reason"]), error.clone()));
+            let page = show(&app, &Frame { refusal, ..frame.clone() }, &permit, Some(found))?;
+            return Ok(with_body(error.into_response(), page));
+        }
+    };
     let end = Instant::now() + STEP_TIME;
     let mut tally = RedactionTally::default();
     let mut requests = found.redactions(&secret, &reason);
@@ -122,9 +112,22 @@ async fn redact(
         tally.add(&done);
         requests.extend(request.rest_after(done));
     }
-    // What the time did not suffice for is listed again, with the form that goes on.
-    let left = search(&app, &permit, &secret).await?;
-    Ok(SecretsPage { redacted: Some(tally), ..SecretsPage::new(&app, &frame, &permit, Some(left)) }
-        .show()?
-        .into_response())
+    let warnings = what_is_left(permit.project(), &search(&app, &permit, &secret).await?);
+    Ok(Receipt { warnings, ..back_to(permit.project(), "secrets", tally.to_string()) }.into_response())
+}
+
+fn what_is_left(project: &str, left: &SecretFindings) -> Vec<String> {
+    let lines = |heading: &str, holders| {
+        let line = |group: HolderGroup| {
+            let why = group.first.hindrance.map(|why| why.explanation()).unwrap_or_default();
+            format!("{heading}: {}, {}. {why}", group.first.owner(project), group.what)
+        };
+        grouped(holders).into_iter().map(line).collect::<Vec<_>>()
+    };
+    let is_unfinished = left.next_cursor.is_some() || left.redactable().next().is_some();
+    let unfinished =
+        is_unfinished.then(|| "The time ran out before all was redacted. Find the secret again, and go on.".into());
+    let holders = lines("This still holds the secret", &left.items);
+    let unsearched = lines("This could not be searched", &left.unsearched);
+    unfinished.into_iter().chain(holders).chain(unsearched).chain([WHAT_REMAINS.to_owned()]).collect()
 }

@@ -7,6 +7,7 @@ use crate::{
     api::{version::operation_word, workspace::WorkspaceInfo},
     domain::{
         backend::encoded,
+        cloud::with_slashes,
         text::{moment, rough_size},
     },
 };
@@ -78,6 +79,11 @@ impl Text for str {
 
 pub fn workspace_page(project: &str, workspace: &str) -> String {
     format!("/ui/projects/{}/workspaces/{}", encoded(project), encoded(workspace))
+}
+
+/// A name or a glob as someone gave it: pages print it with its project, and a `cloud` block has `~` for `/`.
+pub fn name_within(project: &str, typed: &str) -> String {
+    with_slashes(typed.strip_prefix(&format!("{project}/")).unwrap_or(typed))
 }
 
 pub trait Badges {

@@ -1,34 +1,34 @@
 //! Merging a refused write, and moving instances. Each page has a form whose choices change its preview.
 
 use askama::Template;
-use axum::{
-    Router,
-    extract::State,
-    response::{IntoResponse, Redirect, Response},
-    routing::get,
-};
+use axum::{Router, extract::State, response::Response, routing::get};
 use serde::Deserialize;
 
 use super::{
     frame::Frame,
-    gate::with_body,
-    input::Input,
-    preview::{Asked, Preview, done, not_previewed},
-    workspace::Header,
+    header::Header,
+    preview::{Preview, at_redaction_box, confirmed_reason, confirmed_repair, done, obstacle},
+    receipt::Acted,
+    show::{Number, Time},
 };
 use crate::{
     api::{
         phrasing::STATE_ONLY,
         repair::Repair,
-        surgery::{Merge, Move, Moved},
+        surgery::{Merge, Move},
+        version::RefusedWrite,
     },
     authz::{Administer, Permit},
-    domain::error::{Error, Result},
+    domain::{
+        error::{Code, Result},
+        names::Target,
+        stamp::Stamp,
+    },
     http::{
         extract::{IdPath, Path},
         shared::Shared,
     },
-    service::repair,
+    service::{App, estate, history, repair},
     tfstate::surgery::merge::{MergeConflict, MergeSide},
 };
 
@@ -45,34 +45,12 @@ pub fn routes() -> Router<Shared> {
         .route("/move", get(preview_move).post(move_instances))
 }
 
-/// Without a preview, the form is still shown, with the reason.
-fn show(
-    frame: &Frame,
-    header: &Header,
-    title: &str,
-    form: impl Template,
-    preview: Result<Preview>,
-) -> Result<Response> {
-    let choices = form.render().map_err(Error::internal)?;
-    match preview {
-        Ok(preview) => Ok(Preview { choices, ..preview }.show(frame, header)?.into_response()),
-        Err(error) => {
-            let warnings = vec![error.detail.clone()];
-            let page = Preview { choices, awaits_choices: true, warnings, ..Preview::new(title, &[]) };
-            Ok(with_body(error.into_response(), page.show(frame, header)?))
-        }
-    }
-}
-
-/// The form's own fields, for the confirmation to send again.
-fn chosen(frame: &Frame, names: &[&'static str]) -> Vec<(&'static str, String)> {
-    names.iter().flat_map(|name| frame.fields.all(name).map(|value| (*name, value.to_owned()))).collect()
-}
-
 #[derive(Template)]
 #[template(path = "parts/merge.html")]
 struct MergeForm<'a> {
     frame: &'a Frame,
+    header: &'a Header,
+    subject: RefusedWrite,
     base: Option<i64>,
     conflicts: Vec<MergeConflict>,
 }
@@ -102,32 +80,29 @@ async fn preview_merge(
     Path(IdPath { id }): Path<IdPath>,
 ) -> Result<Response> {
     let header = Header::load(&app, &frame, &permit).await?;
+    let subject = history::refused_write(&app, &permit, id).await?;
     let request = Merge { dry_run: true, allow_redacted: true, ..merge_request(&frame)? };
-    let mut form = MergeForm { frame: &frame, base: request.base, conflicts: Vec::new() };
+    let mut form = MergeForm { frame: &frame, header: &header, subject, base: request.base, conflicts: Vec::new() };
     let preview = async {
         let repaired = repair::merge(&app, &frame.principal, &permit, id, request).await?.map(|merged| {
             (form.base, form.conflicts) = (Some(merged.base_version), merged.conflicts);
             merged.repaired
         });
-        let mut preview = Preview::of_repair(&frame, &header, MERGE.into(), repaired).await?;
-        preview.pinned.extend(chosen(&frame, &["base", "keep"]));
-        Ok(Preview { awaits_choices: form.conflicts.iter().any(|it| it.kept.is_none()), ..preview })
+        Ok(Preview {
+            fields: frame.fields.only(&["base", "keep"]),
+            awaits_choices: form.conflicts.iter().any(|it| it.kept.is_none()),
+            ..Preview::of_repair(&frame, &header, MERGE, repaired).await?
+        })
     };
     let preview = preview.await;
-    show(&frame, &header, MERGE, form, preview)
+    Preview::show_with_choices(preview, &frame, &header, MERGE, form)
 }
 
-async fn merge(
-    State(app): State<Shared>,
-    frame: Frame,
-    permit: Admin,
-    Path(IdPath { id }): Path<IdPath>,
-    Input(asked): Input<Asked>,
-) -> Result<Redirect> {
-    let Repair { reason, expect_version, allow_redacted, .. } = asked.repair()?;
-    let request = Merge { reason, expect_version, allow_redacted, ..merge_request(&frame)? };
-    repair::merge(&app, &frame.principal, &permit, id, request).await?;
-    done(&app, &permit, "merge").await
+async fn merge(State(app): State<Shared>, frame: Frame, permit: Admin, Path(IdPath { id }): Path<IdPath>) -> Acted {
+    let Repair { reason, allow_redacted, .. } = confirmed_repair(&frame)?;
+    let request = Merge { reason, allow_redacted, ..merge_request(&frame)? };
+    at_redaction_box(repair::merge(&app, &frame.principal, &permit, id, request).await)?;
+    done(&app, &permit, "Merged. Next, run a plan with the code of both runs.").await
 }
 
 #[derive(Template)]
@@ -137,66 +112,55 @@ struct MoveForm<'a> {
     header: &'a Header,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct MoveFields {
-    to: String,
-    /// One on each line.
-    addresses: String,
-    all: bool,
-    rename_to: Option<String>,
-    under: Option<String>,
-    freeze: bool,
-    expect_target_version: Option<i64>,
-}
+const MOVE_FIELDS: [&str; 6] = ["to", "addresses", "all", "rename_to", "under", "freeze"];
 
-impl From<MoveFields> for Move {
-    fn from(MoveFields { to, addresses, all, rename_to, under, freeze, expect_target_version }: MoveFields) -> Self {
-        let addresses = addresses.lines().filter(|line| !line.trim().is_empty()).map(str::to_owned).collect();
-        Self { to, addresses, all, rename_to, under, freeze, expect_target_version, ..Self::default() }
+fn move_request(frame: &Frame) -> Move {
+    let fields = &frame.fields;
+    Move {
+        to: fields.get("to").to_owned(),
+        addresses: fields.lines("addresses"),
+        all: fields.get("all") == "true",
+        rename_to: fields.optional("rename_to").map(str::to_owned),
+        under: fields.optional("under").map(str::to_owned),
+        freeze: fields.get("freeze") == "true",
+        ..Move::default()
     }
 }
 
-fn preview_of_move(frame: &Frame, it: Moved) -> Preview {
-    let mut pinned = chosen(frame, &["to", "addresses", "all", "rename_to", "under", "freeze"]);
-    pinned.push(("expect_version", it.source.previous_version.to_string()));
-    pinned.push(("expect_target_version", it.target.previous_version.to_string()));
-    Preview {
+async fn preview_of_move(app: &App, frame: &Frame, header: &Header, permit: &Admin) -> Result<Preview> {
+    let blank = Preview::new(header, MOVE, &[]);
+    let Some(to) = frame.fields.optional("to") else { return Ok(Preview { awaits_choices: true, ..blank }) };
+    let target: Admin = frame.principal.permit(&to.parse::<Target>()?)?;
+    let stamp = match estate::describe(app, &target).await {
+        Err(error) if error.code == Code::NotFound => Stamp::default().to_string(),
+        found => found?.stamp,
+    };
+    let it = repair::move_instances(app, &frame.principal, permit, Move { dry_run: true, ..move_request(frame) })
+        .await?
+        .value;
+    let at_target = obstacle(target.target(), estate::obstacles(app, &target).await?.to_repair);
+    Ok(Preview {
+        obstacle: obstacle(&header.target, header.obstacles.to_repair).or(at_target),
         effects: it.effects().into_iter().chain([STATE_ONLY.to_owned()]).collect(),
         lists: vec![("These move:", it.moved.iter().map(ToString::to_string).collect())],
         warnings: it.warnings,
         consumers: it.consumers,
-        pinned,
-        ..Preview::new(MOVE, &[])
-    }
+        fields: frame.fields.only(&MOVE_FIELDS),
+        stamps: blank.stamps.and(target.target(), &stamp),
+        ..Preview::new(header, MOVE, &[])
+    })
 }
 
-async fn preview_move(
-    State(app): State<Shared>,
-    frame: Frame,
-    permit: Admin,
-    Input(fields): Input<MoveFields>,
-) -> Result<Response> {
+async fn preview_move(State(app): State<Shared>, frame: Frame, permit: Admin) -> Result<Response> {
     let header = Header::load(&app, &frame, &permit).await?;
-    let preview = if fields.to.is_empty() {
-        Ok(Preview { awaits_choices: true, ..Preview::new(MOVE, &[]) })
-    } else {
-        let moved = repair::move_instances(&app, &frame.principal, &permit, Move { dry_run: true, ..fields.into() });
-        moved.await.map(|moved| preview_of_move(&frame, moved.value))
-    };
-    show(&frame, &header, MOVE, MoveForm { frame: &frame, header: &header }, preview)
+    let preview = preview_of_move(&app, &frame, &header, &permit).await;
+    Preview::show_with_choices(preview, &frame, &header, MOVE, MoveForm { frame: &frame, header: &header })
 }
 
-async fn move_instances(
-    State(app): State<Shared>,
-    frame: Frame,
-    permit: Admin,
-    Input(fields): Input<MoveFields>,
-    Input(asked): Input<Asked>,
-) -> Result<Redirect> {
-    fields.expect_target_version.ok_or_else(not_previewed)?;
-    let Repair { reason, expect_version, .. } = asked.repair()?;
-    let request = Move { reason, expect_version, ..fields.into() };
+async fn move_instances(State(app): State<Shared>, frame: Frame, permit: Admin) -> Acted {
+    let request = Move { reason: Some(confirmed_reason(&frame)?.to_owned()), ..move_request(&frame) };
     repair::move_instances(&app, &frame.principal, &permit, request).await?;
-    done(&app, &permit, "move").await
+    let said = "Moved. Next, move the code, and see that the plans of both workspaces are clean. To undo it, move the \
+                resources back.";
+    done(&app, &permit, said).await
 }

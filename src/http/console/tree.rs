@@ -3,13 +3,14 @@
 use askama::Template;
 
 use super::{
-    frame::{Frame, Pager},
+    frame::Frame,
+    pager::Pager,
     show::{Badges, Text, Time, workspace_page},
 };
 use crate::{
     api::workspace::{WorkspaceFilter, WorkspaceInfo},
     authz::Browse,
-    domain::error::Result,
+    domain::error::{Pointing, Result},
     service::{App, estate},
 };
 
@@ -24,24 +25,20 @@ enum Step {
 #[template(path = "parts/tree.html")]
 pub struct Tree {
     steps: Vec<Step>,
-    search: String,
-    tag: String,
-    with_deleted: bool,
+    is_filtered: bool,
     pager: Pager,
 }
 
 impl Tree {
     pub async fn load(app: &App, frame: &Frame, project: Option<&str>) -> Result<Self> {
-        let search = frame.fields.get("search").to_owned();
-        let tag = frame.fields.get("tag").to_owned();
-        let with_deleted = frame.fields.get("deleted") == "true";
         let filter = WorkspaceFilter {
             project: project.map(str::to_owned),
-            search: Some(search.clone()),
-            tag: Some(tag.clone()),
-            deleted: Some(with_deleted),
+            search: frame.fields.optional("search").map(str::to_owned),
+            tag: frame.fields.optional("tag").map(str::to_owned),
+            deleted: Some(frame.fields.get("deleted") == "true"),
             ..WorkspaceFilter::default()
         };
+        filter.tags().at("tag")?;
         let page =
             estate::visible_workspaces(app, &frame.principal.visibility::<Browse>()?, &filter, &frame.paging(200))
                 .await?;
@@ -59,15 +56,11 @@ impl Tree {
             open = folders;
         }
         steps.extend(open.iter().map(|_| Step::Leave));
-        Ok(Self { steps, search, tag, with_deleted, pager })
-    }
-
-    fn is_filtered(&self) -> bool {
-        !self.search.is_empty() || !self.tag.is_empty()
+        Ok(Self { steps, is_filtered: !frame.fields.is_empty(), pager })
     }
 
     /// Whether there is nothing to find, as opposed to nothing found.
     pub fn is_bare(&self) -> bool {
-        self.steps.is_empty() && !self.is_filtered()
+        self.steps.is_empty() && !self.is_filtered
     }
 }

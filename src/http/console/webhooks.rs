@@ -4,15 +4,15 @@ use askama::Template;
 use axum::{
     Router,
     extract::State,
-    response::Redirect,
     routing::{get, post},
 };
 use strum::VariantArray;
 
 use super::{
-    access::{Secret, back_to},
-    frame::{Frame, PageResult, Pager},
-    overview::ProjectHeader,
+    frame::{Frame, PageResult},
+    header::{ProjectHeader, back_to},
+    pager::Pager,
+    receipt::{Acted, Receipt},
     show::Time,
 };
 use crate::{
@@ -55,7 +55,7 @@ async fn list(State(app): State<Shared>, frame: Frame, permit: Admin) -> PageRes
     frame.page("Webhooks", Webhooks { frame: &frame, header, topics, webhooks })
 }
 
-async fn create(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<Delegate>) -> PageResult {
+async fn create(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<Delegate>) -> Acted {
     let events = frame
         .fields
         .all("events")
@@ -64,12 +64,9 @@ async fn create(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<D
         .map_err(|_| Error::invalid("There is no such event."))?;
     let new = NewWebhook { events, ..frame.fields.clone().with("events", "").read()? };
     let CreatedWebhook { secret, warnings, .. } = webhooks::create(&app, &permit, new).await?;
-    let header = ProjectHeader::new(&frame, permit.project());
-    let advice = "The receiver verifies each event with it, through any Standard Webhooks library.";
-    frame.page(
-        "New webhook",
-        Secret { header, title: "The new webhook's signing secret", advice, secret, warnings, tab: "webhooks" },
-    )
+    let said = "Copy the new webhook's signing secret now: it is not shown later. The receiver verifies each event \
+                with it, through any Standard Webhooks library.";
+    Ok(Receipt { secret: Some(secret), warnings, ..back_to(permit.project(), "webhooks", said) })
 }
 
 #[derive(Template)]
@@ -89,12 +86,12 @@ async fn log(State(app): State<Shared>, frame: Frame, permit: Admin, Path(IdPath
     frame.page("Deliveries", Log { frame: &frame, header, webhook, pager: frame.pager(&page), deliveries: page.items })
 }
 
-async fn test(State(app): State<Shared>, permit: Admin, Path(IdPath { id }): Path<IdPath>) -> Result<Redirect> {
+async fn test(State(app): State<Shared>, permit: Admin, Path(IdPath { id }): Path<IdPath>) -> Acted {
     webhooks::test(&app, &permit, id).await?;
-    Ok(Redirect::to(&format!("/ui/projects/{}/webhooks/{id}", permit.project())))
+    Ok(back_to(permit.project(), &format!("webhooks/{id}"), "A test was sent. The first row says how it was answered."))
 }
 
-async fn remove(State(app): State<Shared>, permit: Admin, Path(IdPath { id }): Path<IdPath>) -> Result<Redirect> {
+async fn remove(State(app): State<Shared>, permit: Admin, Path(IdPath { id }): Path<IdPath>) -> Acted {
     webhooks::remove(&app, &permit, id).await?;
-    back_to(permit.project(), "webhooks", "remove")
+    Ok(back_to(permit.project(), "webhooks", "Removed."))
 }

@@ -1,4 +1,4 @@
-//! A workspace's main page, and the header of all its pages.
+//! A workspace's main page, and the snapshots of one of its runs.
 
 use askama::Template;
 use axum::{
@@ -9,16 +9,23 @@ use axum::{
 
 use super::{
     cards,
+    changes::Timeline,
     chart::Chart,
-    frame::{Frame, NavLink, PageResult, Pager},
-    show::{Badges, Number, Text, Time, workspace_page},
+    form::Form,
+    frame::{Frame, PageResult},
+    header::Header,
+    input::Input,
+    pager::Pager,
+    preview::obstacle,
+    show::{Number, Text, Time},
 };
 use crate::{
     api::{
         backend_block,
+        changes::Period,
         estate::{Dependency, DependencyFilter},
-        page::Paging,
-        version::{Measure, RunTotal, VersionFilter, VersionInfo, runs},
+        page::{Page, Paging},
+        version::{Measure, VersionFilter, VersionInfo},
         workspace::WorkspaceInfo,
     },
     authz::{Browse, Permit},
@@ -26,74 +33,32 @@ use crate::{
     http::shared::Shared,
     service::{
         App,
-        estate::{self, describe},
+        estate::{self, sharing},
         history,
     },
 };
 
 const CHART_POINTS: i64 = 240;
+const NEIGHBOURS_LISTED: u32 = 10;
 
 pub fn routes() -> Router<Shared> {
-    Router::new().route("/", get(page)).route("/tags", post(cards::tag))
-}
-
-#[derive(Template)]
-#[template(path = "parts/workspace.html")]
-pub struct Header {
-    pub info: WorkspaceInfo,
-    pub href: String,
-    pub is_admin: bool,
-    pub is_reader: bool,
-    tabs: Vec<NavLink>,
-}
-
-impl Header {
-    pub async fn load<A>(app: &App, frame: &Frame, permit: &Permit<A>) -> Result<Self> {
-        let info = describe(app, permit).await?;
-        let href = workspace_page(&info.project, &info.name);
-        let tabs = [
-            ("", "History"),
-            ("/plans", "Plans"),
-            ("/resources", "Resources"),
-            ("/outputs", "Outputs"),
-            ("/drift", "Drift"),
-            ("/refused", "Refused"),
-        ];
-        let mut tabs: Vec<_> =
-            tabs.into_iter().map(|(path, label)| frame.link(format!("{href}{path}"), label)).collect();
-        if frame.principal.audit(None).is_ok_and(|audit| audit.covers(permit.target())) {
-            tabs.push(
-                frame.link(format!("/ui/audit?project={}&workspace={}", info.project, info.name.encoded()), "Audit"),
-            );
-        }
-        Ok(Self { info, href, is_admin: permit.has(Role::Admin), is_reader: permit.has(Role::Reader), tabs })
-    }
-
-    pub fn title(&self, page: &str) -> String {
-        format!("{page} · {}/{}", self.info.project, self.info.name)
-    }
-}
-
-/// The versions written under one lock, newest first.
-struct Run<'a> {
-    last: &'a VersionInfo,
-    snapshots: &'a [VersionInfo],
-    total: &'a RunTotal,
-    is_current: bool,
+    Router::new().route("/", get(page)).route("/snapshots", get(snapshots)).route("/tags", post(cards::tag))
 }
 
 #[derive(Template)]
 #[template(path = "workspace.html")]
 struct WorkspacePage<'a> {
-    frame: &'a Frame,
     header: &'a Header,
     charts: Vec<Chart>,
-    runs: Vec<Run<'a>>,
-    pager: Pager,
-    consumers: Vec<Dependency>,
-    producers: Vec<Dependency>,
+    timeline: Timeline<'a>,
+    consumers: Page<Dependency>,
+    producers: Page<Dependency>,
+    /// How many of its instances have another owner.
+    shared: usize,
     blocks: Vec<(&'static str, String)>,
-    is_writer: bool,
+    /// For a writer.
+    tag_form: Option<Form>,
+    why_no_deletion: Option<String>,
 }
 
 async fn charts(app: &App, permit: &Permit<Browse>, now: &WorkspaceInfo) -> Result<Vec<Chart>> {
@@ -108,25 +73,41 @@ async fn charts(app: &App, permit: &Permit<Browse>, now: &WorkspaceInfo) -> Resu
 async fn page(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> PageResult {
     let header = Header::load(&app, &frame, &permit).await?;
     let target = permit.target();
-    let versions = history::versions(&app, &permit, &VersionFilter::default(), &frame.paging(50)).await?;
-    let totals = history::run_totals(&app, &permit, &versions.items).await?;
-    let run = |snapshots| {
-        let last = <[VersionInfo]>::first(snapshots)?;
-        let total = totals.iter().find(|total| total.run == last.run)?;
-        Some(Run { last, snapshots, total, is_current: header.info.version == Some(last.version) })
-    };
-    let visibility = frame.principal.visibility::<Browse>()?;
+    let changes = history::timeline(&app, &permit, &Period::default(), &frame.paging(50)).await?;
+    let first_few = Paging::first(NEIGHBOURS_LISTED);
+    let reading_it = DependencyFilter { producer: Some(target.to_string()), ..DependencyFilter::default() };
     let read_by_it = DependencyFilter { consumer: Some(target.to_string()), ..DependencyFilter::default() };
     let page = WorkspacePage {
-        frame: &frame,
         header: &header,
         charts: charts(&app, &permit, &header.info).await?,
-        runs: runs(&versions.items).filter_map(run).collect(),
-        pager: frame.pager(&versions),
-        consumers: estate::consumers(&app, &visibility, target).await?,
-        producers: estate::dependencies(&app, &frame.principal, &read_by_it, &Paging::default()).await?.items,
+        timeline: Timeline::new(&frame, Some(&header), changes),
+        consumers: estate::dependencies(&app, &frame.principal, &reading_it, &first_few).await?,
+        producers: estate::dependencies(&app, &frame.principal, &read_by_it, &first_few).await?,
+        shared: sharing::shared_addresses(&app, &frame.principal, target).await?.len(),
         blocks: backend_block::choices(&frame.site_url, target),
-        is_writer: permit.has(Role::Writer),
+        tag_form: permit.has(Role::Writer).then(|| cards::tag_form(&frame, &header)),
+        why_no_deletion: obstacle(target, header.obstacles.to_delete),
     };
     frame.page(&target.to_string(), page)
+}
+
+#[derive(Template)]
+#[template(path = "snapshots.html")]
+struct Snapshots<'a> {
+    header: &'a Header,
+    run: Option<i64>,
+    pager: Pager,
+    versions: Vec<VersionInfo>,
+}
+
+async fn snapshots(
+    State(app): State<Shared>,
+    frame: Frame,
+    permit: Permit<Browse>,
+    Input(filter): Input<VersionFilter>,
+) -> PageResult {
+    let header = Header::load(&app, &frame, &permit).await?;
+    let page = history::versions(&app, &permit, &filter, &frame.paging(100)).await?;
+    let body = Snapshots { header: &header, run: filter.run, pager: frame.pager(&page), versions: page.items };
+    frame.page(&header.title("Snapshots"), body)
 }

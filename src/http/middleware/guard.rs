@@ -18,6 +18,7 @@ use crate::{
         actor::Source,
         cloud,
         error::{Error, Result},
+        stamp::EXPECT_HEADER,
     },
     http::{address::BackendAddress, answer::count_until_sent, shared::Shared},
     service::{App, identity::allowance},
@@ -35,7 +36,10 @@ pub async fn guard(
         peer: request.extensions().get::<Peer>().cloned(),
         source,
     };
-    let principal = presented.authenticate(&app).await?;
+    let mut principal = presented.authenticate(&app).await?;
+    if let Some(stamps) = request.headers().get(EXPECT_HEADER) {
+        principal = principal.expecting(String::from_utf8_lossy(stamps.as_bytes()).parse()?);
+    }
     // Here a lock that it holds may yet excuse an expired credential.
     let path = request.uri().path();
     let may_be_excused =

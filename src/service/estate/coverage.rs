@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 
 use crate::{
-    api::workspace::WorkspaceFilter,
+    api::{changes::Whereabouts, page::Paging, workspace::WorkspaceFilter},
     authz::{Browse, Principal, Read},
     domain::{
         error::{Code, Result},
@@ -15,7 +15,7 @@ use crate::{
 };
 
 pub const OF_SEARCH_BY_ID: &str = "Only the `id` and `arn` of instances are searched, and only for an exact match. \
-    A password or any other value is not found, even where a state holds it.";
+    One that a diff would mask is not found, nor is a password or any other value, even where a state holds it.";
 pub const OF_INDEX: &str = "This covers current states only, in the workspaces that you may see: no earlier version, \
     refused write or deleted workspace, and no state that is too costly to look into, encrypted or in format 3.";
 pub const OF_DEPENDENCIES: &str = "This covers the terraform_remote_state entries of current states, and Terragrunt's \
@@ -68,6 +68,19 @@ pub async fn of_project_filter(app: &App, principal: &Principal, project: Option
     let Some(name) = project else { return Ok(None) };
     let lookup = async { app.store.project(&principal.browse_project(&name.parse()?)?).await };
     Ok(is_unseen(lookup.await)?.then(|| format!("There is no project {} that you may see.", excerpt(name, 80))))
+}
+
+/// Why nothing can be found there.
+pub async fn of_place(app: &App, principal: &Principal, place: &Whereabouts) -> Result<Vec<String>> {
+    let mut notes = Vec::from_iter(of_browsing(principal)?);
+    notes.extend(of_project_filter(app, principal, place.project.as_deref()).await?);
+    if notes.is_empty() && place.prefix.is_some() {
+        let Whereabouts { project, prefix } = place.clone();
+        let filter = WorkspaceFilter { project, prefix, deleted: Some(true), ..WorkspaceFilter::default() };
+        let found = app.store.workspaces(&principal.visibility::<Browse>()?, &filter, &Paging::first(1)).await?;
+        notes.extend(of_prefix(&filter).filter(|_| found.items.is_empty()));
+    }
+    Ok(notes)
 }
 
 pub async fn of_workspace_filter(app: &App, principal: &Principal, target: Option<&str>) -> Result<Option<String>> {

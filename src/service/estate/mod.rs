@@ -1,13 +1,16 @@
 //! Projects, and questions across their workspaces.
 
 pub mod cards;
+pub mod changes;
 pub mod coverage;
+mod dependencies;
 pub mod drift;
 pub mod projects;
 mod search;
+pub mod sharing;
 mod workspaces;
 
-pub use search::{
-    consumers, declare_dependencies, dependencies, inventory, other_owners, reindex, search, shared_objects,
-};
-pub use workspaces::{describe, visible_workspaces, workspaces};
+pub use dependencies::{consumers, declare_dependencies, dependencies};
+pub use search::{inventory, reindex, search};
+pub use sharing::other_owners;
+pub use workspaces::{Obstacles, describe, obstacles, visible_workspaces, workspaces};

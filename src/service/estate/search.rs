@@ -1,155 +1,200 @@
-//! Answers across workspaces. One that confirms an identifier covers only where the caller is a reader, and is audited.
+//! Finding instances. A search that confirms a value covers only where the caller is a reader, and is audited. It opens
+//! the states that the index names, so that it never confirms a masked value.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
+
+use tokio::time::Instant;
 
 use super::coverage;
 use crate::{
     api::{
-        estate::{DeclaredDependencies, Dependency, DependencyFilter, Found, Inventory, Owner, Search, SharedObject},
-        page::{MAX_LIMIT, Page, Paging},
+        changes::Whereabouts,
+        estate::{Found, Inventory, Search},
+        page::{Page, Paging},
     },
-    authz::{Administer, Browse, Permit, Principal, Read, Visibility, Write},
+    authz::{Administer, Browse, Permit, Principal, Read, Visibility},
     domain::{
-        error::{Error, Result},
+        error::{Code, Error, Pointing, Result},
         event::Event,
         names::Target,
+        text::some_of,
     },
-    service::{
-        App,
-        naming::{Known, check_name_is_usable},
+    service::{App, naming::Known, protocol::read::load_head},
+    store::SearchPosition,
+    tfstate::{
+        conditions::{self, Condition, Verdict, Verdicts},
+        index::{IndexChange, spellings_of_id},
     },
-    tfstate::{index::IndexChange, review::outline::PlannedObject},
 };
 
-const MAX_DECLARED: usize = 500;
+const MAX_CONDITIONS: usize = 20;
+/// How many of the index's instances are read at a time.
+const CANDIDATES: i64 = 5000;
+/// A page of a search by attribute ends after this, however few it has found.
+const PAGE_TIME: Duration = Duration::from_secs(10);
 
 pub async fn search(app: &App, principal: &Principal, search: &Search, paging: &Paging) -> Result<Page<Found>> {
     search.check()?;
-    let mut page = match &search.id {
-        Some(id) => search_by_id(app, principal, search, id, paging).await?,
-        None => app.store.search(&principal.visibility::<Browse>()?, search, None, paging).await?,
+    let opens_states = search.id.is_some() || !search.conditions.is_empty();
+    let readable = principal.visibility::<Read>()?;
+    let browsable = principal.visibility::<Browse>()?;
+    let mut page = if opens_states {
+        confirming_search(app, principal, &readable, search, paging).await?
+    } else {
+        let mut position = SearchPosition::of(paging)?;
+        let found = app.store.search(&browsable, search, &[], &position, paging.rows()?).await?;
+        found.iter().take(paging.size()).for_each(|it| position.pass(it));
+        paging.page(found, |_| position.to_string())
     };
-    if page.items.is_empty() {
-        page.notes.extend(coverage::of_browsing(principal)?);
-        page.notes.extend(coverage::of_project_filter(app, principal, search.project.as_deref()).await?);
+
+    let places: Vec<_> = page.items.iter().map(|it| (&*it.project, &*it.workspace, Some(&*it.address))).collect();
+    for owner in app.store.shared_among(&readable, &places).await? {
+        let is_owner = |it: &&mut Found| (&it.project, &it.workspace, &it.address) == owner.instance();
+        page.items.iter_mut().filter(is_owner).for_each(|it| it.shared = true);
     }
-    page.notes.push(coverage::OF_INDEX.into());
+    let place = search.place();
+    if page.items.is_empty() {
+        page.notes.extend(coverage::of_place(app, principal, &place).await?);
+    }
+    let unsearchable = app.store.unsearchable(if opens_states { &readable } else { &browsable }, &place).await?;
+    page.notes.push(format!("States that could not be looked into: {unsearchable}. {}", coverage::OF_INDEX));
     Ok(page)
 }
 
-async fn search_by_id(
+/// What a search came across besides its matches.
+#[derive(Default)]
+struct Gaps {
+    masked_instances: usize,
+    masked_in: BTreeSet<String>,
+    unopened: BTreeSet<String>,
+    /// The conditions whose attribute some instance has, by their place. None until an instance is looked at.
+    known_attributes: Option<BTreeSet<usize>>,
+}
+
+impl Gaps {
+    /// Whether the instance matches.
+    fn weigh(&mut self, workspace: &Target, verdicts: &Verdicts) -> bool {
+        // Anything said of this instance would tell that its masked ID was guessed.
+        if !verdicts.has_id {
+            return false;
+        }
+        let present = verdicts.conditions.iter().zip(0..).filter(|(verdict, _)| **verdict != Verdict::Absent);
+        self.known_attributes.get_or_insert_default().extend(present.map(|(_, at)| at));
+        let worst = verdicts.conditions.iter().min();
+        if worst == Some(&Verdict::Masked) {
+            self.masked_instances += 1;
+            self.masked_in.insert(workspace.to_string());
+        }
+        worst.is_none_or(|verdict| *verdict == Verdict::Matches)
+    }
+
+    fn notes(&self, conditions: &[Condition], is_whole: bool) -> Vec<String> {
+        let mut notes = Vec::new();
+        if self.masked_instances > 0 {
+            notes.push(format!(
+                "Instances that may match too, since the value is masked and was not compared: {}, in {}.",
+                self.masked_instances,
+                some_of(&self.masked_in)
+            ));
+        }
+        if !self.unopened.is_empty() {
+            notes.push(format!(
+                "States that could not be opened: {} ({}).",
+                self.unopened.len(),
+                some_of(&self.unopened)
+            ));
+        }
+        if let Some(known) = self.known_attributes.as_ref().filter(|_| is_whole) {
+            let unknown = conditions.iter().zip(0..).filter(|(_, at)| !known.contains(at));
+            notes.extend(
+                unknown.map(|(it, _)| format!("No instance that was looked at has the attribute {}.", it.path)),
+            );
+        }
+        notes
+    }
+}
+
+async fn confirming_search(
     app: &App,
     principal: &Principal,
+    visibility: &Visibility,
     search: &Search,
-    id: &str,
     paging: &Paging,
 ) -> Result<Page<Found>> {
-    let visibility = principal.visibility::<Read>()?;
-    let mut page = app.store.search(&visibility, search, Some(app.engine.hash_key.fingerprint(&[id])), paging).await?;
+    if search.conditions.len() > MAX_CONDITIONS {
+        return Err(Error::invalid(format!("A search takes {MAX_CONDITIONS} conditions at most."))).at("where");
+    }
+    let conditions = search.conditions.iter().map(|it| it.parse()).collect::<Result<Vec<Condition>>>().at("where")?;
+    let spellings = search.id.as_deref().map(spellings_of_id).unwrap_or_default();
+    let ids: Vec<_> = spellings.iter().map(|id| app.engine.hash_key.fingerprint(&[id])).collect();
+    paging.rows()?;
+    let end = Instant::now() + PAGE_TIME;
+
+    let mut position = SearchPosition::of(paging)?;
+    let mut found = Vec::new();
+    let mut gaps = Gaps::default();
+    // Where the next page starts, if there is one. It is never at an instance whose masked ID was guessed.
+    let mut after_last_found = position.to_string();
+    let rest = 'pages: loop {
+        let candidates = app.store.search(visibility, search, &ids, &position, CANDIDATES).await?;
+        for group in candidates.chunk_by(|a, b| (&a.project, &a.workspace) == (&b.project, &b.workspace)) {
+            if ids.is_empty() && Instant::now() > end {
+                break 'pages Some(position.to_string());
+            }
+            let permit = principal.permit(&Target::new(&group[0].project, &group[0].workspace)?)?;
+            let verdicts = match look_into(app, &permit, group, search.id.clone(), conditions.clone()).await {
+                Err(error) if matches!(error.code, Code::OpaqueState | Code::Damaged) => {
+                    gaps.unopened.insert(permit.target().to_string());
+                    Vec::new()
+                }
+                outcome => outcome?,
+            };
+            for (at, candidate) in group.iter().enumerate() {
+                position.pass(candidate);
+                if verdicts.get(at).and_then(Option::as_ref).is_some_and(|it| gaps.weigh(permit.target(), it)) {
+                    if found.len() == paging.size() {
+                        break 'pages Some(after_last_found);
+                    }
+                    found.push(candidate.clone());
+                    after_last_found = position.to_string();
+                }
+            }
+        }
+        if candidates.len() < CANDIDATES as usize {
+            break None;
+        }
+    };
+
     if !visibility.is_empty() {
-        let places = page.items.iter().map(|it| (&*it.project, &*it.workspace)).collect();
+        let places = found.iter().map(|it| (&*it.project, &*it.workspace)).collect();
         app.store.audit_each(&principal.actor, places, Event::EstateSearch {}).await?;
     }
-    page.notes.extend(coverage::of_role(principal)?);
-    page.notes.push(coverage::OF_SEARCH_BY_ID.into());
-    Ok(page)
+    let mut notes = gaps.notes(&conditions, paging.cursor.is_none() && rest.is_none());
+    notes.extend(coverage::of_role(principal)?);
+    notes.extend(search.id.as_ref().map(|_| coverage::OF_SEARCH_BY_ID.to_owned()));
+    Ok(Page { items: found, next_cursor: rest.map(Paging::cursor), notes })
+}
+
+/// The verdicts on some of one workspace's instances, as its state has them now.
+async fn look_into(
+    app: &App,
+    permit: &Permit<Read>,
+    instances: &[Found],
+    id: Option<String>,
+    conditions: Vec<Condition>,
+) -> Result<Vec<Option<Verdicts>>> {
+    let (mut workspace, Some((_, content))) = load_head(app, permit).await? else { return Ok(Vec::new()) };
+    let wanted: Vec<_> = instances.iter().map(|it| (it.address.clone(), it.deposed.clone())).collect();
+    workspace.inspect(move || conditions::judge(content.document()?, &wanted, id.as_deref(), &conditions)).await
 }
 
 pub async fn inventory(app: &App, principal: &Principal, project: Option<&str>) -> Result<Inventory> {
-    let mut inventory = app.store.inventory(&principal.visibility::<Browse>()?, project).await?;
-    inventory.notes.extend(coverage::of_browsing(principal)?);
-    inventory.notes.extend(coverage::of_project_filter(app, principal, project).await?);
+    let place = Whereabouts::of(project);
+    let visibility = principal.visibility::<Browse>()?;
+    let mut inventory = app.store.inventory(&visibility, &place).await?;
+    inventory.unsearchable = app.store.unsearchable(&visibility, &place).await?;
+    inventory.notes.extend(coverage::of_place(app, principal, &place).await?);
     Ok(inventory)
-}
-
-pub async fn shared_objects(
-    app: &App,
-    principal: &Principal,
-    project: Option<&str>,
-    paging: &Paging,
-) -> Result<Page<SharedObject>> {
-    let mut page = app.store.shared_objects(&principal.visibility::<Read>()?, project, paging).await?;
-    if !page.items.is_empty() {
-        let places = page.items.iter().flat_map(|it| &it.owners).map(|it| (&*it.project, &*it.workspace)).collect();
-        app.store.audit_each(&principal.actor, places, Event::EstateSharedObjects {}).await?;
-    }
-    page.notes.extend(coverage::of_role(principal)?);
-    page.notes.extend(coverage::of_project_filter(app, principal, project).await?);
-    page.notes.push(coverage::OF_INDEX.into());
-    Ok(page)
-}
-
-/// The instances that own one of these objects, in workspaces other than `own`.
-pub async fn other_owners<'a>(
-    app: &App,
-    principal: &Principal,
-    own: &Target,
-    objects: &'a [PlannedObject],
-) -> Result<Vec<(&'a PlannedObject, Owner)>> {
-    if objects.is_empty() {
-        return Ok(Vec::new());
-    }
-    let owners = app.store.other_owners(&principal.visibility::<Read>()?, own, objects).await?;
-    if !owners.is_empty() {
-        let places = owners.iter().map(|(_, it)| (&*it.project, &*it.workspace)).collect();
-        app.store.audit_each(&principal.actor, places, Event::EstateSharedObjects {}).await?;
-    }
-    Ok(owners)
-}
-
-pub async fn dependencies(
-    app: &App,
-    principal: &Principal,
-    filter: &DependencyFilter,
-    paging: &Paging,
-) -> Result<Page<Dependency>> {
-    let mut page = app.store.dependencies(&principal.visibility::<Browse>()?, filter, paging).await?;
-    if page.items.is_empty() {
-        page.notes.extend(coverage::of_project_filter(app, principal, filter.project.as_deref()).await?);
-        for end in [&filter.producer, &filter.consumer] {
-            page.notes.extend(coverage::of_workspace_filter(app, principal, end.as_deref()).await?);
-        }
-    }
-    page.notes.push(coverage::OF_DEPENDENCIES.into());
-    Ok(page)
-}
-
-/// It replaces those that the workspace has declared before.
-pub async fn declare_dependencies(
-    app: &App,
-    permit: &Permit<Write>,
-    declared: DeclaredDependencies,
-) -> Result<DeclaredDependencies> {
-    let named = declared.producers.iter().map(|name| Ok(name.parse::<Target>()?.to_string()));
-    let mut producers = named.collect::<Result<BTreeSet<_>>>()?;
-    producers.remove(&permit.target().to_string());
-    if producers.len() > MAX_DECLARED {
-        return Err(Error::invalid(format!("A workspace may declare {MAX_DECLARED} dependencies at most.")));
-    }
-    let producers = Vec::from_iter(producers);
-    let mut workspace = app.store.edit(permit).await.known()?;
-    check_name_is_usable(&workspace)?;
-    if workspace.declare_dependencies(&producers).await? {
-        workspace.commit(Event::WorkspaceDependencies { count: producers.len() }).await?;
-    } else {
-        workspace.confirm().await?;
-    }
-    Ok(DeclaredDependencies { producers })
-}
-
-/// All the visible readers of `producer`.
-pub async fn consumers(app: &App, visibility: &Visibility, producer: &Target) -> Result<Vec<Dependency>> {
-    let filter = DependencyFilter { producer: Some(producer.to_string()), ..DependencyFilter::default() };
-    let mut all = Vec::new();
-    let mut paging = Paging::first(MAX_LIMIT);
-    loop {
-        let page = app.store.dependencies(visibility, &filter, &paging).await?;
-        all.extend(page.items);
-        paging.cursor = page.next_cursor;
-        if paging.cursor.is_none() {
-            return Ok(all);
-        }
-    }
 }
 
 /// Builds a workspace's part of the index anew, and returns how many instances it holds.

@@ -7,7 +7,10 @@ use crate::{
         workspace::{WorkspaceFilter, WorkspaceInfo},
     },
     authz::{Browse, Permit, Principal, Visibility},
-    domain::error::Result,
+    domain::{
+        admission::Intent,
+        error::{Code, Result},
+    },
     service::{
         App,
         naming::{Known, unknown_workspace},
@@ -30,17 +33,31 @@ pub async fn workspaces(
 }
 
 pub async fn describe<A>(app: &App, permit: &Permit<A>) -> Result<WorkspaceInfo> {
-    let target = permit.target();
-
-    let filter = WorkspaceFilter {
-        prefix: Some(target.workspace.to_string()),
-        deleted: Some(true),
-        ..WorkspaceFilter::default()
-    };
-    match app.store.workspaces(&permit.visibility(), &filter, &Paging::default()).await?.items.pop() {
+    match app.store.workspace(permit).await? {
         Some(info) => Ok(info),
         None => app.store.view(permit).await.known().and(Err(unknown_workspace(permit))),
     }
+}
+
+/// What a lock or a freeze would say to each kind of change right now.
+#[derive(Default)]
+pub struct Obstacles {
+    pub to_repair: Option<Code>,
+    pub to_rename: Option<Code>,
+    pub to_delete: Option<Code>,
+    pub to_purge: Option<Code>,
+}
+
+pub async fn obstacles<A>(app: &App, permit: &Permit<A>) -> Result<Obstacles> {
+    let mut workspace = app.store.view(permit).await?;
+    workspace.status.lock.take_if(|lock| lock.has_expired());
+    let refusal = |intent| workspace.admit(intent).err().map(|error| error.code);
+    Ok(Obstacles {
+        to_repair: refusal(Intent::Repair),
+        to_rename: refusal(Intent::Rename),
+        to_delete: refusal(Intent::Delete),
+        to_purge: refusal(Intent::Purge),
+    })
 }
 
 pub async fn visible_workspaces(

@@ -14,7 +14,7 @@ use crate::{
     tfstate::diff::Diff,
 };
 
-/// `to` is the latest version unless given, and `from` the one before `to`. Version 0 is the empty state.
+/// `to` is the latest version unless given, and `from` what `to` replaced. Version 0 is the empty state.
 pub async fn diff(app: &App, sight: &Sight, from: Option<i64>, to: Option<i64>) -> Result<Held<VersionDiff>> {
     let permit = sight.browse();
     let mut workspace = app.engine.read(app.store.view(&permit).await.known()?).with_answer();
@@ -23,15 +23,24 @@ pub async fn diff(app: &App, sight: &Sight, from: Option<i64>, to: Option<i64>) 
     let before = match from {
         Some(0) => None,
         Some(version) => Some(workspace.version(version).await?.stored()),
+        None if workspace.follows_deletion(to).await? => None,
         None => workspace.version_up_to(to - 1).await?.map(|version| version.stored()),
     };
+    let is_default = from.is_none();
     let from = before.map_or(0, |before| before.version);
+    let skips_purged = is_default && from < to - 1 && !workspace.follows_deletion(to).await?;
+    let note = skips_purged.then(|| {
+        format!(
+            "Version {}, which version {to} replaced, is purged. So this also shows what earlier versions changed.",
+            to - 1
+        )
+    });
 
     make_room_for_both(&mut workspace, before, after).await?;
     let content = workspace.load(after).await?;
     let diff = compare(sight, &mut workspace, before, content).await?;
     sight.audit(&mut workspace, Event::VersionDiff { from, to }).await?;
-    Ok(workspace.finish(VersionDiff { from, to, diff }))
+    Ok(workspace.finish(VersionDiff { from, to, note, diff }))
 }
 
 /// From the current state to the refused one.

@@ -12,5 +12,5 @@ pub use contents::{outputs, refused_state, resources, state};
 pub use diffs::{diff, refused_diff};
 pub use sight::Sight;
 pub use versions::{
-    last_number, last_touches, latest, measures, numbered_versions, refused_writes, run_totals, version, versions,
+    last_touches, latest, measures, numbered_versions, refused_write, refused_writes, timeline, version, versions,
 };

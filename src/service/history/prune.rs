@@ -11,6 +11,7 @@ use crate::{
         event::Event,
         facts::Record,
         glob::pattern_warning,
+        text::check_reason,
     },
     engine::Reservation,
     service::{App, naming::Known, repair::delete::delete_if_idle, sweep::Sweep},
@@ -19,10 +20,17 @@ use crate::{
 /// Versions removed in one transaction. It is few, so that applies get the row in between.
 const BATCH: usize = 16;
 
-pub async fn purge_version(app: &App, permit: &Permit<Administer>, version: i64, dry_run: bool) -> Result<Purged> {
+pub async fn purge_version(
+    app: &App,
+    permit: &Permit<Administer>,
+    version: i64,
+    reason: Option<&str>,
+    dry_run: bool,
+) -> Result<Purged> {
+    reason.map(check_reason).transpose()?;
     let mut room = app.engine.reservation(permit.actor());
     loop {
-        let outcome = try_purge(app, permit, &mut room, version, dry_run).await;
+        let outcome = try_purge(app, permit, &mut room, version, reason, dry_run).await;
         if !room.fell_short() {
             return outcome;
         }
@@ -34,6 +42,7 @@ async fn try_purge(
     permit: &Permit<Administer>,
     room: &mut Reservation,
     version: i64,
+    reason: Option<&str>,
     dry_run: bool,
 ) -> Result<Purged> {
     let mut workspace = app.engine.edit(permit, room).await.known()?;
@@ -53,7 +62,9 @@ async fn try_purge(
     let purged = Purged { version, copies, refused_writes, other_refused_writes, plans, other_plans };
     if !dry_run {
         workspace.remove_version(doomed).await?;
-        workspace.commit(Event::VersionPurge { purged: Record::of(&purged) }).await?;
+        workspace
+            .commit(Event::VersionPurge { purged: Record::of(&purged), reason: reason.map(str::to_owned) })
+            .await?;
     }
     Ok(purged)
 }

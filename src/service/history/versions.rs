@@ -4,9 +4,10 @@ use uuid::Uuid;
 
 use crate::{
     api::{
+        changes::{Period, WorkspaceChange},
         cloud::{Counted, Stretch},
         page::{Page, Paging},
-        version::{LastTouch, Measure, RefusedWrite, RunTotal, VersionFilter, VersionInfo},
+        version::{LastTouch, Measure, RefusedWrite, VersionFilter, VersionInfo},
     },
     authz::Permit,
     domain::{error::Result, role::Role},
@@ -32,11 +33,6 @@ pub async fn versions<A>(
     page.items.iter_mut().for_each(|it| hide_hash(app, permit, workspace.status.id, &mut it.sha256));
     page.notes.extend(coverage::of_time_range(filter.since, filter.until));
     Ok(page)
-}
-
-/// The highest number that a version has had, even if it is gone; 0 for none.
-pub async fn last_number<A>(app: &App, permit: &Permit<A>) -> Result<i64> {
-    Ok(app.store.view(permit).await?.status.last_version)
 }
 
 /// With the workspace's ID.
@@ -67,10 +63,15 @@ pub async fn measures<A>(app: &App, permit: &Permit<A>, most: i64) -> Result<Vec
     app.store.view(permit).await.known()?.measures(most).await
 }
 
-/// Of the runs on a page of versions.
-pub async fn run_totals<A>(app: &App, permit: &Permit<A>, page: &[VersionInfo]) -> Result<Vec<RunTotal>> {
-    let Some((newest, oldest)) = page.first().zip(page.last()) else { return Ok(Vec::new()) };
-    app.store.view(permit).await.known()?.run_totals(oldest.run, newest.version).await
+pub async fn timeline<A>(
+    app: &App,
+    permit: &Permit<A>,
+    period: &Period,
+    paging: &Paging,
+) -> Result<Page<WorkspaceChange>> {
+    let mut page = app.store.view(permit).await.known()?.timeline(period, paging).await?;
+    page.notes.extend(coverage::of_time_range(period.since, period.until));
+    Ok(page)
 }
 
 pub async fn last_touches<A>(
@@ -86,5 +87,12 @@ pub async fn refused_writes<A>(app: &App, permit: &Permit<A>) -> Result<Vec<Refu
     let mut workspace = app.store.view(permit).await.known()?;
     let mut refused = workspace.refused_writes().await?;
     refused.iter_mut().for_each(|it| hide_hash(app, permit, workspace.status.id, &mut it.sha256));
+    Ok(refused)
+}
+
+pub async fn refused_write<A>(app: &App, permit: &Permit<A>, id: Uuid) -> Result<RefusedWrite> {
+    let mut workspace = app.store.view(permit).await.known()?;
+    let mut refused = workspace.refused_write(id).await?;
+    hide_hash(app, permit, workspace.status.id, &mut refused.sha256);
     Ok(refused)
 }

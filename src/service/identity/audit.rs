@@ -5,12 +5,13 @@ use strum::VariantArray;
 use crate::{
     api::{
         audit::{AuditEntry, AuditFilter},
+        changes::Whereabouts,
         page::{Page, Paging},
     },
     authz::{AuditPermit, Principal},
     domain::{
         actor::without_name,
-        error::Result,
+        error::{Pointing, Result},
         event::{AuditAction, AuditKind},
         glob,
         text::{excerpt, moment},
@@ -35,8 +36,14 @@ fn principal_globs(given: &str) -> Vec<String> {
 }
 
 impl Trail {
-    pub async fn open(app: &App, principal: &Principal, filter: AuditFilter) -> Result<Self> {
-        let permit = principal.audit(filter.project.as_deref().map(str::parse).transpose()?.as_ref())?;
+    pub async fn open(app: &App, principal: &Principal, mut filter: AuditFilter) -> Result<Self> {
+        // A workspace's full name, given as the project.
+        if let Whereabouts { project, prefix: Some(name) } = Whereabouts::of(filter.project.as_deref())
+            && filter.workspace.is_none()
+        {
+            (filter.project, filter.workspace) = (project, Some(name));
+        }
+        let permit = principal.audit(filter.project.as_deref().map(str::parse).transpose().at("project")?.as_ref())?;
         let selection = Selection {
             places: None,
             principals: filter.principal.as_deref().map(principal_globs),
@@ -69,7 +76,7 @@ impl Trail {
         names.dedup();
         let mut projects = self.permit.whole_projects();
         if let Some(given) = &self.filter.workspace {
-            names = named_workspaces(given, names)?;
+            names = named_workspaces(given, names).at("workspace")?;
             projects.clear();
             if names.is_empty() {
                 self.notes.push(format!(

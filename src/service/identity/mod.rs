@@ -2,6 +2,7 @@
 
 pub mod allowance;
 pub mod audit;
+pub mod form_posts;
 pub mod grants;
 pub mod logins;
 pub mod oauth;

@@ -122,8 +122,11 @@ pub async fn return_from_issuer(
     source: Source,
 ) -> Result<String> {
     let pending = open_pending(app, pending).filter(|it| it.expires_at > Utc::now());
-    let pending =
-        pending.ok_or_else(|| refused("This sign-in took too long, or began in another browser. Start again."))?;
+    let pending = pending.ok_or_else(|| {
+        let elsewhere = app.settings.public_url.as_ref().map(|url| format!(", or at another address than {url}"));
+        let elsewhere = elsewhere.unwrap_or_default();
+        refused(format!("This sign-in took too long, or began in another browser{elsewhere}. Start again."))
+    })?;
     let redeemed = provider(app, &pending.issuer).await?.redeem(&pending.attempt, callback).await;
     let tokens = redeemed.map_err(|error| refused(format!("The sign-in failed: {error}.")))?;
 

@@ -14,7 +14,7 @@ use crate::{
     authz::{Administer, Delegate, ProjectPermit, ServerPermit},
     codec::sha256,
     domain::{
-        error::{Code, Error, Result},
+        error::{Code, Error, Pointing, Result},
         glob::{pattern_warning, workspace_pattern},
         right::check_approver,
         text::check_line,
@@ -25,18 +25,23 @@ use crate::{
 
 const DEFAULT_LIFETIME: Duration = Duration::from_secs(90 * 86_400);
 
+pub fn default_lifetime(app: &App) -> Duration {
+    DEFAULT_LIFETIME.min(app.limits().max_token_lifetime)
+}
+
 pub async fn create(app: &App, permit: &ProjectPermit<Delegate>, mut request: NewToken) -> Result<IssuedToken> {
-    check_line(Code::InvalidRequest, "name", &request.name, 100)?;
+    check_line(Code::InvalidRequest, "name", &request.name, 100).at("name")?;
     if request.name.trim().is_empty() {
-        return Err(Error::invalid("name is empty. Say what the token is for."));
+        return Err(Error::invalid("name is empty. Say what the token is for.")).at("name");
     }
-    request.workspaces = request.workspaces.as_deref().map(workspace_pattern).transpose()?;
-    check_approver(request.role, request.approver)?;
+    request.workspaces = request.workspaces.as_deref().map(workspace_pattern).transpose().at("workspaces")?;
+    check_approver(request.role, request.approver).at("approver")?;
     let longest = app.limits().max_token_lifetime;
-    let lifetime = request.expires_in.map_or(DEFAULT_LIFETIME.min(longest), Duration::from_secs);
+    let lifetime = request.expires_in.map_or(default_lifetime(app), Duration::from_secs);
     if lifetime.is_zero() || lifetime > longest {
         let longest = longest.as_secs();
-        return Err(Error::invalid(format!("expires_in must be from 1 to {longest} seconds (max_token_lifetime).")));
+        return Err(Error::invalid(format!("expires_in must be from 1 to {longest} seconds (max_token_lifetime).")))
+            .at("expires_in");
     }
 
     let id = Uuid::new_v4();

@@ -32,8 +32,8 @@ pub(in crate::service) async fn keep_refused<A: MayWrite>(
     let Refused { upload, mut refusal, lock_id, base_version } = refused;
     let document = upload.content.document()?;
     let sha256 = upload.sha256;
-    let kept_before = workspace.renew_refused(&sha256, app.limits()).await?;
-    let id = kept_before.unwrap_or_else(Uuid::new_v4);
+    let kept_before = workspace.renew_refused(&sha256, &refusal, app.limits()).await?;
+    let id = kept_before.as_ref().map_or_else(Uuid::new_v4, |it| it.id);
     if kept_before.is_none() {
         let sealed = workspace.seal_refused(id, upload).await?;
         let new = NewRefusedWrite { id, document, sha256, refusal: &refusal, lock_id, base_version, sealed };
@@ -44,7 +44,7 @@ pub(in crate::service) async fn keep_refused<A: MayWrite>(
     refusal.detail += &format!(" The state that you sent is kept as refused write {id}.");
     let facts = RefusalFacts {
         refused_write: Some(id),
-        new_serial: kept_before.is_none().then_some(document.serial),
+        new_serial: kept_before.is_none_or(|it| it.is_news).then_some(document.serial),
         ..RefusalFacts::new(action.name(), &refusal)
     };
     workspace.commit(Event::Refusal(facts)).await?;

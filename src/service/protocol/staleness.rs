@@ -152,7 +152,7 @@ pub async fn judge<A>(
     };
     // A file that was refused as stale before is better explained by what it would undo.
     if let Some(refused) =
-        overtaken.iter().rfind(|it| it.code != Code::StaleState.to_string() || it.promoted_version.is_some())
+        overtaken.iter().rfind(|it| it.first().code != Code::StaleState.to_string() || it.promoted_version.is_some())
     {
         return Ok(repeats(refused));
     }

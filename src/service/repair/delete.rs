@@ -104,11 +104,12 @@ pub async fn purge_if_due(app: &App, permit: &Permit<Administer>) -> Result<()> 
     if workspace.admit(Intent::Purge).is_err() || !workspace.is_due_for_purge().await? {
         return Ok(());
     }
-    purge(workspace).await
+    purge(workspace, None).await
 }
 
 /// Does not wait for the project's `purge_after_days`. On a renamed workspace's old name, it frees the name.
-pub async fn purge_now(app: &App, permit: &Permit<Administer>) -> Result<()> {
+pub async fn purge_now(app: &App, permit: &Permit<Administer>, reason: Option<&str>) -> Result<()> {
+    reason.map(check_reason).transpose()?;
     let mut workspace = app.store.edit(permit).await?;
     if workspace.status.renamed_to.is_some() {
         workspace.forget_rename().await?;
@@ -121,11 +122,11 @@ pub async fn purge_now(app: &App, permit: &Permit<Administer>) -> Result<()> {
         return Err(Error::new(Code::NotDeleted, "Only a deleted workspace can be purged. Delete it first."));
     }
     workspace.admit(Intent::Purge)?;
-    purge(workspace).await
+    purge(workspace, reason).await
 }
 
-async fn purge(mut workspace: Workspace<'_, Administer, Edit>) -> Result<()> {
+async fn purge(mut workspace: Workspace<'_, Administer, Edit>, reason: Option<&str>) -> Result<()> {
     let last_version = workspace.status.last_version;
     workspace.purge().await?;
-    workspace.commit(Event::WorkspacePurge { last_version }).await
+    workspace.commit(Event::WorkspacePurge { last_version, reason: reason.map(str::to_owned) }).await
 }

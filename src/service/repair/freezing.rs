@@ -6,6 +6,7 @@ use crate::{
         workspace::{FreezeChange, MatchingFreeze, MatchingUnfreeze, NewFreeze, WorkspaceFilter, WorkspaceInfo},
     },
     authz::{Administer, Browse, Permit, Principal, ProjectPermit},
+    codec::sha256,
     domain::{
         error::{Code, Error, Result},
         event::Event,
@@ -19,15 +20,14 @@ use crate::{
 
 type Match = (Permit<Administer>, WorkspaceInfo);
 
-/// `seen` is the [`Freeze::stamp`] that the caller has seen.
+fn freeze_has_changed() -> Error {
+    Error::new(Code::HeadMoved, "Nothing was changed: someone has frozen or unfrozen meanwhile. Look again.")
+}
+
+/// `seen` is the [`Freeze::stamp`] that the caller has seen. A workspace's own stamp would not do: a run that is
+/// writing would keep it from being frozen.
 fn check_freeze_is(seen: Option<&str>, freeze: &Option<Freeze>) -> Result<()> {
-    if seen.is_some_and(|seen| seen != Freeze::stamp(freeze)) {
-        return Err(Error::new(
-            Code::HeadMoved,
-            "Nothing was changed: someone has frozen or unfrozen meanwhile. Look again.",
-        ));
-    }
-    Ok(())
+    if seen.is_some_and(|seen| seen != Freeze::stamp(freeze)) { Err(freeze_has_changed()) } else { Ok(()) }
 }
 
 fn freezing_event(new: &NewFreeze) -> Event {
@@ -99,9 +99,15 @@ async fn set_all(app: &App, found: &[Match], new: Option<&NewFreeze>, event: imp
     workspace.commit(event()).await
 }
 
+fn stamp_of(found: &[Match]) -> String {
+    let freezes: String = found.iter().map(|(_, it)| format!("{} {}\n", it.name, Freeze::stamp(&it.freeze))).collect();
+    hex::encode(sha256(freezes.as_bytes()))
+}
+
 fn change_of(changed: Vec<Match>, unchanged: Vec<Match>) -> FreezeChange {
+    let stamp = Some(stamp_of(&changed));
     let [changed, unchanged] = [changed, unchanged].map(|found| found.into_iter().map(|(_, info)| info).collect());
-    FreezeChange { changed, unchanged }
+    FreezeChange { changed, unchanged, stamp }
 }
 
 /// One that is frozen already keeps its freeze, which may be stricter and has a reason of its own.
@@ -128,6 +134,9 @@ pub async fn unfreeze_matching(
 ) -> Result<FreezeChange> {
     request.reason.as_deref().map(check_reason).transpose()?;
     let (frozen, free) = frozen_and_free(app, principal, project, &request.workspaces).await?;
+    if request.expect_stamp.as_ref().is_some_and(|stamp| *stamp != stamp_of(&frozen)) {
+        return Err(freeze_has_changed());
+    }
     if !request.dry_run {
         set_all(app, &frozen, None, || Event::WorkspaceUnfreeze { reason: request.reason.clone() }).await?;
     }

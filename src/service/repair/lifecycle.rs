@@ -2,11 +2,13 @@
 
 use super::replace::check_redaction_is_allowed;
 use crate::{
-    authz::{Administer, Permit, ProjectPermit},
+    api::workspace::Rename,
+    authz::{Administer, Permit, Principal, ProjectPermit},
     domain::{
         admission::Intent,
         error::{Code, Error, Result},
         event::Event,
+        names::Target,
         text::check_reason,
     },
     service::{
@@ -15,13 +17,28 @@ use crate::{
     },
 };
 
-/// Needs both names: a rename changes whose globs cover the history. `unprotect` lets it leave its protection.
+/// Needs `admin` on both names: a rename changes whose globs cover the history. Returns the permit for the new name.
 pub async fn rename(
+    app: &App,
+    principal: &Principal,
+    from: &Permit<Administer>,
+    request: Rename,
+) -> Result<Permit<Administer>> {
+    let project = &from.target().project;
+    let to = principal.permit(&Target::new(project, &request.name)?)?;
+    let unprotect = request.unprotect.then(|| principal.administer_project(project)).transpose()?;
+    request.reason.as_deref().map(check_reason).transpose()?;
+    rename_to(app, from, &to, unprotect.as_ref(), request).await?;
+    Ok(to)
+}
+
+/// `unprotect` lets it leave its protection.
+async fn rename_to(
     app: &App,
     from: &Permit<Administer>,
     to: &Permit<Administer>,
     unprotect: Option<&ProjectPermit<Administer>>,
-    dry_run: bool,
+    request: Rename,
 ) -> Result<()> {
     let mut workspace = app.store.edit_together(from, &[to]).await.known()?;
     if workspace.status.last_version == 0 && !workspace.status.labels.declared {
@@ -38,10 +55,10 @@ pub async fn rename(
         workspace.record(Event::OverrideUse { operation: "rename".into(), reason }).await?;
     }
     workspace.rename(to).await?;
-    if dry_run {
+    if request.dry_run {
         return Ok(());
     }
-    workspace.commit(Event::WorkspaceRename { to: to.target().workspace.to_string() }).await
+    workspace.commit(Event::WorkspaceRename { to: to.target().workspace.to_string(), reason: request.reason }).await
 }
 
 fn less_protected(from: &Permit<Administer>, to: &Permit<Administer>) -> Error {
@@ -54,26 +71,13 @@ fn less_protected(from: &Permit<Administer>, to: &Permit<Administer>) -> Error {
     Error::new(Code::Protected, detail)
 }
 
-/// `expected` is the version that the caller means to bring back.
-pub async fn restore(
-    app: &App,
-    permit: &Permit<Administer>,
-    expected: Option<i64>,
-    reason: Option<&str>,
-    allow_redacted: bool,
-) -> Result<()> {
+pub async fn restore(app: &App, permit: &Permit<Administer>, reason: Option<&str>, allow_redacted: bool) -> Result<()> {
     reason.map(check_reason).transpose()?;
     let mut workspace = app.store.edit(permit).await.known()?;
     check_name_is_usable(&workspace)?;
     let not_deleted =
         || Error::new(Code::NotDeleted, "The workspace is not deleted. To bring back an earlier state, roll back.");
     let version = workspace.status.deleted_head.ok_or_else(not_deleted)?;
-    if expected.is_some_and(|expected| expected != version) {
-        return Err(Error::new(
-            Code::HeadMoved,
-            format!("Version {version} was written and deleted meanwhile. Look again."),
-        ));
-    }
     let is_redacted = workspace.version(version).await?.redacted;
     check_redaction_is_allowed(&format!("Version {version}"), is_redacted, allow_redacted)?;
     workspace.enter(Intent::Repair).await?;

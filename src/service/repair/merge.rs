@@ -98,7 +98,7 @@ async fn try_merge(
     // The earlier snapshots of its run hold nothing that it does not know of.
     let is_earlier = |it: &RefusedWrite| (it.serial < refused.serial || it.is_echo()) && it.lineage == refused.lineage;
     let is_same_run = |it: &RefusedWrite| {
-        it.lock_id.is_some() && (&it.lock_id, &it.principal) == (&refused.lock_id, &refused.principal)
+        it.lock_id.is_some() && (&it.lock_id, it.first().principal) == (&refused.lock_id, refused.first().principal)
     };
     settled.extend(workspace.refused_writes().await?.into_iter().filter(|it| is_earlier(it) && is_same_run(it)));
     workspace.mark_promoted(&settled, appended.version).await?;

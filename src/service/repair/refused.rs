@@ -8,7 +8,7 @@ use super::replace::{Onlookers, Replacement, check_redaction_is_allowed};
 use crate::{
     api::{
         repair::{Repair, Repaired},
-        version::{RefusedWrite, VersionFilter},
+        version::RefusedWrite,
     },
     authz::{Administer, Permit, Principal},
     domain::{
@@ -63,13 +63,6 @@ async fn try_promote(
     Ok(replacement)
 }
 
-/// Whether the latest rollback since `version` went back to before it.
-async fn is_rolled_back(workspace: &mut Editing<'_, Administer>, version: i64) -> Result<bool> {
-    let recent = workspace.versions_from(i64::MAX, &VersionFilter::default(), 100).await?;
-    let mut later = recent.iter().take_while(|it| it.version > version);
-    Ok(later.find_map(|it| it.source_version).is_some_and(|source| source < version))
-}
-
 /// A refused write that may yet be promoted or merged.
 pub(super) async fn unsettled(
     workspace: &mut Editing<'_, Administer>,
@@ -78,7 +71,7 @@ pub(super) async fn unsettled(
 ) -> Result<RefusedWrite> {
     let refused = workspace.refused_write(id).await?;
     if let Some(version) = refused.promoted_version {
-        if !is_rolled_back(workspace, version).await? {
+        if !refused.is_open() {
             let detail = format!(
                 "It was merged or promoted already, as version {version}. If you want that state back, roll back to it."
             );

@@ -5,7 +5,8 @@ use uuid::Uuid;
 use super::{judging::run_policy, standing::check_all_servers_review};
 use crate::{
     api::review::rules::{
-        AddedPolicy, AddedProtection, NewPolicy, NewProtection, Policy, Protection, Rules, keep_covers,
+        APPROVALS, AddedPolicy, AddedProtection, MAX_DESTROY, NewPolicy, NewProtection, Policy, Protection, Rules,
+        keep_covers,
     },
     authz::{Administer, ProjectPermit},
     domain::{
@@ -81,8 +82,8 @@ async fn protection_warnings(app: &App, permit: &Admin, added: &Protection) -> R
 pub async fn check_protection(app: &App, new: &mut NewProtection) -> Result<()> {
     new.workspaces = workspace_pattern(&new.workspaces).at("workspaces")?;
     new.keep = checked_keep(&new.keep).at("keep")?;
-    check_range("approvals", Some(new.approvals), 0..=20)?;
-    check_range("max_destroy", new.max_destroy, 0..=1_000_000)?;
+    check_range("approvals", Some(new.approvals), APPROVALS)?;
+    check_range("max_destroy", new.max_destroy, MAX_DESTROY)?;
     check_all_servers_review(app).await
 }
 

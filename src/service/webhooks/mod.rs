@@ -15,7 +15,7 @@ use crate::{
     authz::{Administer, Delegate, ProjectPermit, ServerPermit},
     codec::random,
     domain::{
-        error::{Code, Error, Result},
+        error::{Code, Error, Pointing, Result},
         glob::{pattern_warning, workspace_pattern},
         own_secrets::WEBHOOK_SECRET_PREFIX,
         text::check_line,
@@ -64,8 +64,8 @@ pub async fn checked_url(app: &App, text: &str) -> Result<Url> {
 }
 
 pub async fn create(app: &App, permit: &ProjectPermit<Delegate>, mut new: NewWebhook) -> Result<CreatedWebhook> {
-    new.workspaces = new.workspaces.as_deref().map(workspace_pattern).transpose()?;
-    let url = checked_url(app, &new.url).await?;
+    new.workspaces = new.workspaces.as_deref().map(workspace_pattern).transpose().at("workspaces")?;
+    let url = checked_url(app, &new.url).await.at("url")?;
     let secret = random();
     let mut edit = app.store.edit_project(permit).await?;
     let details = edit.insert_webhook(&new, &seal(app, Uuid::new_v4(), &secret, &url)).await?;

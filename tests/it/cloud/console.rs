@@ -30,11 +30,8 @@ async fn a_workspace_is_created_tagged_found_and_deleted_in_the_console() {
     assert!(reader.get("/ui/projects/acme?tag=env%3Dprod").await.text().contains(W));
     assert!(reader.get("/ui/projects/acme?tag=env%3Ddev").await.text().contains("No workspace matches"));
 
-    assert!(visitor.get(&format!("{W}/delete")).await.expect(200).text().contains("It holds no state"));
-    visitor
-        .post(&format!("{W}/delete"), &[("reason", "x"), ("confirmed", "true"), ("expect_version", "0")])
-        .await
-        .expect(303);
+    let form = visitor.get(&format!("{W}/delete")).await.shows("It holds no state").form("/delete");
+    visitor.send(&form.confirmed()).await.shows("Deleted.");
     visitor.get(W).await.expect(404);
 }
 

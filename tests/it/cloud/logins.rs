@@ -103,7 +103,7 @@ async fn each_command_logs_in_with_a_token_and_a_login_is_revoked_in_the_console
     browser.leave_by(async { _ = browser.eval("document.querySelector('details[open] button').click()").await }).await;
     browser.shows("Revoked.").await;
     cli.run(&["ls"]).await.failure("revoked").failure("run `statehouse login`");
-    assert_eq!(browser.complaints().await, json!([]));
+    browser.expect_no_complaints().await;
 }
 
 #[tokio::test]

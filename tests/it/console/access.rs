@@ -18,21 +18,26 @@ fn addresses() -> Vec<(&'static str, String, &'static str)> {
     add(
         "GET",
         "/ui",
-        " /search /search?type=terraform_data /search?id=1 /shared /graph /plans /api /logins /device",
+        " /search /search?type=terraform_data /search?id=1 /shared /graph /plans /api /logins /device /changes /past?at=0s \
+         /graph?around=acme/w /attention/refused_write /attention/unchecked_drift /attention/failing_webhook",
         "outputs",
     );
     add("GET", P, " /freeze", "viewer");
     add("GET", W, "/plans /plans/ID", "viewer");
     add("POST", W, "/plans/ID/decide", "viewer");
-    add("GET", W, "/plans/ID?values=true", "reader");
     add("GET", P, "/freeze?workspaces=**", "admin");
-    add("GET", W, " /resources /blame?address=a.b /outputs /drift /refused /refused/ID /diff", "viewer");
     add(
         "GET",
         W,
-        "/resources?values=true /outputs?values=true /diff?values=true /refused/ID?values=true /download?version=1",
-        "reader",
+        " /resources /blame?address=a.b /outputs /drift /refused /refused/ID /diff /snapshots?run=1",
+        "viewer",
     );
+    // Whoever may not see values gets these pages without them.
+    add("GET", W, "/resources?values=true /outputs?values=true /diff?values=true", "viewer, with values for a reader");
+    add("GET", W, "/refused/ID?values=true /plans/ID?values=true", "viewer, with values for a reader");
+    add("GET", W, "/download?version=1", "reader");
+    add("GET", "/ui", "/search?type=terraform_data&where=id=1", "outputs");
+    add("POST", P, "/freeze /unfreeze", "viewer");
     add("POST", "/ui", "/authorize /device /logins/ID/revoke", "outputs");
     add("POST", W, "/tags", "writer");
     for method in ["GET", "POST"] {
@@ -42,7 +47,7 @@ fn addresses() -> Vec<(&'static str, String, &'static str)> {
             "/rollback?version=1 /refused/ID/promote /refused/ID/discard /unlock /freeze /unfreeze /delete /restore",
             "admin",
         );
-        add(method, W, "/refused/ID/merge /move", "admin");
+        add(method, W, "/refused/ID/merge /move /rename /purge /purge?version=1", "admin");
         add(
             method,
             P,
@@ -76,21 +81,22 @@ async fn each_address_answers_exactly_those_who_may_use_it() {
     }
     parties.push(("owner", server.caller("admin").await));
     let ranks: Vec<_> = parties.iter().map(|(role, _)| *role).collect();
-    let rank = |role| ranks.iter().position(|it| *it == role).unwrap_or(usize::MAX);
+    let rank = |role: &str| ranks.iter().position(|it| role.starts_with(it)).unwrap_or(usize::MAX);
 
     let mut refusals = 0;
     for (role, caller) in &parties {
         let visitor = Visitor::sign_in(caller).await;
         for (method, path, needed) in addresses() {
             let reply = if method == "GET" { visitor.get(&path).await } else { visitor.post(&path, &CONFIRMED).await };
-            let (text, may) = (reply.text(), needed == "outputs" || rank(*role) >= rank(needed));
+            let (text, may) = (reply.text(), needed == "outputs" || rank(role) >= rank(needed));
             let context = format!("{method} {path} by {role}: {}", reply.status);
             assert!(
                 if may { matches!(reply.status, 200 | 303 | 400 | 404 | 409) } else { reply.status == 403 },
                 "{context}"
             );
-            assert!(rank(*role) >= rank("viewer") || !text.contains("guarded"), "{context}");
-            assert!(needed == "reader" || !text.contains("-value"), "{context}");
+            assert!(rank(role) >= rank("viewer") || !text.contains("guarded"), "{context}");
+            let may_see_values = needed.ends_with("reader") && rank(role) >= rank("reader");
+            assert!(may_see_values || !text.contains("-value"), "{context}");
             refusals += i64::from(!may);
             let signed_out = visitor.anonymous.send(method, &path, "").await.status;
             assert_eq!(signed_out, if method == "GET" { 303 } else { 401 }, "{method} {path}");

@@ -2,28 +2,23 @@
 
 use serde_json::json;
 
-use super::{CONFIRMED, W};
+use super::W;
 use crate::support::{
-    Reply, Server,
+    Caller, Cli, Reply, Server,
+    page::Form,
     receiver::{ALLOW_LOOPBACK, Receiver},
     states::*,
     visitor::Visitor,
 };
 
-/// Opens an action's preview, and returns what its form would send.
-async fn preview(visitor: &Visitor, action: &str, words: &str) -> (String, Vec<(String, String)>) {
-    let page = visitor.get(&format!("{W}/{action}")).await.expect(200).text();
-    assert!(page.contains(words), "no {words:?} in {page}");
-    let hidden = page.split(r#"<input type="hidden" name=""#).skip(1).map(|input| input.split('"').collect::<Vec<_>>());
-    let fields = hidden.map(|parts| (parts[0], parts[2])).chain(CONFIRMED).filter(|(name, _)| *name != "csrf");
-    (
-        format!("{W}/{}", action.split('?').next().unwrap()),
-        fields.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
-    )
+/// Opens an action's preview, and returns its form, filled in.
+async fn preview(visitor: &Visitor, action: &str, words: &str) -> Form {
+    let page = visitor.get(&format!("{W}/{action}")).await.expect(200).shows(words);
+    page.form(action.split('?').next().unwrap()).confirmed()
 }
 
-async fn confirm(visitor: &Visitor, (path, fields): &(String, Vec<(String, String)>)) -> Reply {
-    visitor.post(path, &fields.iter().map(|(name, value)| (&**name, &**value)).collect::<Vec<_>>()).await
+async fn refused_id(admin: &Caller) -> String {
+    admin.look("w/refused-writes").await.each("id")[0].as_str().unwrap().to_owned()
 }
 
 #[tokio::test]
@@ -33,97 +28,154 @@ async fn each_action_does_only_what_was_previewed_and_records_its_reason() {
     admin.write("w", empty_state(1)).await.expect(200);
     admin.write("w", state(2, "b")).await.expect(200);
     admin.write("w", state(2, "refused")).await.expect(409);
-    let refused = admin.look("w/refused-writes").await.each("id")[0].as_str().unwrap().to_owned();
+    let refused = format!("refused/{}", refused_id(admin).await);
     let outdated = [
         preview(&visitor, "rollback?version=1", "will be orphaned").await,
-        preview(&visitor, &format!("refused/{refused}/promote"), "terraform_data.it").await,
+        preview(&visitor, &format!("{refused}/promote"), "terraform_data.it").await,
+        preview(&visitor, &format!("{refused}/discard"), "Serial 2").await,
         preview(&visitor, "delete", "orphaned, not destroyed: 1").await,
+        preview(&visitor, "rename?name=acme/other", "It becomes acme/other").await,
+        preview(&visitor, "purge?version=1", "for good").await,
     ];
     admin.write("w", state(3, "c")).await.expect(200);
     for form in &outdated {
-        assert!(confirm(&visitor, form).await.expect(409).text().contains("head_moved"));
+        let again = visitor.send(form).await.expect(409).shows("Nothing was done.").form(&form.action);
+        assert_eq!([again.value("reason"), again.value("confirmed")], ["an incident", ""], "{}", form.action);
     }
-    let (path, fields) = preview(&visitor, "rollback?version=1", "version 4").await;
-    for left_out in ["reason", "confirmed", "expect_version"] {
-        let rest = fields.iter().filter(|(name, _)| name != left_out).cloned().collect();
-        confirm(&visitor, &(path.clone(), rest)).await.expect(400);
+    let form = preview(&visitor, "rollback?version=1", "version 4").await;
+    for left_out in ["reason", "confirmed", "_preview"] {
+        visitor.send(&form.with(left_out, "")).await.expect(400);
     }
     admin.lock("w", "first").await.expect(200);
     let outdated = preview(&visitor, "unlock", "lock first").await;
     admin.unlock("w", "first").await.expect(200);
     admin.lock("w", " second \"<").await.expect(200);
-    confirm(&visitor, &outdated).await.expect(409);
+    visitor.send(&outdated).await.expect(409);
     admin.read("w").await.serves(state(3, "c"));
 
-    for action in [
-        "unlock",
-        "freeze",
-        "rollback?version=1",
-        &format!("refused/{refused}/promote"),
-        "unfreeze",
-        "delete",
-        "restore",
-    ] {
-        confirm(&visitor, &preview(&visitor, action, "Reason").await).await.expect(303);
+    let promote = format!("{refused}/promote");
+    for action in ["unlock", "freeze", "rollback?version=1", &promote, "unfreeze", "delete", "restore"] {
+        visitor.send(&preview(&visitor, action, "Reason").await).await.expect(200);
     }
     admin.read("w").await.serves(state(5, "refused"));
+    for action in ["purge?version=1", "rename?name=gone"] {
+        visitor.send(&preview(&visitor, action, "Reason").await).await.expect(200);
+    }
+    for action in ["delete", "purge"] {
+        let form = visitor.form(&format!("/ui/projects/acme/workspaces/gone/{action}")).await;
+        visitor.send(&form.confirmed()).await.expect(200);
+    }
     let recorded =
         server.database.texts("SELECT action FROM audit WHERE details->>'reason' = 'an incident' ORDER BY id").await;
-    let expected = "lock.force_release workspace.freeze workspace.rollback refused.promote workspace.unfreeze state.delete workspace.restore";
-    assert_eq!(recorded.join(" "), expected);
+    let expected = "lock.force_release workspace.freeze workspace.rollback refused.promote workspace.unfreeze \
+                    state.delete workspace.restore version.purge workspace.rename state.delete workspace.purge";
+    assert_eq!((recorded.join(" "), server.database.count("versions").await), (expected.to_owned(), 0));
 }
 
 #[tokio::test]
-async fn a_restore_a_freeze_and_an_unlock_notice_what_others_did_meanwhile() {
+async fn a_preview_notices_a_snapshot_a_freeze_and_a_second_deletion() {
     let server = Server::start().await;
     let (admin, visitor) = (&server.admin, Visitor::sign_in(&server.admin).await);
-    admin.lock("w", "only").await.expect(200);
-    let unlock = preview(&visitor, "unlock", "lock only").await;
-    assert_eq!(confirm(&visitor, &unlock).await.headers["location"], "/ui/projects/acme?done=unlock");
-    admin.lock("w", "next").await.expect(200);
-    assert_eq!(confirm(&visitor, &unlock).await.headers["location"], format!("{W}?done=unlock-nothing"));
-    admin.unlock("w", "next").await.expect(200);
+    admin.write("w", state(1, "x")).await.expect(200);
+    admin.lock("w", "live").await.expect(200);
+    let unlock = preview(&visitor, "unlock", "Its run has written nothing.").await;
+    admin.write("w?ID=live", state(2, "y")).await.expect(200);
+    visitor.send(&unlock).await.expect(409).shows("which made version 2");
+    visitor.get(W).await.shows("It last wrote").hides("/rollback").hides("/delete").hides("/rename");
+    visitor.get(&format!("{W}/rollback?version=1")).await.shows("A run holds the lock").hides("confirmed");
+    admin.unlock("w", "live").await.expect(200);
+    visitor.send(&unlock).await.expect(409).shows("is not locked").shows("Your reason was: an incident");
 
-    let write_and_delete = async |serial| {
-        admin.write("w", state(serial, "x")).await.expect(200);
-        admin.delete("w").await.expect(200);
-    };
-    write_and_delete(1).await;
-    let (restore, freeze) =
-        (preview(&visitor, "restore", "Version 1, by admin").await, preview(&visitor, "freeze", "refused").await);
-    write_and_delete(2).await;
+    let (rollback, freeze) =
+        (preview(&visitor, "rollback?version=1", "").await, preview(&visitor, "freeze", "refused").await);
     admin.rest("PUT", "w/freeze", json!({ "reason": "first incident" })).await.expect(200);
     let unfreeze = preview(&visitor, "unfreeze", "first incident").await;
     admin.rest("PUT", "w/freeze", json!({ "reason": "second incident" })).await.expect(200);
-    for outdated in [restore, freeze, unfreeze] {
-        confirm(&visitor, &outdated).await.expect(409);
+    for outdated in [rollback, freeze, unfreeze] {
+        visitor.send(&outdated).await.expect(409).shows("second incident");
     }
-
+    visitor.get(W).await.hides("/delete");
     admin.write("w", state(3, "refused")).await.expect(423);
-    let refused = admin.look("w/refused-writes").await.each("id")[0].as_str().unwrap().to_owned();
-    confirm(&visitor, &preview(&visitor, &format!("refused/{refused}/discard"), "for good").await).await.expect(303);
+    let discard = preview(&visitor, &format!("refused/{}/discard", refused_id(admin).await), "for good").await;
+    visitor.send(&discard).await.shows("Discarded.");
     assert_eq!(server.database.count("refused_writes").await, 0);
+
+    admin.rest("DELETE", "w/freeze", json!(null)).await.expect(200);
+    admin.delete("w").await.expect(200);
+    let outdated = [preview(&visitor, "restore", "Version 2, by admin").await, preview(&visitor, "purge", "").await];
+    admin.get("/state/acme/w").await.expect(404);
+    admin.write("w", state(3, "x")).await.expect(200);
+    admin.delete("w").await.expect(200);
+    for form in outdated {
+        visitor.send(&form).await.expect(409);
+    }
+    assert_eq!(server.database.count("versions").await, 3);
+}
+
+/// The question waits for its answer, which gives the test time to change what was shown.
+#[tokio::test]
+async fn a_command_does_nothing_if_what_it_asked_about_has_changed() {
+    let server = Server::start().await;
+    let (admin, cli) = (&server.admin, Cli::of(&server.admin));
+    let mut serial = 2;
+    let mut write = async |workspace: &str| {
+        serial += 1;
+        admin.write(workspace, state(serial, &serial.to_string())).await.expect(200);
+    };
+    write("w").await;
+    write("w").await;
+    admin.write("w", state(1, "refused")).await.expect(409);
+    let refused = refused_id(admin).await;
+    for command in [
+        format!("refused discard acme/w {refused}"),
+        format!("refused promote acme/w {refused} --reason x"),
+        "delete acme/w".into(),
+        "rename acme/w acme/other".into(),
+        "purge acme/w --version 1".into(),
+    ] {
+        cli.agree_after(&command, write("w")).await.failure("has changed");
+    }
+    let freeze = async { _ = admin.rest("PUT", "w/freeze", json!({ "reason": "x" })).await.expect(200) };
+    cli.agree_after("rollback acme/w --version 1 --reason x", freeze).await.failure("frozen");
+    admin.rest("DELETE", "w/freeze", json!(null)).await.expect(200);
+    admin.lock("w", "live").await.expect(200);
+    cli.agree_after("unlock acme/w --reason x", write("w?ID=live")).await.failure("has changed");
+    let untouched = ["refused_writes", "locks WHERE ended_at IS NULL", "workspaces WHERE live AND name = 'w'"];
+    for what in untouched {
+        assert_eq!(server.database.count(what).await, 1, "{what}");
+    }
+    assert_eq!(server.database.count("versions WHERE origin = 'write' AND purged_at IS NULL").await, 8);
+    assert!(cli.agree_after("unlock acme/w --reason x", async {}).await.success().stderr.contains("last write: 20"));
 }
 
 #[tokio::test]
-async fn a_run_keeps_its_counts_and_its_diff_when_versions_are_purged() {
-    let server = Server::start().await;
-    let boxes = |serial, count| {
-        document("main", serial, (0..count).map(|n| resource("box", &format!("b{n}"), json!({}))).collect())
-    };
-    server.admin.write("w", boxes(1, 9)).await.expect(200);
-    server.admin.lock("w", "a").await.expect(200);
-    for (serial, count) in [(2, 5), (3, 2), (4, 1)] {
-        server.admin.write("w?ID=a", boxes(serial, count)).await.expect(200);
+async fn a_refused_write_that_comes_again_names_its_sender_and_alerts_again() {
+    let (server, receiver) = (Server::start_with(&[ALLOW_LOOPBACK]).await, Receiver::start().await);
+    let (admin, visitor) = (&server.admin, Visitor::sign_in(&server.admin).await);
+    receiver.subscribe(admin, json!({ "events": ["write.refused"] })).await;
+    let sender = async |name| server.caller_with("acme", json!({ "name": name, "role": "writer" })).await;
+    let (first, second) = (sender("first").await, sender("second").await);
+    admin.write("w", state(2, "head")).await.expect(200);
+    for (caller, alerts) in [(&first, 1), (&first, 1), (&second, 2)] {
+        caller.write("w", state(1, "refused")).await.expect(409);
+        assert_eq!(server.database.count("deliveries").await, alerts);
     }
-    server.admin.unlock("w", "a").await.expect(200);
-    for version in [1, 2] {
-        server.admin.rest("DELETE", &format!("w/versions/{version}"), json!(null)).await.expect(200);
+    let page = format!("{W}/refused/{}", refused_id(admin).await);
+    for path in ["", "/promote", "/discard", "/merge?base=0"] {
+        visitor
+            .get(&format!("{page}{path}"))
+            .await
+            .shows("Serial 1")
+            .shows("Sent by token:acme/second")
+            .shows("first sent by token:acme/first");
     }
-    let page = Visitor::sign_in(&server.admin).await.get(W).await.text();
-    for words in ["0 added, 0 changed, 8 removed", "/diff?from=0&amp;to=4", "now 1, at most 9"] {
-        assert!(page.contains(words), "no {words:?} in {page}");
-    }
+
+    visitor.send(&visitor.form(&format!("{page}/promote")).await.confirmed()).await.shows("Promoted.");
+    admin.write("w", state(9, "later")).await.expect(200);
+    visitor.get("/ui").await.hides("Refused writes");
+    second.write("w", state(1, "refused")).await.expect(409);
+    visitor.get("/ui").await.shows("Refused writes 1");
+    assert_eq!(server.database.count("deliveries").await, 3);
 }
 
 #[tokio::test]
@@ -131,13 +183,11 @@ async fn an_admin_manages_access_webhooks_and_retention() {
     let (server, receiver) = (Server::start_with(&[ALLOW_LOOPBACK]).await, Receiver::start().await);
     let visitor = Visitor::sign_in(&server.admin).await;
     let post =
-        async |path: &str, fields: &[(&str, &str)]| visitor.post(&format!("/ui/projects/acme/{path}"), fields).await;
+        async |path: &str, fields: &[(&str, &str)]| visitor.submit(&format!("/ui/projects/acme/{path}"), fields).await;
     let first =
         async |list: &str| server.admin.get(&format!("/api/v1/projects/acme/{list}")).await.json()["items"][0].clone();
     let id = async |list: &str| first(list).await["id"].as_str().unwrap().to_owned();
-    let secret = |page: Reply| {
-        page.expect(200).text().split_once(r#"<pre tabindex="0">"#).unwrap().1.split('<').next().unwrap().to_owned()
-    };
+    let secret = |page: Reply| page.expect(200).new_secret();
 
     let writer = server.admin.with_token(&secret(
         post("tokens", &[("name", "ci"), ("role", "writer"), ("workspaces", ""), ("expires_in", "")]).await,
@@ -145,13 +195,13 @@ async fn an_admin_manages_access_webhooks_and_retention() {
     for serial in 1..=3 {
         writer.write("w", state(serial, "x")).await.expect(200);
     }
-    post(&format!("tokens/{}/revoke", id("tokens").await), &[]).await.expect(303);
+    post(&format!("tokens/{}/revoke", id("tokens").await), &[]).await.expect(200);
     writer.read("w").await.expect(401);
 
-    post("grants", &[("issuer", "cert"), ("role", "reader"), ("claims", "cn = a=b\r\n\r\no=acme")]).await.expect(303);
+    post("grants", &[("issuer", "cert"), ("role", "reader"), ("claims", "cn = a=b\r\n\r\no=acme")]).await.expect(200);
     assert_eq!(first("grants").await["claims"], json!({ "/cn": "a=b", "/o": "acme" }));
     post("grants", &[("issuer", "cert"), ("role", "reader"), ("claims", "cn=a\ncn=b")]).await.expect(400);
-    post(&format!("grants/{}/remove", id("grants").await), &[]).await.expect(303);
+    post(&format!("grants/{}/remove", id("grants").await), &[]).await.expect(200);
 
     let signing = secret(
         post(
@@ -161,16 +211,17 @@ async fn an_admin_manages_access_webhooks_and_retention() {
         .await,
     );
     assert_eq!(first("webhooks").await["events"], json!(["lock.forced", "lock.stale"]));
-    post(&format!("webhooks/{}/test", id("webhooks").await), &[]).await.expect(303);
+    post(&format!("webhooks/{}/test", id("webhooks").await), &[]).await.expect(200);
     assert_eq!(receiver.calls(1).await[0].verified(&json!({ "secret": signing }))["type"], "webhook.test");
-    post(&format!("webhooks/{}/remove", id("webhooks").await), &[]).await.expect(303);
+    post(&format!("webhooks/{}/remove", id("webhooks").await), &[]).await.expect(200);
     assert_eq!([first("grants").await, first("webhooks").await], [json!(null), json!(null)]);
 
-    assert!(
-        visitor.get("/ui/projects/acme/retention?keep_days=&keep_versions=1").await.text().contains("loses 2 versions")
-    );
-    post("retention", &[("keep_days", ""), ("keep_versions", "1")]).await.expect(303);
-    post("settings", &[("require_lock", "true"), ("plan_lock_seconds", "60")]).await.expect(303);
+    let settings = visitor.form("/ui/projects/acme/settings").await;
+    let edited = settings.with("keep_versions", "1").with("require_lock", "true").with("plan_lock_seconds", "60");
+    let preview =
+        visitor.send(&edited.with("plans_block", "")).await.shows("loses 2 versions").shows("require_lock = true");
+    assert_eq!(server.database.count("projects WHERE require_lock").await, 0);
+    visitor.send(&preview.form("/retention")).await.shows("Saved.");
     let project = server.admin.get("/api/v1/projects/acme").await.json();
     let saved = ["require_lock", "plans_block", "plan_lock_seconds"].map(|name| project[name].clone());
     assert_eq!((saved, &project["retention"]["keep_versions"]), ([json!(true), json!(false), json!(60)], &json!(1)));
@@ -193,11 +244,12 @@ async fn long_lists_come_a_page_at_a_time() {
         ("/resources", ">box.b", vec![100, 100, 100, 100, 50]),
         ("/diff", ">box.b", vec![200, 200, 50]),
     ] {
-        let (mut counts, mut next) = (Vec::new(), Some(format!("{W}{path}")));
+        let (mut counts, mut before, mut next) = (Vec::new(), None, Some(format!("{W}{path}")));
         while let Some(path) = next {
-            let page = visitor.get(&path).await.expect(200).text();
-            counts.push(page.matches(marker).count());
-            next = page.split_once(r#"" rel="next""#).map(|(before, _)| before.rsplit('"').next().unwrap().to_owned());
+            let page = visitor.get(&path).await.expect(200);
+            counts.push(page.text().matches(marker).count());
+            assert_eq!(page.link(r#"rel="prev""#), before.replace(path));
+            next = page.link(r#"rel="next""#);
         }
         assert_eq!(counts, expected, "{path}");
     }

@@ -3,6 +3,9 @@
 mod access;
 mod actions;
 pub mod browser;
+mod forms;
+mod history;
+mod overview;
 mod sign_in;
 mod tour;
 

@@ -101,15 +101,14 @@ async fn a_post_from_elsewhere_changes_nothing() {
     for csrf in ["", &other.csrf] {
         Visitor { csrf: csrf.to_owned(), ..visitor.clone() }.post(&freeze, &CONFIRMED).await.expect(403);
     }
+    let form = visitor.form(&freeze).await.confirmed().with("token", &server.admin.token);
     for (name, value) in [("sec-fetch-site", "same-site"), ("origin", "http://x.example")] {
-        let form =
-            [CONFIRMED[0], CONFIRMED[1], ("freeze", "0"), ("csrf", &visitor.csrf), ("token", &server.admin.token)];
         for path in [&*freeze, "/ui/login"] {
-            Reply::to(visitor.request("POST", path).header(name, value).form(&form)).await.expect(403);
+            Reply::to(visitor.request("POST", path).header(name, value).form(&form.fields)).await.expect(403);
         }
     }
     assert_eq!(server.database.count("workspaces WHERE frozen IS NOT NULL").await, 0);
-    visitor.post(&freeze, &[CONFIRMED[0], CONFIRMED[1], ("freeze", "0")]).await.expect(303);
+    visitor.send(&form).await.shows("Frozen.");
 }
 
 #[tokio::test]
@@ -136,7 +135,7 @@ async fn the_issuers_answer_counts_only_in_the_browser_that_asked_and_only_once(
     come_back(&cookie, &callback).await.expect(401);
 
     let new_token = [("name", "ci"), ("role", "reader")];
-    assert!(visitor.post("/ui/projects/acme/tokens", &new_token).await.expect(200).text().contains("sth_"));
+    visitor.submit("/ui/projects/acme/tokens", &new_token).await.holding("sth_");
     server.admin.send("DELETE", &grant, "").await.expect(200);
     visitor.get("/ui/projects/acme").await.expect(403);
     let second = Visitor::from_answer(&anonymous, come_back(&other_cookie, &other_callback).await).await;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::browser::sign_in;
 use crate::support::{
     Caller, Server,
-    browser::Browser,
+    browser::{Browser, in_each_browser},
     issuer::Issuer,
     plans,
     receiver::{ALLOW_LOOPBACK, Receiver},
@@ -121,19 +121,23 @@ const FLAWS: &str = "[...document.querySelectorAll('input:not([type=hidden]), se
 
 async fn inspect(browser: &Browser, name: &str, words: &str) {
     browser.shows(words).await.hides("not-to-be-shown").await;
-    for (width, theme) in [(375, "light"), (375, "dark"), (1280, "dark"), (1280, "light")] {
-        browser.emulate(width, theme).await;
+    let looks: &[_] = match browser.is_firefox {
+        true => &[(1280, "firefox")],
+        false => &[(375, "light"), (375, "dark"), (1280, "dark"), (1280, "light")],
+    };
+    for (width, theme) in looks {
+        browser.emulate(*width, theme).await;
         assert_eq!(browser.eval(FLAWS).await, json!([]), "{name} at {width}");
         if let Ok(folder) = std::env::var("SCREENSHOTS") {
             std::fs::write(format!("{folder}/{name}-{width}-{theme}.png"), browser.screenshot().await).unwrap();
         }
     }
-    assert_eq!(browser.complaints().await, json!([]), "{name}");
+    browser.expect_no_complaints().await;
 }
 
-#[tokio::test]
-async fn every_page_says_what_it_should_and_fits_a_phone() {
-    let Some(browser) = Browser::start().await else { return };
+in_each_browser!(every_page_says_what_it_should_and_fits_a_phone);
+
+async fn every_page_says_what_it_should_and_fits_a_phone(browser: Browser) {
     let (issuer, receiver) = (Issuer::start().await, Receiver::start().await);
     let server = Server::start_from(Server::config_with_file(&[ALLOW_LOOPBACK], &issuer.toml(""))).await;
     let [refused, webhook, plan] = populate(&server, &issuer, &receiver).await;
@@ -144,6 +148,14 @@ async fn every_page_says_what_it_should_and_fits_a_phone() {
     let (acme, app) = ("/ui/projects/acme", "/ui/projects/acme/workspaces/prod%2Feu%2Fapp");
     for (name, base, path, words) in [
         ("overview", "/ui", "", "acme/prod/eu/app stale lock frozen"),
+        ("attention", "/ui/attention/stuck_lock", "", "It has written nothing."),
+        ("changes", "/ui/changes", "?since=30d", "acme/staging/old · deleted"),
+        ("past", "/ui/past", "?at=3d", "acme/prod/eu/network Version 5"),
+        ("snapshots", NETWORK, "/snapshots?run=2", "Version 3"),
+        ("rename", NETWORK, "/rename?name=prod/eu/vpc", "It becomes acme/prod/eu/vpc"),
+        ("purge", acme, "/workspaces/staging%2Fold/purge", "cannot be restored"),
+        ("where", "/ui/search", "?type=aws_subnet&where=cidr_block%3D10.0.3.0/24", "aws_subnet.private_3"),
+        ("centred", "/ui/graph", "?around=acme/prod/eu/database", "reads or feeds"),
         ("project", acme, "?search=EU/", "app stale lock"),
         ("first-apply", "/ui/projects/sandbox", "", "/state/sandbox/demo"),
         ("workspace", NETWORK, "", "Read by acme/prod/eu/app"),

@@ -41,7 +41,7 @@ async fn a_reviewer_finds_a_plan_reads_it_and_approves_in_a_browser() {
     assert_eq!(team.status(&plan).await, "approved");
     browser.open(&format!("{}/ui/plans", team.server.url)).await;
     browser.shows("No plan waits for your approval.").await;
-    assert_eq!(browser.complaints().await, json!([]));
+    browser.expect_no_complaints().await;
 }
 
 #[tokio::test]
@@ -78,10 +78,10 @@ async fn the_page_offers_and_accepts_only_what_the_visitor_may_do() {
     }
     let reviewer = Visitor::sign_in(&team.approver).await;
     reviewer.post(&format!("{page}/decide"), &[]).await.expect(400);
-    let seen = reviewer.get(&page).await.text().split_once(r#"name="seen" value=""#).unwrap().1[..64].to_owned();
+    let form = reviewer.get(&page).await.form("/decide").with("decision", "approve").with("comment", "Fine by me.");
     add_policy(&team.server, "late", r#"warn contains "unread" if true"#).await.expect(201);
-    let stale = reviewer.post(&format!("{page}/decide"), &[("decision", "approve"), ("seen", &seen)]).await;
-    assert!(stale.expect(409).text().contains("read its findings"));
+    let stale = reviewer.send(&form).await.expect(409).shows("read its findings").shows("unread");
+    assert_eq!(stale.form("/decide").value("comment"), "Fine by me.");
     assert_eq!(team.status(&plan).await, "pending");
 
     for _ in 0..2 {
@@ -100,7 +100,8 @@ async fn an_admin_tries_a_policy_saves_it_and_loses_nothing_to_a_mistake_or_a_st
     let chosen = format!("w {}", plan.review["id"].as_str().unwrap());
     let rego = "package main\r\ndeny contains it.address if some it in input.resource_changes";
     let post = async |fields: &[(&str, &str)]| {
-        admin.post("/ui/projects/acme/policies", &[fields, &[("name", "p")]].concat()).await
+        let blank = admin.form("/ui/projects/acme/policies").await.with("name", "p");
+        admin.send(&fields.iter().fold(blank, |form, (name, value)| form.with(name, value))).await
     };
 
     let tried = post(&[("rego", rego), ("plan", &chosen)]).await.expect(200).text();
@@ -121,13 +122,13 @@ async fn an_admin_tries_a_policy_saves_it_and_loses_nothing_to_a_mistake_or_a_st
     let remove = async |id: &str| admin.post(&format!("/ui/projects/acme/policies/p/{id}/remove"), &[]).await.status;
     assert_eq!(remove(id.as_str().unwrap()).await, 409);
     let id = team.server.admin.get(&format!("{RULES}/policies")).await.each("id")[0].take();
-    assert_eq!([remove(id.as_str().unwrap()).await, remove(id.as_str().unwrap()).await], [303, 303]);
+    assert_eq!([remove(id.as_str().unwrap()).await, remove(id.as_str().unwrap()).await], [303, 404]);
     for (field, words) in [(("save", "true"), "No workspace matches prdo/**"), (("plan", &chosen), "would not cover w")]
     {
         assert!(post(&[("rego", rego), ("workspaces", "prdo/**"), field]).await.expect(200).text().contains(words));
     }
 
     let protection = [("workspaces", "prod/**"), ("approvals", "2"), ("keep", "module.db.*\r\n\r\nbox.a")];
-    let saved = admin.post("/ui/projects/acme/protections", &protection).await.expect(200).text();
+    let saved = admin.submit("/ui/projects/acme/protections", &protection).await.expect(200).text();
     assert!(saved.contains("Keeps <code>box.a</code>") && saved.contains("No workspace matches"));
 }

@@ -58,18 +58,12 @@ async fn a_glob_that_fails_on_the_way_freezes_none() {
 async fn the_console_freezes_only_what_its_preview_showed() {
     let server = estate().await;
     let visitor = Visitor::sign_in(&server.admin).await;
-    let shown = async || {
-        let page = visitor.get("/ui/projects/acme/freeze?workspaces=prod/**").await.expect(200).text();
-        page.split_once(r#"name="shown" value=""#).unwrap().1[..64].to_owned()
-    };
-    let post = async |shown: &str, choice| {
-        let fields = [("workspaces", "prod/**"), ("reason", "why"), ("shown", shown), (choice, "true")];
-        visitor.post("/ui/projects/acme/freeze", &fields).await
-    };
-    let stale = shown().await;
-    post(&stale, "allow_plans").await.expect(303);
+    let page = "/ui/projects/acme/freeze?workspaces=acme/prod/**";
+    let (first, stale) =
+        (visitor.form(page).await.with("reason", "why"), visitor.form(page).await.with("reason", "why"));
+    visitor.send(&first.with("allow_plans", "true")).await.shows("Workspaces frozen: 2.");
     assert_eq!(server.admin.look("prod%2Fa").await.json()["freeze"]["allow_plans"], true);
-    assert!(post(&stale, "unfreeze").await.expect(409).text().contains("Unfreeze 2 of them"));
-    post(&shown().await, "unfreeze").await.expect(303);
+    let again = visitor.send(&stale).await.expect(409).shows("Unfreeze 2 of them");
+    visitor.send(&again.form("/unfreeze").with("reason", "why")).await.shows("Freezes ended: 2.");
     assert_eq!(server.database.count("workspaces WHERE frozen IS NOT NULL").await, 0);
 }

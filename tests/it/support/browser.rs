@@ -1,6 +1,9 @@
-//! Headless Chromium, driven through ChromeDriver on loopback.
+//! Headless Chromium and Firefox, driven through WebDriver on loopback.
 
-use std::{os::unix::process::CommandExt, process::Stdio};
+use std::{
+    os::unix::process::CommandExt,
+    process::{Command, Stdio},
+};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use nix::{
@@ -12,7 +15,7 @@ use tempfile::{NamedTempFile, TempDir};
 
 use super::{Caller, eventually, programs};
 
-const FLAGS: [&str; 9] = [
+const CHROMIUM_FLAGS: [&str; 9] = [
     "--headless",
     "--disable-gpu",
     "--disable-quic",
@@ -24,7 +27,30 @@ const FLAGS: [&str; 9] = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ];
 
+/// Makes two tests of each `async fn name(browser: Browser)`.
+macro_rules! in_each_browser {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            use $crate::support::browser::Browser;
+
+            #[tokio::test]
+            async fn chromium() {
+                let Some(browser) = Browser::start().await else { return };
+                super::$test(browser).await;
+            }
+
+            #[tokio::test]
+            async fn firefox() {
+                let Some(browser) = Browser::firefox().await else { return };
+                super::$test(browser).await;
+            }
+        }
+    )+};
+}
+pub(crate) use in_each_browser;
+
 pub struct Browser {
+    pub is_firefox: bool,
     session: Caller,
     _driver: Driver,
 }
@@ -39,35 +65,43 @@ impl Drop for Driver {
 }
 
 impl Browser {
-    /// `None` means that the test is skipped, as with `programs::find`.
+    /// Chromium. `None` means that the test is skipped, as with `programs::find`.
     pub async fn start() -> Option<Self> {
-        let (program, chromium) = (programs::find("chromedriver")?, programs::find("chromium")?);
+        let (driver, chromium) = (programs::find("chromedriver")?, programs::find("chromium")?);
+        // Chromium refuses to run as root with its sandbox on.
+        let args: Vec<_> = CHROMIUM_FLAGS.into_iter().chain(geteuid().is_root().then_some("--no-sandbox")).collect();
+        let wanted = json!({ "goog:chromeOptions": { "binary": chromium, "args": args }, "goog:loggingPrefs": { "browser": "ALL" } });
+        Some(Self::launch(Command::new(driver).arg("--port=0"), "successfully on port ", wanted).await)
+    }
+
+    pub async fn firefox() -> Option<Self> {
+        let (driver, firefox) = (programs::find("geckodriver")?, programs::find("firefox")?);
+        // Without DNS it reaches nothing but loopback.
+        let prefs = json!({ "network.dns.disabled": true, "network.proxy.type": 0 });
+        let wanted = json!({ "moz:firefoxOptions": { "binary": firefox, "args": ["-headless"], "prefs": prefs } });
+        let ports = ["--port=0", "--websocket-port=0"];
+        Some(Self::launch(Command::new(driver).args(ports), "Listening on 127.0.0.1:", wanted).await)
+    }
+
+    /// The driver prints its port after `announcement`.
+    async fn launch(command: &mut Command, announcement: &str, wanted: Value) -> Self {
         let (log, home) = (NamedTempFile::new().unwrap(), TempDir::new().unwrap());
-        let mut command = std::process::Command::new(program);
-        command.arg("--port=0").envs([("HOME", home.path()), ("TMPDIR", home.path())]).process_group(0);
+        command.envs([("HOME", home.path()), ("TMPDIR", home.path())]).process_group(0);
         let driver = Driver(command.stdout(log.reopen().unwrap()).stderr(Stdio::null()).spawn().unwrap(), home);
         let port = || {
-            std::fs::read_to_string(&log)
-                .ok()?
-                .split_once("successfully on port ")?
-                .1
-                .split_once('.')?
-                .0
-                .parse::<u16>()
-                .ok()
+            let printed = std::fs::read_to_string(&log).ok()?;
+            printed.split_once(announcement)?.1.split_once(['.', '\n'])?.0.parse::<u16>().ok()
         };
-        eventually("ChromeDriver listens", async || port().is_some()).await;
+        eventually("the driver listens", async || port().is_some()).await;
 
-        // Chromium refuses to run as root with its sandbox on.
-        let args: Vec<_> = FLAGS.into_iter().chain(geteuid().is_root().then_some("--no-sandbox")).collect();
-        let wanted = json!({ "goog:chromeOptions": { "binary": chromium, "args": args }, "goog:loggingPrefs": { "browser": "ALL" } });
-        let caller = Caller::new(&format!("http://127.0.0.1:{}/session", port()?), "");
+        let is_firefox = wanted.get("moz:firefoxOptions").is_some();
+        let caller = Caller::new(&format!("http://127.0.0.1:{}/session", port().unwrap()), "");
         let opened =
             caller.call("POST", "", json!({ "capabilities": { "alwaysMatch": wanted } })).await.expect(200).json();
         let session = caller.via(&format!("{}/{}", caller.url, opened["value"]["sessionId"].as_str().unwrap()));
-        let browser = Self { session, _driver: driver };
+        let browser = Self { is_firefox, session, _driver: driver };
         browser.emulate(1280, "light").await;
-        Some(browser)
+        browser
     }
 
     async fn command(&self, path: &str, body: Value) -> Value {
@@ -78,7 +112,12 @@ impl Browser {
         self.command("/goog/cdp/execute", json!({ "cmd": method, "params": params })).await
     }
 
+    /// Firefox keeps its theme, and its window has a least width.
     pub async fn emulate(&self, width: u32, theme: &str) {
+        if self.is_firefox {
+            self.command("/window/rect", json!({ "width": width, "height": 900 })).await;
+            return;
+        }
         self.devtools(
             "Emulation.setDeviceMetricsOverride",
             json!({ "width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false }),
@@ -93,6 +132,10 @@ impl Browser {
 
     pub async fn open(&self, url: &str) {
         self.command("/url", json!({ "url": url })).await;
+    }
+
+    pub async fn reload(&self) {
+        self.command("/refresh", json!({})).await;
     }
 
     /// The value of a JavaScript expression.
@@ -144,12 +187,15 @@ impl Browser {
         .await;
     }
 
+    /// Replaces what the field holds.
     pub async fn fill(&self, name: &str, text: &str) {
-        self.command(
-            &format!("{}/value", self.element(&format!("//*[@name='{name}']")).await),
-            json!({ "text": text }),
-        )
-        .await;
+        let field = self.element(&format!("//*[@name='{name}'][not(@type='hidden')]")).await;
+        self.command(&format!("{field}/clear"), json!({})).await;
+        self.command(&format!("{field}/value"), json!({ "text": text })).await;
+    }
+
+    pub async fn value(&self, name: &str) -> Value {
+        self.eval(&format!("document.querySelector('[name={name}]').value")).await
     }
 
     /// Presses each key in turn. WebDriver writes Tab as U+E004 and Enter as U+E007.
@@ -161,8 +207,20 @@ impl Browser {
         self.command("/actions", json!({ "actions": [{ "type": "key", "id": "keyboard", "actions": strokes }] })).await;
     }
 
-    /// What the browser has complained of since the last call, but for pages' own error statuses.
-    pub async fn complaints(&self) -> Value {
+    /// Fails if Chromium has complained since the last call, but for pages' own error statuses. Firefox has no such log.
+    pub async fn expect_no_complaints(&self) {
+        if !self.is_firefox {
+            assert_eq!(self.complaints().await, json!([]), "at {}", self.eval("location.href").await);
+        }
+    }
+
+    pub async fn forget_complaints(&self) {
+        if !self.is_firefox {
+            self.complaints().await;
+        }
+    }
+
+    async fn complaints(&self) -> Value {
         let entries = self.command("/se/log", json!({ "type": "browser" })).await;
         let is_fault = |entry: &&Value| {
             entry["level"] == "SEVERE" && (entry["source"] != "network" || entry.to_string().contains("/assets/"))
@@ -172,6 +230,10 @@ impl Browser {
 
     /// A PNG of the page, to a height that can still be looked at.
     pub async fn screenshot(&self) -> Vec<u8> {
+        if self.is_firefox {
+            let shot = self.session.get("/moz/screenshot/full").await.expect(200).json();
+            return BASE64_STANDARD.decode(shot["value"].as_str().unwrap()).unwrap();
+        }
         let clip = self
             .eval("({ x: 0, y: 0, width: innerWidth, height: Math.min(document.body.scrollHeight, 2000), scale: 1 })")
             .await;

@@ -11,7 +11,7 @@ use std::{
 
 use serde_json::Value;
 use tempfile::TempDir;
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 use super::{
     Caller, Database, MASTER_KEY,
@@ -74,24 +74,46 @@ impl Cli {
         self.run(&advice.split(' ').skip(1).chain(flags.iter().copied()).collect::<Vec<_>>()).await
     }
 
-    /// With standard input and standard error on a terminal, at which `typed` is entered.
-    pub async fn run_at_terminal(&self, args: &[&str], typed: &str) -> Output {
+    /// With standard input and standard error on a terminal, whose other side is returned.
+    fn start_at_terminal(&self, args: &[&str]) -> (Child, File) {
         let terminal = nix::pty::openpty(None, None).unwrap();
-        let mut screen = File::from(terminal.master);
-        screen.write_all(typed.as_bytes()).unwrap();
         let mut command = self.command(args);
         command.stdin(terminal.slave.try_clone().unwrap()).stderr(terminal.slave).stdout(Stdio::piped());
-        let child = command.spawn().unwrap();
-        drop(command);
-        let reading = tokio::task::spawn_blocking(move || {
-            let mut shown = Vec::new();
-            // A terminal ends with an error, once its other side is closed.
-            let _ = screen.read_to_end(&mut shown);
+        (command.spawn().unwrap(), File::from(terminal.master))
+    }
+
+    pub async fn run_at_terminal(&self, args: &[&str], typed: &str) -> Output {
+        let (child, screen) = self.start_at_terminal(args);
+        type_and_finish(child, screen, typed, Vec::new()).await
+    }
+
+    /// Waits for the command's question, lets `meanwhile` happen, and then says yes.
+    pub async fn agree_after(&self, args: &str, meanwhile: impl Future<Output = ()>) -> Output {
+        let (child, screen) = self.start_at_terminal(&args.split(' ').collect::<Vec<_>>());
+        let mut reader = screen.try_clone().unwrap();
+        let question = tokio::task::spawn_blocking(move || {
+            let (mut shown, mut byte) = (Vec::new(), [0]);
+            while !shown.ends_with(b"[y/N] ") {
+                assert!(reader.read_exact(&mut byte).is_ok(), "no question: {}", String::from_utf8_lossy(&shown));
+                shown.extend(byte);
+            }
             shown
         });
-        let output = child.wait_with_output().await.unwrap();
-        std::process::Output { stderr: reading.await.unwrap(), ..output }.into()
+        let shown = question.await.unwrap();
+        meanwhile.await;
+        type_and_finish(child, screen, "y\n", shown).await
     }
+}
+
+async fn type_and_finish(child: Child, mut screen: File, typed: &str, mut shown: Vec<u8>) -> Output {
+    screen.write_all(typed.as_bytes()).unwrap();
+    let reading = tokio::task::spawn_blocking(move || {
+        // A terminal ends with an error, once its other side is closed.
+        let _ = screen.read_to_end(&mut shown);
+        shown
+    });
+    let output = child.wait_with_output().await.unwrap();
+    std::process::Output { stderr: reading.await.unwrap(), ..output }.into()
 }
 
 impl From<std::process::Output> for Output {

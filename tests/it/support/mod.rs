@@ -10,6 +10,7 @@ mod database;
 pub mod issuer;
 pub mod mock;
 pub mod native;
+pub mod page;
 pub mod pki;
 pub mod plans;
 pub mod process;

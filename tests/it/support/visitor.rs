@@ -2,7 +2,7 @@
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 
-use super::{Caller, Reply};
+use super::{Caller, Reply, page::Form};
 
 pub const LOGIN_VERIFIER: &str = "a-verifier-that-is-at-least-forty-three-characters";
 pub const LOGIN_REDIRECT: &str = "http://localhost:1/login";
@@ -50,6 +50,28 @@ impl Visitor {
 
     pub async fn post(&self, path: &str, fields: &[(&str, &str)]) -> Reply {
         Reply::to(self.request("POST", path).form(&[fields, &[("csrf", &self.csrf)]].concat())).await
+    }
+
+    /// The form on `page` that posts to that page's own path.
+    pub async fn form(&self, page: &str) -> Form {
+        self.get(page).await.expect(200).form(page.split('?').next().unwrap())
+    }
+
+    /// Returns the page that the browser would end on.
+    pub async fn send(&self, form: &Form) -> Reply {
+        self.follow(Reply::to(self.request("POST", &form.action).form(&form.fields)).await).await
+    }
+
+    /// Like `post`, and then on to the page that it leads to.
+    pub async fn submit(&self, path: &str, fields: &[(&str, &str)]) -> Reply {
+        self.follow(self.post(path, fields).await).await
+    }
+
+    async fn follow(&self, reply: Reply) -> Reply {
+        match reply.headers.get("location") {
+            Some(next) => self.get(next.to_str().unwrap()).await,
+            None => reply,
+        }
     }
 
     /// Agrees to a login as Terraform asks for it, and returns the code that the browser would bring back.

@@ -54,8 +54,7 @@ async fn an_admin_merges_moves_and_redacts() {
     browser.open(preview.as_str().unwrap()).await;
     admin.write("new", empty_state(1)).await.expect(200);
     confirm(&browser, "Move resources").await;
-    browser.shows("not the expected 0").await;
-    browser.open(preview.as_str().unwrap()).await;
+    browser.shows("Nothing was done. acme/new").await;
     confirm(&browser, "Move resources").await;
     browser.shows("Moved.").await.shows("Frozen").await;
     assert_eq!(boxes_in(admin, "new").await, ["keyed=them", "ours=1"]);
@@ -74,12 +73,14 @@ async fn an_admin_merges_moves_and_redacts() {
     browser.follow("Find").await;
     browser.fill("secret", "base-password").await;
     confirm(&browser, "Redact").await;
-    browser.shows("Versions: 1;").await.shows("No version, refused write or plan of acme holds").await;
+    browser.shows("Versions: 1;").await;
+    browser.fill("secret", "base-password").await;
+    browser.follow("Find").await;
+    browser.shows("No version, refused write or plan of acme holds").await;
 
     open(&format!("{W}/rollback?version=1")).await;
     confirm(&browser, "Roll back to version 1").await;
-    browser.shows("Version 1 is redacted").await;
-    open(&format!("{W}/rollback?version=1")).await;
+    browser.shows("tick this to go on").await;
     browser.eval("document.querySelector('[name=allow_redacted]').click()").await;
     confirm(&browser, "Roll back to version 1").await;
     browser.shows("current redacted").await;
