@@ -3021,7 +3021,7 @@ paths:
           format: int64
       - name: run
         in: query
-        description: Only the versions of the run that starts with this one.
+        description: Only the versions of the run that wrote this one.
         required: false
         schema:
           type: integer
@@ -3558,7 +3558,7 @@ paths:
           type: boolean
       - name: search
         in: query
-        description: Only names that hold this text, in any case. It may also be a project's name, or start with one and a `/`.
+        description: Only names that hold this text, in any case. It may start with the project's name and a `/`.
         required: false
         schema:
           type: string
@@ -8109,7 +8109,7 @@ components:
                 type:
                 - string
                 - 'null'
-                description: 'For a rename: the name that it gave up.'
+                description: 'For a rename: the name that it gave up, if the caller has a role on that name.'
               kind:
                 $ref: '#/components/schemas/ChangeKind'
               principal:
@@ -9882,7 +9882,7 @@ components:
             type:
             - string
             - 'null'
-            description: Why `from` is not the version that `to` replaced, although none was asked for.
+            description: Says if a version that was not asked for is not the one that you would expect.
           to:
             type: integer
             format: int64
@@ -10134,7 +10134,7 @@ components:
           type:
           - string
           - 'null'
-          description: 'For a rename: the name that it gave up.'
+          description: 'For a rename: the name that it gave up, if the caller has a role on that name.'
         kind:
           $ref: '#/components/schemas/ChangeKind'
         principal:

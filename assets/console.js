@@ -1,6 +1,6 @@
 // What the pages gain from a script: a theme switch, copy buttons, drafts and a way back. They work without it.
 /* global document, getSelection, history, localStorage, matchMedia, navigator, sessionStorage */
-/* global setTimeout, Element, FormData */
+/* global addEventListener, location, setTimeout, Element, FormData */
 "use strict";
 
 const THEME_KEY = "statehouse-theme";
@@ -62,3 +62,11 @@ document.addEventListener("input", ({ target }) => {
   confirmation.textContent = "The choices have changed. Preview them before you confirm.";
   confirmation.setAttribute("role", "status");
 });
+
+// Back may bring a page out of the browser's memory, whose forms have been sent and compare with outdated values.
+addEventListener("pageshow", ({ persisted }) => {
+  if (persisted) location.reload();
+});
+
+// A refused form is the answer to a post. Back and reload should lead to its page, and not send it again.
+if (root.dataset.address) history.replaceState(null, "", root.dataset.address);

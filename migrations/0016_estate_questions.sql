@@ -18,33 +18,41 @@ CREATE TABLE milestones (
     reason         text
 );
 CREATE INDEX milestones_by_workspace ON milestones (workspace_id, after_version);
+CREATE INDEX milestones_by_name ON milestones (project, name);
 CREATE INDEX milestones_by_time ON milestones (at);
 CREATE INDEX versions_by_time ON versions (created_at);
 CREATE INDEX versions_opaque ON versions (workspace_id, version) WHERE resources IS NULL;
 
--- From the audit trail. An entry belongs to the workspace that got its name through the renames that followed.
-WITH RECURSIVE entries AS (
-    SELECT a.* FROM audit a JOIN projects p ON p.name = a.project AND p.created_at <= a.at
-    WHERE a.refusal IS NULL AND a.action IN ('state.delete', 'workspace.restore', 'workspace.rename', 'workspace.purge')
-), names (entry, project, name, since) AS (
-    SELECT id, project, workspace, id FROM entries WHERE action <> 'workspace.purge'
-    UNION ALL
-    SELECT n.entry, n.project, handover.details->>'to' COLLATE "C", handover.id + 1 FROM names n, LATERAL (
-        SELECT id, details FROM audit
-        WHERE (project, workspace) = (n.project, n.name) AND id >= n.since
-          AND action IN ('workspace.rename', 'workspace.purge') AND refusal IS NULL
-        ORDER BY id LIMIT 1
-    ) handover
-)
-INSERT INTO milestones (workspace_id, project, name, at, kind, after_version, principal, principal_name, reason)
-SELECT w.id, e.project, e.workspace, e.at, split_part(e.action, '.', 2),
-       coalesce((e.details->>'version')::bigint,
-                (SELECT max(version) FROM versions WHERE workspace_id = w.id AND created_at <= e.at), 0),
-       e.principal, e.principal_name, e.details->>'reason'
-FROM entries e
-LEFT JOIN (SELECT DISTINCT ON (entry) * FROM names ORDER BY entry, since DESC) today ON today.entry = e.id
-LEFT JOIN workspaces w ON (w.project, w.name) = (today.project, today.name)
-WHERE w.id IS NOT NULL OR e.action = 'workspace.purge';
+-- Adds those that older servers made, from the audit trail. It runs now, and again when the upgrade is finished.
+-- An entry belongs to the workspace that got its name through the renames that followed.
+CREATE PROCEDURE recover_milestones() LANGUAGE sql AS $$
+    WITH RECURSIVE entries AS (
+        SELECT a.* FROM audit a JOIN projects p ON p.name = a.project AND p.created_at <= a.at
+        WHERE a.refusal IS NULL AND a.action IN ('state.delete', 'workspace.restore', 'workspace.rename', 'workspace.purge')
+          AND coalesce(a.server_schema, 0) < 16 AND NOT EXISTS (
+              SELECT FROM milestones m WHERE (m.project, m.name, m.at, m.kind) = (a.project, a.workspace, a.at, split_part(a.action, '.', 2))
+          )
+    ), names (entry, project, name, since) AS (
+        SELECT id, project, workspace, id FROM entries WHERE action <> 'workspace.purge'
+        UNION ALL
+        SELECT n.entry, n.project, handover.details->>'to' COLLATE "C", handover.id + 1 FROM names n, LATERAL (
+            SELECT id, details FROM audit
+            WHERE (project, workspace) = (n.project, n.name) AND id >= n.since
+              AND action IN ('workspace.rename', 'workspace.purge') AND refusal IS NULL
+            ORDER BY id LIMIT 1
+        ) handover
+    )
+    INSERT INTO milestones (workspace_id, project, name, at, kind, after_version, principal, principal_name, reason)
+    SELECT w.id, e.project, e.workspace, e.at, split_part(e.action, '.', 2),
+           coalesce((e.details->>'version')::bigint,
+                    (SELECT max(version) FROM versions WHERE workspace_id = w.id AND created_at <= e.at), 0),
+           e.principal, e.principal_name, e.details->>'reason'
+    FROM entries e
+    LEFT JOIN (SELECT DISTINCT ON (entry) * FROM names ORDER BY entry, since DESC) today ON today.entry = e.id
+    LEFT JOIN workspaces w ON (w.project, w.name) = (today.project, today.name)
+    WHERE w.id IS NOT NULL OR e.action = 'workspace.purge';
+$$;
+CALL recover_milestones();
 
 -- Whether a workspace whose last version was `version` stood deleted just before `moment`.
 CREATE FUNCTION stood_deleted(workspace uuid, version bigint, moment timestamptz) RETURNS boolean

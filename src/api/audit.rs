@@ -73,7 +73,7 @@ pub struct AuditFilter {
     #[serde(default, deserialize_with = "time::optional")]
     pub since: Option<DateTime<Utc>>,
     /// Before this time.
-    #[arg(long, value_parser = time::parse, value_name = "TIME")]
-    #[serde(default, deserialize_with = "time::optional")]
+    #[arg(long, value_parser = time::parse_end, value_name = "TIME")]
+    #[serde(default, deserialize_with = "time::optional_end")]
     pub until: Option<DateTime<Utc>>,
 }

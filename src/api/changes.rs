@@ -35,7 +35,7 @@ pub struct WorkspaceChange {
     pub principal_name: Option<String>,
     pub ci: Option<Ci>,
     pub reason: Option<String>,
-    /// For a rename: the name that it gave up.
+    /// For a rename: the name that it gave up, if the caller has a role on that name.
     pub former_name: Option<String>,
     pub run: Option<RunSummary>,
 }
@@ -106,7 +106,9 @@ impl WorkspaceChange {
             (_, Some(run)) => {
                 activity(run.origin, run.pushed, run.surgery, run.source_version, run.lock_operation.as_deref())
             }
-            (ChangeKind::Rename, _) => format!("renamed from {}", self.former_name.as_deref().unwrap_or_default()),
+            (ChangeKind::Rename, _) => {
+                self.former_name.as_ref().map_or("renamed".into(), |it| format!("renamed from {it}"))
+            }
             (ChangeKind::Restore, _) => "restored".into(),
             (ChangeKind::Purge, _) => "purged, with its history".into(),
             _ => "deleted".into(),
@@ -139,8 +141,8 @@ pub struct Period {
     #[serde(default, deserialize_with = "time::optional")]
     pub since: Option<DateTime<Utc>>,
     /// Before this time.
-    #[arg(long, value_parser = time::parse, value_name = "TIME")]
-    #[serde(default, deserialize_with = "time::optional")]
+    #[arg(long, value_parser = time::parse_end, value_name = "TIME")]
+    #[serde(default, deserialize_with = "time::optional_end")]
     pub until: Option<DateTime<Utc>>,
 }
 
@@ -148,7 +150,7 @@ pub struct Period {
 #[into_params(parameter_in = Query)]
 pub struct PastTime {
     /// RFC 3339, a date, or a span before now, like `7d`.
-    #[serde(deserialize_with = "time::required")]
+    #[serde(deserialize_with = "time::end")]
     pub at: DateTime<Utc>,
 }
 

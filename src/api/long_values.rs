@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use serde_json::{json, value::RawValue};
+use serde_json::json;
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices_deadline, group_diff_ops};
 
 use crate::tfstate::{
@@ -79,11 +79,6 @@ pub fn shortened_path(path: &str) -> String {
 }
 
 /// The object or list that a text holds, as `jsonencode` writes one.
-fn embedded_json(text: &str) -> Option<Json<'_>> {
-    let value = Json(serde_json::from_str::<&RawValue>(text).ok()?.get());
-    (value.opens_with('{') || value.opens_with('[')).then_some(value)
-}
-
 /// Two texts, less all but a little of what they share at either end.
 fn without_shared_ends(before: &str, after: &str) -> [String; 2] {
     let [before, after] = [before, after].map(|text| text.chars().collect::<Vec<_>>());
@@ -158,7 +153,7 @@ impl Parts {
     }
 
     fn of_text(&mut self, path: &str, before: &str, after: &str, depth: usize) {
-        if let Some((old, new)) = embedded_json(before).zip(embedded_json(after)) {
+        if let Some((old, new)) = Json::embedded_in(before).zip(Json::embedded_in(after)) {
             if on_one_line(old) == on_one_line(new) {
                 return self.found.push((Action::Update, format!("{path}: the same JSON, laid out differently")));
             }

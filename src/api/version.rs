@@ -124,7 +124,7 @@ pub struct VersionFilter {
     /// Only versions with this serial.
     #[arg(long)]
     pub serial: Option<i64>,
-    /// Only the versions of the run that starts with this one.
+    /// Only the versions of the run that wrote this one.
     #[arg(long, value_name = "VERSION")]
     pub run: Option<i64>,
     /// From this time on: RFC 3339, a date, or a span before now, like `2h`.
@@ -132,8 +132,8 @@ pub struct VersionFilter {
     #[serde(default, deserialize_with = "time::optional")]
     pub since: Option<DateTime<Utc>>,
     /// Before this time.
-    #[arg(long, value_parser = time::parse, value_name = "TIME")]
-    #[serde(default, deserialize_with = "time::optional")]
+    #[arg(long, value_parser = time::parse_end, value_name = "TIME")]
+    #[serde(default, deserialize_with = "time::optional_end")]
     pub until: Option<DateTime<Utc>>,
 }
 
@@ -340,7 +340,7 @@ pub struct LastTouch {
 pub struct VersionDiff {
     pub from: i64,
     pub to: i64,
-    /// Why `from` is not the version that `to` replaced, although none was asked for.
+    /// Says if a version that was not asked for is not the one that you would expect.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
     #[serde(flatten)]

@@ -82,8 +82,12 @@ pub struct WorkspaceFilter {
     pub deleted: Option<bool>,
     /// Only workspaces that are locked.
     pub locked: Option<bool>,
-    /// Only names that hold this text, in any case. It may also be a project's name, or start with one and a `/`.
+    /// Only names that hold this text, in any case. It may start with the project's name and a `/`.
     pub search: Option<String>,
+    /// Whether `search` may also be a project's name alone. Programs rely on the API's not taking it so.
+    #[serde(skip)]
+    #[param(ignore)]
+    pub finds_projects: bool,
     /// Only workspaces with a stale or silent lock, a refused write, a freeze, or drift at their last check.
     pub attention: Option<bool>,
     /// Only workspaces with all of these tags, like `app,env=prod`. A key alone matches any value.

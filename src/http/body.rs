@@ -46,10 +46,16 @@ fn pacing_error(error: &(dyn std::error::Error + 'static)) -> Error {
 /// Any body that is neither a state nor a plan.
 pub async fn read_small(request: Request, app: &App) -> Result<Vec<u8>> {
     let standing = request.extensions().get::<Standing>().cloned();
-    // Anyone can send to an open route, whose body is at most a credential.
-    let (setting, limit) = match standing {
-        Some(_) => ("max_body_size", app.limits().max_body_size),
-        None => ("max_header_size", app.limits().max_header_size),
+    let bytes = read_from(request, app, standing.is_some()).await?;
+    Standing::confirm(standing, app).await?;
+    Ok(bytes)
+}
+
+/// Anyone can send to an open route, whose body is at most a credential. A sender who `is_known` may send more.
+pub async fn read_from(request: Request, app: &App, is_known: bool) -> Result<Vec<u8>> {
+    let (setting, limit) = match is_known {
+        true => ("max_body_size", app.limits().max_body_size),
+        false => ("max_header_size", app.limits().max_header_size),
     };
     let too_large = || Error::new(Code::TooLarge, format!("The body is larger than {setting}, {}.", rough_size(limit)));
     let md5 = content_md5(request.headers())?;
@@ -66,7 +72,6 @@ pub async fn read_small(request: Request, app: &App) -> Result<Vec<u8>> {
         }
     }
     check_md5(&bytes, md5)?;
-    Standing::confirm(standing, app).await?;
     Ok(bytes)
 }
 

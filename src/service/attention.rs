@@ -4,6 +4,7 @@ use super::{
     App,
     estate::{self, sharing},
     review::lists,
+    webhooks,
 };
 use crate::{
     api::{
@@ -38,7 +39,7 @@ pub async fn concerns(
             (page.items.into_iter().map(Matter::Dependency).collect(), page.next_cursor.is_some())
         }
         Concern::FailingWebhook => {
-            let failing = app.store.failing_webhooks(&principal.administered_projects()?, project).await?;
+            let failing = webhooks::failing(app, principal, project).await?;
             (failing.into_iter().map(Matter::Webhook).collect(), false)
         }
         Concern::WaitingPlan => {

@@ -121,7 +121,7 @@ impl Store {
                LEFT JOIN locks l ON l.workspace_id = w.id AND l.ended_at IS NULL AND coalesce(l.expires_at > now(), true)
                WHERE may_see($1, $2, w.project, w.name) AND ($16::uuid[] IS NULL OR w.id = ANY($16))
                  AND ($10::text IS NULL OR strpos(w.folded_name, $10) > 0
-                      OR starts_with($10, w.project) AND starts_with(w.project || '/' || w.folded_name, $10))
+                      OR ($17 OR strpos($10, '/') > 0) AND starts_with($10, w.project) AND starts_with(w.project || '/' || w.folded_name, $10))
                  AND (NOT $11 OR w.id IN (
                      SELECT workspace_id FROM concerns(make_interval(secs => $12), make_interval(secs => $13)) WHERE kind <> 'unchecked_drift'
                  ))
@@ -150,6 +150,7 @@ impl Store {
             &keys,
             serde_json::json!(tags.with_values()),
             ids,
+            filter.finds_projects,
         );
         let rows = query.fetch_all(db).await?.into_iter().map(|row| WorkspaceInfo {
             stamp: Stamp {

@@ -215,6 +215,16 @@ impl<A, M: Mode> Workspace<'_, A, M> {
         describe(db, entries, paging).await
     }
 
+    /// The versions after which the whole state was deleted, and not restored.
+    pub async fn deletions(&mut self) -> Result<Vec<i64>> {
+        let query = sqlx::query_scalar!(
+            "SELECT DISTINCT after_version FROM milestones
+             WHERE workspace_id = $1 AND after_version > 0 AND stood_deleted($1, after_version, 'infinity') ORDER BY 1 DESC",
+            self.status.id,
+        );
+        Ok(query.fetch_all(self.db().await?).await?)
+    }
+
     /// Whether `version` was written while the workspace stood deleted.
     pub async fn follows_deletion(&mut self, version: i64) -> Result<bool> {
         let query = sqlx::query_scalar!(

@@ -166,17 +166,22 @@ impl Store {
         let query = sqlx::query_scalar!(
             r#"SELECT jsonb_build_object(
                    'consumer', c.project || '/' || c.name, 'address', i.address, 'producer', i.producer, 'outputs', i.outputs,
-                   'broken', NOT p.live, 'declared', i.declared
+                   'broken', p.live IS NOT TRUE, 'declared', i.declared
                ) AS "dependency!: Json<Dependency>"
                FROM (
                    SELECT workspace_id, address, producer, outputs, false AS declared FROM instances
                    UNION ALL SELECT workspace_id, 'terragrunt', producer, '[]', true FROM declared_dependencies
                ) i JOIN workspaces c ON c.id = i.workspace_id
-               JOIN workspaces p ON p.project = split_part(i.producer, '/', 1) AND p.name = substr(i.producer, strpos(i.producer, '/') + 1)
-               WHERE i.producer IS NOT NULL AND c.live AND (p.last_version > 0 OR p.renamed_to IS NOT NULL)
-                 AND may_see($1, $2, c.project, c.name) AND may_see($1, $2, p.project, p.name)
-                 AND ($3::text IS NULL OR c.project = $3 AND starts_with(c.name, $9) OR p.project = $3 AND starts_with(p.name, $9))
-                 AND NOT ($10 AND p.live)
+               CROSS JOIN LATERAL (
+                   SELECT split_part(i.producer, '/', 1) AS project, substr(i.producer, strpos(i.producer, '/') + 1) AS name
+               ) named
+               LEFT JOIN workspaces p ON (p.project, p.name) = (named.project, named.name)
+               WHERE i.producer IS NOT NULL AND c.live AND (p.last_version > 0 OR p.renamed_to IS NOT NULL OR EXISTS (
+                         SELECT FROM milestones m WHERE (m.project, m.name) = (named.project, named.name) AND kind IN ('purge', 'rename')
+                     ))
+                 AND may_see($1, $2, c.project, c.name) AND may_see($1, $2, named.project, named.name)
+                 AND ($3::text IS NULL OR c.project = $3 AND starts_with(c.name, $9) OR named.project = $3 AND starts_with(named.name, $9))
+                 AND NOT ($10 AND p.live IS TRUE)
                  AND ($4::text IS NULL OR i.producer = ANY(ARRAY(
                      WITH RECURSIVE names (name) AS (
                          SELECT substr($4, strpos($4, '/') + 1) COLLATE "C"

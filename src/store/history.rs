@@ -33,7 +33,7 @@ impl<A, M: Mode> Workspace<'_, A, M> {
                    FROM versions
                    WHERE workspace_id = $1 AND version <= $2 AND purged_at IS NULL AND ($3::bigint IS NULL OR serial = $3)
                      AND ($4::timestamptz IS NULL OR created_at >= $4) AND ($5::timestamptz IS NULL OR created_at < $5)
-                     AND ($7::bigint IS NULL OR run = $7)
+                     AND ($7::bigint IS NULL OR run = (SELECT run FROM versions WHERE workspace_id = $1 AND version = $7))
                    ORDER BY version DESC LIMIT $6
                ) v"#,
             self.status.id,

@@ -149,7 +149,8 @@ async fn require_own_schema(tx: &mut PgTransaction<'_>) -> Result<()> {
     Ledger::read(tx).await?;
     let schema = own_schema();
     let statements = format!(
-        "INSERT INTO {REQUIRED} SELECT * FROM {ADDED} WHERE version <= {schema} ON CONFLICT DO NOTHING;
+        "CALL recover_milestones();
+         INSERT INTO {REQUIRED} SELECT * FROM {ADDED} WHERE version <= {schema} ON CONFLICT DO NOTHING;
          ALTER TABLE audit DROP CONSTRAINT IF EXISTS {SERVER_IS_CURRENT},
              ADD CONSTRAINT {SERVER_IS_CURRENT} CHECK (coalesce(server_schema, 0) >= {schema}) NOT VALID"
     );

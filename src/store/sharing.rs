@@ -58,12 +58,13 @@ impl Store {
         paging.page_by_position(found.into_iter().map(|object| object.0).collect())
     }
 
-    /// The instances at these places that `shared_objects` would list. A place without an address is a whole workspace.
+    /// The instances at these places that `shared_objects` would list, each with its object's other owners. A place
+    /// without an address is a whole workspace.
     pub async fn shared_among(
         &self,
         visibility: &Visibility,
         places: &[(&str, &str, Option<&str>)],
-    ) -> Result<Vec<Owner>> {
+    ) -> Result<Vec<(Owner, Vec<Owner>)>> {
         let projects = visibility.projects();
         let patterns = visibility.patterns();
         let query = sqlx::query!(
@@ -71,7 +72,9 @@ impl Store {
                    SELECT project, name, array_agg(address) FILTER (WHERE address IS NOT NULL) AS addresses
                    FROM unnest($3::text[], $4::text[], $5::text[]) p (project, name, address) GROUP BY project, name
                )
-               SELECT DISTINCT w.project, w.name, i.address
+               SELECT w.project, w.name, i.address, jsonb_agg(jsonb_build_object(
+                   'project', other.project, 'workspace', other.name, 'address', twin.address
+               )) AS "others!: Json<Vec<Owner>>"
                FROM places p JOIN workspaces w ON (w.project, w.name) = (p.project, p.name)
                JOIN instances i ON i.workspace_id = w.id AND (p.addresses IS NULL OR i.address = ANY(p.addresses))
                JOIN instances twin ON twin.id = i.id AND twin.object = i.object AND coalesce(twin.arn = i.arn, true)
@@ -83,7 +86,8 @@ impl Store {
                        AND (d.workspace_id, d.address) IN (
                            (w.id, sha256(convert_to(i.address, 'UTF8'))), (other.id, sha256(convert_to(twin.address, 'UTF8')))
                        )
-                 )"#,
+                 )
+               GROUP BY w.project, w.name, i.address"#,
             projects.as_deref(),
             &patterns,
             places.iter().map(|it| it.0).collect::<Vec<_>>() as _,
@@ -91,7 +95,7 @@ impl Store {
             places.iter().map(|it| it.2).collect::<Vec<_>>() as _,
         );
         let rows = query.fetch_all(&mut *self.begin_search().await?).await?.into_iter();
-        Ok(rows.map(|row| Owner::new(row.project, row.name, row.address)).collect())
+        Ok(rows.map(|row| (Owner::new(row.project, row.name, row.address), row.others.0)).collect())
     }
 
     pub async fn has_dismissals(&self, visibility: &Visibility) -> Result<bool> {

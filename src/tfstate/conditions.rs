@@ -16,11 +16,14 @@ use crate::domain::{
 };
 
 const MAX_STEPS: usize = 32;
+const DECODE: &str = "jsondecode(";
 
 #[derive(Clone, Debug, PartialEq)]
 enum Step {
     Key(String),
     Index(usize),
+    /// Into the JSON that a text holds. It is written `jsondecode(…)` around the steps before it.
+    Decode,
 }
 
 /// `PATH=VALUE`, with the path as a diff prints it.
@@ -47,6 +50,9 @@ pub enum Verdict {
 
 /// The step that `text` starts with, and the rest.
 fn first_step(text: &str, is_first: bool) -> Option<(Step, &str)> {
+    if let Some(rest) = text.strip_prefix(')').filter(|_| !is_first) {
+        return Some((Step::Decode, rest));
+    }
     if let Some(inside) = text.strip_prefix('[') {
         if !inside.starts_with('"') {
             let (index, rest) = inside.split_once(']')?;
@@ -57,7 +63,7 @@ fn first_step(text: &str, is_first: bool) -> Option<(Step, &str)> {
         return Some((Step::Key(key), inside[strings.byte_offset()..].strip_prefix(']')?));
     }
     let text = if is_first { text } else { text.strip_prefix('.')? };
-    let (name, rest) = text.split_at(text.find(['.', '[', '=', ' ']).unwrap_or(text.len()));
+    let (name, rest) = text.split_at(text.find(['.', '[', '=', ' ', ')']).unwrap_or(text.len()));
     is_identifier(name).then(|| (Step::Key(name.to_owned()), rest))
 }
 
@@ -67,12 +73,14 @@ impl FromStr for Condition {
     fn from_str(text: &str) -> Result<Self> {
         let text = text.trim();
         let mut steps = Vec::new();
-        let mut rest = text;
+        let mut rest = text.trim_start_matches(DECODE);
+        let decodings = (text.len() - rest.len()) / DECODE.len();
         while let Some((step, after)) = first_step(rest, steps.is_empty()) {
             steps.push(step);
             rest = after;
         }
-        let is_path = (1..=MAX_STEPS).contains(&steps.len());
+        let is_path = (1..=MAX_STEPS).contains(&steps.len())
+            && steps.iter().filter(|step| **step == Step::Decode).count() == decodings;
         // It quotes nothing, since refusals are audited, and the value may be a secret.
         let value = rest.trim_start().strip_prefix('=').filter(|value| is_path && !value.starts_with('='));
         let value = value.ok_or_else(|| {
@@ -99,10 +107,16 @@ impl Condition {
         }
     }
 
-    /// A list whose index the path leaves out stands for each of its items.
     fn judge(&self, instance: &Instance, secrets: &Secrets) -> Verdict {
+        let judge = |attributes| self.follow(instance.kind(), (attributes, &self.steps, 0), secrets);
+        instance.attributes().map_or(Verdict::Absent, judge)
+    }
+
+    /// From a value, with the steps that are left and its depth. A list whose index the path leaves out stands for each
+    /// of its items.
+    fn follow(&self, kind: &str, start: (Json, &[Step], usize), secrets: &Secrets) -> Verdict {
         let mut best = Verdict::Absent;
-        let mut pending = Vec::from_iter(instance.attributes().map(|value| (value, &self.steps[..], 0)));
+        let mut pending = vec![start];
         while let Some((value, steps, depth)) = pending.pop() {
             let value = unwrapped(value);
             if depth > 2 * MAX_STEPS || secrets.covers(value) {
@@ -121,9 +135,13 @@ impl Condition {
                 ([Step::Key(key), rest @ ..], _) => {
                     pending.extend(value.fields().and_then(|fields| Some((*fields.get(key)?, rest, depth + 1))));
                 }
+                ([Step::Decode, rest @ ..], _) => {
+                    if let Some(inner) = value.string().as_deref().and_then(Json::embedded_in) {
+                        best = best.max(self.follow(kind, (inner, rest, depth + 1), secrets));
+                    }
+                }
                 ([], _) => {
-                    let is_met =
-                        (!value.is_container() || value.holds_nothing()) && self.is_met_by(instance.kind(), value);
+                    let is_met = (!value.is_container() || value.holds_nothing()) && self.is_met_by(kind, value);
                     best = best.max(if is_met { Verdict::Matches } else { Verdict::Differs });
                 }
             }
@@ -186,6 +204,7 @@ mod tests {
             "tags": { "Cost centre": "a=b", "hunter2-key": "x" }, "rules": [{ "cidrs": ["10.0.0.0/8", "0.0.0.0/0"] }],
             "password": "hunter2-key", "url": "pg://hunter2-key@db", "vault": { "a": "b1" },
             "input": { "value": { "env": "prod" }, "type": ["object", {}] },
+            "policy": r#"{"Statement":[{"Principal":"*"}]}"#, "login": r#"{"user":"me","key":"hunter2-key"}"#,
         });
         let instance =
             json!({ "attributes": attributes, "sensitive_attributes": [marked("password"), marked("vault")] });
@@ -198,7 +217,7 @@ mod tests {
 
     #[test]
     fn a_path_and_a_value_are_written_as_a_diff_prints_them() {
-        let matching = r#"acl=public-read|acl = "public-read"|port=443|port=443.0|on=false|note=null|count=7|none=[]|tags["Cost centre"]=a=b|rules[0].cidrs[1]=0.0.0.0/0|rules.cidrs=0.0.0.0/0|input.env=prod|group=/SUBS/a/b"#;
+        let matching = r#"acl=public-read|acl = "public-read"|port=443|port=443.0|on=false|note=null|count=7|none=[]|tags["Cost centre"]=a=b|rules[0].cidrs[1]=0.0.0.0/0|rules.cidrs=0.0.0.0/0|input.env=prod|group=/SUBS/a/b|jsondecode(policy).Statement[0].Principal = "*""#;
         for condition in matching.split('|') {
             assert_eq!(verdict(condition), Matches, "{condition}");
         }
@@ -206,10 +225,11 @@ mod tests {
         {
             assert_eq!(verdict(condition), Differs, "{condition}");
         }
-        for condition in ["alc=x", "rules[1].cidrs=x", "acl.more=x"] {
+        for condition in ["alc=x", "rules[1].cidrs=x", "acl.more=x", "jsondecode(acl).a=x"] {
             assert_eq!(verdict(condition), Absent, "{condition}");
         }
-        for malformed in ["acl", "=x", "acl!=x", "acl==x", "a..b=x", "a[x]=1", r#"a["x]=1"#] {
+        for malformed in ["acl", "=x", "acl!=x", "acl==x", "a..b=x", "a[x]=1", "jsondecode(a=1", "a).b=1", r#"a["x]=1"#]
+        {
             assert!(malformed.parse::<Condition>().is_err(), "{malformed}");
         }
     }
@@ -219,6 +239,7 @@ mod tests {
         for (right, wrong, expected) in [
             ("password=hunter2-key", "password=other", Masked),
             ("url=pg://hunter2-key@db", "url=other", Masked),
+            ("jsondecode(login).key=hunter2-key", "jsondecode(login).key=other", Masked),
             ("vault.a=b1", "vault.z=b1", Masked),
             ("tags.hunter2-key=x", "tags.other=x", Absent),
         ] {

@@ -97,6 +97,11 @@ impl<'a> Json<'a> {
         self.items().or_else(|| Some(self.fields()?.into_values().collect()))
     }
 
+    /// The object or list that a text spells out.
+    pub fn embedded_in(text: &'a str) -> Option<Self> {
+        Some(Self(serde_json::from_str::<&RawValue>(text).ok()?.get())).filter(|value| value.is_container())
+    }
+
     pub fn is_container(self) -> bool {
         self.0.starts_with(['{', '['])
     }

@@ -265,6 +265,8 @@ async fn no_answer_tells_of_a_workspace_that_the_caller_cannot_see() {
     let expected = [
         "estate.search open/net",
         "estate.search hidden/base",
+        // It is not on the admin's page of one, but the cursor tells that it has the ID.
+        "estate.search open/net",
         "estate.shared_objects hidden/base",
         "estate.shared_objects open/net",
     ];
@@ -313,4 +315,6 @@ async fn previews_name_the_consumers_and_what_they_lose() {
     cli.run(&["dependencies", "--producer", "acme/open/vpc"]).await.saying("acme/open/net (gone)");
     cli.run(&["dependencies", "--consumer=acme/open/dns"]).await.saying("acme/open/net (gone)");
     assert_eq!(server.admin.get("/api/v1/dependencies").await.each("broken"), json!([true, true, true]));
+    cli.run(&["purge", "acme/open/net", "--all", "--yes"]).await.success();
+    assert_eq!(server.admin.get("/api/v1/dependencies?broken=true").await.each("broken"), json!([true, true, true]));
 }

@@ -45,6 +45,12 @@ async fn the_feed_has_runs_repairs_and_deletions_newest_first() {
     let part = server.caller_with("acme", json!({ "name": "x", "role": "viewer", "workspaces": "prod/*" })).await;
     assert_eq!(rows(&part, "changes?since=12h", &fields).await, today[2..4]);
 
+    let only_new = server.caller_with("acme", json!({ "name": "y", "role": "viewer", "workspaces": "dev/c" })).await;
+    for path in ["changes?prefix=dev/", "projects/acme/workspaces/dev%2Fc/timeline?since=1d"] {
+        assert_eq!(rows(admin, path, &["former_name"]).await[1], "dev/b");
+        assert_eq!(rows(&only_new, path, &["former_name"]).await, ["null"; 3]);
+    }
+
     let cli = Cli::of(admin);
     let printed = cli.run(&["changes", "acme/prod", "--since", "12h"]).await.saying("2-3").saying("wrong branch");
     assert!(!printed.stdout.contains("dev/"));
@@ -119,6 +125,14 @@ async fn a_search_by_attribute_opens_the_named_states_and_confirms_no_masked_val
     search("alc=private").await.saying("has the attribute alc");
     search("acl").await.failure("PATH=VALUE");
     assert!(!server.database.dump().contains("wrong-guess"));
+    reader.get("/api/v1/search?id=closed&where=zone=1").await.holding("has the attribute zone");
+    assert_eq!(server.database.texts(audited).await, ["a", "b", "c"]);
+
+    // Nor does the mark of a shared object confirm a guess that someone has stored.
+    server.admin.write("d", document("main", 1, vec![bucket("masked-bucket", "private")])).await.expect(200);
+    let marks = rows(&reader, "search?type=aws_s3_bucket", &["workspace", "address", "shared"]).await;
+    let shared: Vec<_> = marks.iter().filter_map(|it| it.strip_suffix(" true")).collect();
+    assert_eq!(shared, ["a aws_s3_bucket.closed", "c aws_s3_bucket.closed"]);
     let viewer = server.caller("viewer").await.get("/api/v1/search?type=aws_s3_bucket&where=acl=private").await;
     assert_eq!(viewer.holding("reader").each("address"), json!([]));
 }
@@ -144,4 +158,14 @@ async fn azure_ids_match_in_any_case_and_a_resource_is_found_inside_modules() {
     }
     let found = rows(&server.admin, "search?address=aws_vpc.main", &["address"]).await;
     assert_eq!(found, ["aws_vpc.main", "module.a[0].module.b.aws_vpc.main"]);
+}
+
+#[tokio::test]
+async fn a_projects_name_is_no_match_for_a_programs_search() {
+    let server = Server::start().await;
+    for workspace in ["acme-dns", "net"] {
+        server.admin.write(workspace, state(1, "x")).await.expect(200);
+    }
+    assert_eq!(rows(&server.admin, "workspaces?search=acme", &["name"]).await, ["acme-dns"]);
+    assert_eq!(rows(&server.admin, "workspaces?search=acme/net", &["name"]).await, ["net"]);
 }

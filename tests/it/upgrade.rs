@@ -81,4 +81,9 @@ async fn earlier_deletions_renames_and_purges_are_on_the_timeline() {
     assert_eq!(kinds, json!(["rename", "rename", "restore", "delete", "run"]));
     assert_eq!(server.admin.look("deleted/timeline?limit=1").await.each("kind"), json!(["delete"]));
     assert_eq!(server.admin.get("/api/v1/changes?prefix=delta-").await.each("kind"), json!(["purge"]));
+
+    // What an older server does after the migration is added when the upgrade is finished.
+    server.database.execute(&entry("workspace.restore", "deleted", json!({}))).await;
+    Cli::offline(&server.database).run(&["migrate", "--finish"]).await.success();
+    assert_eq!(server.admin.look("deleted/timeline?limit=3").await.each("kind"), json!(["restore", "delete", "run"]));
 }

@@ -79,9 +79,11 @@ async fn dismiss(context: &Context, client: &Client, named: OneOwner, reason: St
     context
         .confirm(&format!("This says that these are different objects:\n{}", listing(std::slice::from_ref(&object))))?;
     let mut failures = Vec::new();
-    for owner in object.owners.iter().filter(|it| it.dismissal.is_none()) {
+    for owner in &object.owners {
         let new = NewDismissal { address: owner.address.clone(), reason: reason.clone() };
-        if let Err(error) = client.call::<Value>(Method::PUT, &dismissal_path(&owner.target()?), &new).await {
+        if let Err(error) = client.call::<Value>(Method::PUT, &dismissal_path(&owner.target()?), &new).await
+            && owner.dismissal.is_none()
+        {
             failures.push(format!("{error:#}"));
         }
     }
@@ -97,7 +99,8 @@ pub async fn run(context: &Context, client: &Client, Args { filter, command }: A
         }),
         Some(Command::Dismiss { owner, reason }) => dismiss(context, client, owner, reason).await,
         Some(Command::Reinstate(owner)) => {
-            object_of(client, &owner).await?;
+            let owners = object_of(client, &owner).await?.owners;
+            ensure!(owners.iter().any(|it| it.dismissal.is_some()), "that alarm is not dismissed; nothing was changed");
             let request = client.request(Method::DELETE, &dismissal_path(&owner.target));
             let answer: Value = client.answer(request.query(&[("address", owner.address)])).await?;
             context.print(&answer, |_| "The alarm is raised again.".into())

@@ -46,7 +46,7 @@ pub enum Command {
         #[arg(long = "tag", value_name = "KEY[=VALUE]")]
         tags: Vec<String>,
         /// List those that held a state at this time: RFC 3339, a date, or a span before now, like 7d
-        #[arg(long, value_parser = time::parse, value_name = "TIME", conflicts_with_all = ["deleted", "tags"])]
+        #[arg(long, value_parser = time::parse_end, value_name = "TIME", conflicts_with_all = ["deleted", "tags"])]
         at: Option<DateTime<Utc>>,
     },
     /// Show a workspace, and a version's instances
@@ -58,7 +58,10 @@ pub enum Command {
         values: bool,
     },
     /// List held locks
-    Locks { project: Option<ProjectName> },
+    Locks {
+        #[arg(value_name = "PROJECT[/PREFIX]")]
+        place: Option<String>,
+    },
     /// Print a version's exact bytes
     Pull {
         #[command(flatten)]
@@ -239,8 +242,9 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             })
         }
         Command::Show { at, values } => show(context, &client, at, values).await,
-        Command::Locks { project } => {
-            let filter = WorkspaceFilter { project: project.map(|it| it.to_string()), ..WorkspaceFilter::default() };
+        Command::Locks { place } => {
+            let Whereabouts { project, prefix } = Whereabouts::of(place.as_deref());
+            let filter = WorkspaceFilter { project, prefix, ..WorkspaceFilter::default() };
             context.print_page(&client.list::<LockInfo>("/locks", &filter, None).await?, |page| {
                 table(
                     ["WORKSPACE", "ID", "OPERATION", "HOLDER", "WHO", "AGE", "HEARTBEAT", "WAITING", "LAST WRITE"],

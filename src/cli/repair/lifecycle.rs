@@ -1,6 +1,6 @@
 //! The commands that act on a workspace as a whole.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use reqwest::Method;
 use serde_json::Value;
 
@@ -82,6 +82,9 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
                 "This releases lock {}.\nIf its run is still alive, its writes will be refused, and kept for `statehouse refused`.",
                 lock_facts(&lock)
             ))?;
+            // The stamp leaves out a plan's lock.
+            let now: LockInfo = client.get(&path).await.context("nothing was changed")?;
+            ensure!(now.id == lock.id, "nothing was changed; the lock is now {}", lock_facts(&now));
             let _: Value =
                 client.answer(client.request(Method::DELETE, &path).query(&[("id", &lock.id)]).query(&why)).await?;
             context.print(&lock, |_| format!("Unlocked {target}. What the run made after its last snapshot is not in the state: read the next plan with care."))

@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long)]
     history: bool,
     /// Write the states that were current at this time: RFC 3339, a date, or a span before now, like 7d
-    #[arg(long, value_parser = time::parse, value_name = "TIME")]
+    #[arg(long, value_parser = time::parse_end, value_name = "TIME")]
     at: Option<DateTime<Utc>>,
     /// Use no server: read the database that `serve` would, with its master key
     #[arg(long)]

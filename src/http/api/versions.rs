@@ -82,11 +82,12 @@ async fn list(
     params(WorkspacePath, Period, Paging), responses((status = 200, description = "Newest first", body = Page<WorkspaceChange>)))]
 async fn timeline(
     State(app): State<Shared>,
+    principal: Principal,
     permit: Permit<Browse>,
     Query(period): Query<Period>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<WorkspaceChange>>> {
-    history::timeline(&app, &permit, &period, &paging).await.map(Json)
+    history::timeline(&app, &principal, &permit, &period, &paging).await.map(Json)
 }
 
 /// Upload a state file, keeping its serial and lineage

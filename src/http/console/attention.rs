@@ -35,7 +35,11 @@ fn wording(kind: Concern) -> (&'static str, &'static str, &'static str) {
         Concern::StuckLock => ("Stale locks", "bad", "The lock is old, or its heartbeat has stopped. Other runs wait."),
         Concern::SharedObject => ("Shared objects", "warn", "A destroy at one owner takes the object from the others."),
         Concern::BrokenDependency => ("Missing producers", "warn", "The consumer's next plan fails."),
-        Concern::FailingWebhook => ("Failing webhooks", "warn", "Their receivers are not told what happens."),
+        Concern::FailingWebhook => (
+            "Failing webhooks",
+            "warn",
+            "Their receivers are not told what happens. Only a project's admins see its webhooks.",
+        ),
         Concern::WaitingPlan => ("Plans that wait", "info", "They need an approval."),
         Concern::Freeze => ("Freezes", "info", "New runs are refused."),
         Concern::Drift => ("Drift", "warn", "The last check found the infrastructure changed."),

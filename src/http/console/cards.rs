@@ -7,7 +7,7 @@ use super::{
     form::Form,
     frame::Frame,
     header::Header,
-    receipt::{Acted, Receipt},
+    receipt::{Acted, NOTHING_EDITED, Receipt},
     show::{name_within, workspace_page},
 };
 use crate::{
@@ -69,6 +69,9 @@ pub fn tag_form(frame: &Frame, header: &Header) -> Form {
 /// Only what the person edited is changed, so a page that was left open undoes nothing.
 pub async fn tag(State(app): State<Shared>, frame: Frame, permit: Permit<Write>) -> Acted {
     let (shown, typed) = shown_and_typed(&frame.fields)?;
+    if shown == typed {
+        return back_to(permit.target(), NOTHING_EDITED);
+    }
     let now = cards::read(&app, &permit).await?.tags;
     let is_edited = |key: &&String| shown.get(*key) != typed.get(*key);
     if let Some(key) =

@@ -78,6 +78,7 @@ impl FormFields {
                 return Err(Error::invalid(format!("{name} must be filled in."))).at(name);
             }
             let name = excerpt(&error.path().to_string(), 40);
+            let cause = cause.replace("invalid digit found in string", "write a whole number");
             Err(Error::invalid(format!("{name} is not valid: {cause}."))).at(name)
         })
     }

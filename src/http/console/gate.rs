@@ -19,6 +19,7 @@ use super::{
     pages::Pages,
     pin::Pin,
     posting::{Posting, act_once},
+    receipt::Receipt,
 };
 use crate::{
     api::problem::Problem,
@@ -28,7 +29,7 @@ use crate::{
         error::{Code, Error, Result},
     },
     http::{
-        body::read_small,
+        body::read_from,
         middleware::{guard::conclude, operation::Operation},
     },
     service::{
@@ -52,8 +53,8 @@ enum Visit {
     },
     Get(Frame),
     Post(Frame, Box<Posting>),
-    /// A post without its sign-in's form token, which another site may have caused.
-    Forged(Frame),
+    /// A post that cannot be read, or that another site may have caused.
+    Rejected(Frame, Error),
 }
 
 pub async fn gate(
@@ -83,10 +84,7 @@ pub async fn gate(
             let error = Error::new(Code::Unauthenticated, "You are signed out, so nothing was changed.");
             return error_page(error.into_response(), Err(page.as_deref().unwrap_or("/ui")), source);
         }
-        Ok(Visit::Forged(frame)) => {
-            let error = Error::new(Code::Forbidden, "This form is not from your sign-in. Load its page again.");
-            (frame, error.into_response(), None)
-        }
+        Ok(Visit::Rejected(frame, error)) => (frame, error.into_response(), None),
         Ok(Visit::Get(frame)) => {
             let answer = next.run(request_for(&frame)).await;
             let is_filtered = answer.status().is_client_error() && !frame.fields.is_empty();
@@ -112,28 +110,34 @@ pub async fn gate(
 
 async fn identify(app: &App, site: &Site, uri: &Uri, posted: Option<Body>, source: Source) -> Result<Visit> {
     let is_post = posted.is_some();
-    // The body is read before the sign-in is looked up, so that a slow body cannot outlast the sign-in.
-    let mut fields = match posted {
-        Some(body) => FormFields::parse(&read_small(Request::new(body), app).await?),
-        None => FormFields::parse(uri.query().unwrap_or_default().as_bytes()),
+    let cookie = site.cookie(SIGN_IN).unwrap_or_default();
+    let resume = async || if cookie.is_empty() { Ok(None) } else { sign_in::resume(app, cookie, source).await };
+    let sent = match posted {
+        Some(body) => read_from(Request::new(body), app, resume().await?.is_some()).await,
+        None => Ok(uri.query().unwrap_or_default().into()),
     };
+    let mut fields = FormFields::parse(sent.as_deref().unwrap_or_default());
     let page = fields.take(PAGE);
-    let Some(cookie) = site.cookie(SIGN_IN) else { return Ok(Visit::SignedOut { page }) };
-    let Some(principal) = sign_in::resume(app, cookie, source).await? else { return Ok(Visit::SignedOut { page }) };
+    // After the body, so that a slow one cannot outlast the sign-in.
+    let Some(principal) = resume().await? else { return Ok(Visit::SignedOut { page }) };
     let csrf = hex::encode(app.keyed_hash(format!("form {cookie}").as_bytes()));
     let frame = |fields| Frame::new(principal, csrf.clone(), site.url.clone(), uri.path(), fields);
 
     if !is_post {
         let is_repeat = fields.take(REPEATED).is_some();
         let answered = match fields.take(DONE) {
-            Some(id) => FormPost::with_id(app, cookie, &id).answer(app).await?,
+            Some(id) => FormPost::with_id(app, cookie, &id).answer::<Receipt>(app).await?,
             None => None,
         };
-        let done = answered.filter(|it| it.is_fresh).map(|it| it.answer);
+        let done = answered.and_then(|it| if it.is_fresh { Some(it.answer) } else { it.answer.faded() });
         return Ok(Visit::Get(Frame { is_repeat, done, ..frame(fields) }));
     }
+    if let Err(error) = sent {
+        return Ok(Visit::Rejected(frame(fields), error));
+    }
     if verify_slices_are_equal(fields.take(CSRF).unwrap_or_default().as_bytes(), csrf.as_bytes()).is_err() {
-        return Ok(Visit::Forged(frame(FormFields::default())));
+        let error = Error::new(Code::Forbidden, "This form is not from your sign-in. Load its page again.");
+        return Ok(Visit::Rejected(frame(FormFields::default()), error));
     }
     let once = fields.take(ONCE).unwrap_or_else(|| uuid::Uuid::new_v4().to_string());
     let post = FormPost::new(app, cookie, uri.path(), &format!("{once} {}", fields.encoded()));

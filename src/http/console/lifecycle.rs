@@ -104,10 +104,11 @@ async fn rename(State(app): State<Shared>, frame: Frame, permit: Admin) -> Acted
     done(&app, &to, &said).await
 }
 
-async fn preview_delete(State(app): State<Shared>, frame: Frame, permit: Permit<Write>) -> Result<Response> {
+async fn preview_delete(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> Result<Response> {
     let header = Header::load(&app, &frame, &permit).await?;
     let obstacle = obstacle(&header.target, header.obstacles.to_delete);
     if header.info.is_stateless() {
+        frame.principal.permit::<Write>(permit.target())?;
         let preview =
             Preview::new(&header, "Delete", &["It holds no state. This removes its name and its tags, for good."]);
         return Preview { obstacle, ..preview }.show(&frame, &header);

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::error::Result;
 
+pub const NOTHING_EDITED: &str = "Nothing was edited, so nothing was saved. This page shows how things stand now.";
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Receipt {
     /// Where the visitor goes next.
@@ -23,6 +25,12 @@ pub type Acted = Result<Receipt>;
 impl Receipt {
     pub fn new(page: impl Into<String>, said: impl Into<String>) -> Self {
         Self { page: page.into(), said: said.into(), warnings: Vec::new(), secret: None }
+    }
+
+    /// What is left to say of it once it is no longer fresh.
+    pub fn faded(self) -> Option<Self> {
+        self.secret?;
+        Some(Self::new(self.page, "A new secret is shown for one minute only. If you missed it, make another."))
     }
 }
 

@@ -19,7 +19,7 @@ use super::{
     pager::address,
     pin::Pin,
     preview::check_is_previewed,
-    receipt::Acted,
+    receipt::{Acted, NOTHING_EDITED},
 };
 use crate::{
     api::{
@@ -62,7 +62,7 @@ fn as_fields(stamp: &str) -> FormFields {
 struct Edited {
     now: Project,
     values: FormFields,
-    /// A field that someone else has changed too, to another value.
+    /// The first field that someone else has changed too, to another value. Each further one gets its own refusal.
     conflict: Option<&'static str>,
 }
 
@@ -70,16 +70,18 @@ impl Edited {
     fn new(now: Project, typed: &FormFields) -> Self {
         let shown = as_fields(typed.get(SHOWN));
         let mut values = as_fields(&now.stamp());
+        let mut seen = FormFields::parse(now.stamp().as_bytes());
         let mut conflict = None;
         for name in SWITCHES.into_iter().chain(NUMBERS).chain(RETENTION) {
             if typed.get(name) != shown.get(name) {
-                if ![shown.get(name), typed.get(name)].contains(&values.get(name)) {
-                    conflict = Some(name);
+                let is_in_conflict = ![shown.get(name), typed.get(name)].contains(&values.get(name));
+                if is_in_conflict && *conflict.get_or_insert(name) != name {
+                    seen = seen.with(name, shown.get(name));
                 }
                 values = values.with(name, typed.get(name));
             }
         }
-        Self { values: values.with(SHOWN, &now.stamp()), now, conflict }
+        Self { values: values.with(SHOWN, &seen.encoded()), now, conflict }
     }
 
     async fn load(app: &App, frame: &Frame, permit: &Admin) -> Result<Self> {
@@ -88,14 +90,15 @@ impl Edited {
 
     /// `retention` is given only if it changes.
     fn settings(&self) -> Result<ProjectSettings> {
-        if let Some(name) = NUMBERS.into_iter().find(|name| self.values.get(name).is_empty()) {
-            return Err(Error::invalid(format!("{name} must be filled in."))).at(name);
-        }
+        // First, since the form that comes back counts this field's new value as seen.
         if let Some(name) = self.conflict {
             let theirs = as_fields(&self.now.stamp()).optional(name).unwrap_or("nothing").to_owned();
             let detail =
                 format!("Nothing was saved: someone has changed this to {theirs}. Save again to replace that.");
             return Err(Error::new(Code::HeadMoved, detail)).at(name);
+        }
+        if let Some(name) = NUMBERS.into_iter().find(|name| self.values.get(name).is_empty()) {
+            return Err(Error::invalid(format!("{name} must be filled in."))).at(name);
         }
         let mut retention: Retention = self.values.only(&RETENTION).read()?;
         if retention.delete_empty.is_some() != retention.delete_empty_after_days.is_some() {
@@ -112,7 +115,7 @@ impl Edited {
 
     async fn save(&self, app: &App, permit: &Admin) -> Acted {
         if self.values.only(&[&SWITCHES[..], &NUMBERS, &RETENTION].concat()) == as_fields(&self.now.stamp()) {
-            return Ok(back_to(permit.project(), "settings", "Nothing was edited, so nothing was saved."));
+            return Ok(back_to(permit.project(), "settings", NOTHING_EDITED));
         }
         let saved = projects::update(app, permit, self.settings()?, Some(&self.now.stamp())).await?;
         let said = match saved.purge_after_days.cmp(&self.now.purge_after_days) {

@@ -34,6 +34,7 @@ impl Tree {
         let filter = WorkspaceFilter {
             project: project.map(str::to_owned),
             search: frame.fields.optional("search").map(str::to_owned),
+            finds_projects: true,
             tag: frame.fields.optional("tag").map(str::to_owned),
             deleted: Some(frame.fields.get("deleted") == "true"),
             ..WorkspaceFilter::default()

@@ -7,6 +7,7 @@ use axum::{
     routing::{get, post},
 };
 use strum::VariantArray;
+use uuid::Uuid;
 
 use super::{
     frame::{Frame, PageResult},
@@ -46,13 +47,16 @@ struct Webhooks<'a> {
     header: ProjectHeader,
     topics: Vec<Topic>,
     webhooks: Vec<Webhook>,
+    failing: Vec<Uuid>,
 }
 
 async fn list(State(app): State<Shared>, frame: Frame, permit: Admin) -> PageResult {
     let webhooks = webhooks::list(&app, &permit).await?;
+    let failing = webhooks::failing(&app, &frame.principal, Some(permit.project())).await?;
+    let failing = failing.into_iter().map(|it| it.id).collect();
     let header = ProjectHeader::new(&frame, permit.project());
     let topics = Topic::VARIANTS.iter().copied().filter(|topic| *topic != Topic::Test).collect();
-    frame.page("Webhooks", Webhooks { frame: &frame, header, topics, webhooks })
+    frame.page("Webhooks", Webhooks { frame: &frame, header, topics, webhooks, failing })
 }
 
 async fn create(State(app): State<Shared>, frame: Frame, permit: ProjectPermit<Delegate>) -> Acted {

@@ -73,7 +73,7 @@ async fn charts(app: &App, permit: &Permit<Browse>, now: &WorkspaceInfo) -> Resu
 async fn page(State(app): State<Shared>, frame: Frame, permit: Permit<Browse>) -> PageResult {
     let header = Header::load(&app, &frame, &permit).await?;
     let target = permit.target();
-    let changes = history::timeline(&app, &permit, &Period::default(), &frame.paging(50)).await?;
+    let changes = history::timeline(&app, &frame.principal, &permit, &Period::default(), &frame.paging(50)).await?;
     let first_few = Paging::first(NEIGHBOURS_LISTED);
     let reading_it = DependencyFilter { producer: Some(target.to_string()), ..DependencyFilter::default() };
     let read_by_it = DependencyFilter { consumer: Some(target.to_string()), ..DependencyFilter::default() };

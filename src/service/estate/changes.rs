@@ -9,13 +9,21 @@ use crate::{
     authz::{Browse, Principal, Visibility},
     domain::{
         error::Result,
+        names::Target,
         text::{moment, some_of},
     },
     service::App,
 };
 
 const OF_CHANGES: &str = "This covers the workspaces that you may see. Imported history stands at the time when it was \
-    first written. Of a purged workspace, only the purge is left.";
+    first written. Of a purged workspace, only the purge is left. The removal of single versions is in the audit trail.";
+
+/// A role on a workspace tells nothing of a name that it had outside the caller's globs.
+pub fn hide_former_names(principal: &Principal, changes: &mut [WorkspaceChange]) {
+    for it in changes {
+        it.former_name.take_if(|name| !Target::new(&it.project, name).is_ok_and(|old| principal.has_role_on(&old)));
+    }
+}
 
 pub async fn changes(
     app: &App,
@@ -25,6 +33,7 @@ pub async fn changes(
     paging: &Paging,
 ) -> Result<Page<WorkspaceChange>> {
     let mut page = app.store.changes(&principal.visibility::<Browse>()?, place, period, paging).await?;
+    hide_former_names(principal, &mut page.items);
     if page.items.is_empty() {
         page.notes.extend(coverage::of_place(app, principal, place).await?);
         page.notes.extend(coverage::of_time_range(period.since, period.until));

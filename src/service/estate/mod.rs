@@ -1,10 +1,12 @@
 //! Projects, and questions across their workspaces.
 
+mod badges;
 pub mod cards;
 pub mod changes;
 pub mod coverage;
 mod dependencies;
 pub mod drift;
+mod looking;
 pub mod projects;
 mod search;
 pub mod sharing;

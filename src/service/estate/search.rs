@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use tokio::time::Instant;
 
-use super::coverage;
+use super::{badges, coverage, looking::look_into};
 use crate::{
     api::{
         changes::Whereabouts,
@@ -19,10 +19,10 @@ use crate::{
         names::Target,
         text::some_of,
     },
-    service::{App, naming::Known, protocol::read::load_head},
+    service::{App, naming::Known},
     store::SearchPosition,
     tfstate::{
-        conditions::{self, Condition, Verdict, Verdicts},
+        conditions::{Condition, Verdict, Verdicts},
         index::{IndexChange, spellings_of_id},
     },
 };
@@ -47,11 +47,7 @@ pub async fn search(app: &App, principal: &Principal, search: &Search, paging: &
         paging.page(found, |_| position.to_string())
     };
 
-    let places: Vec<_> = page.items.iter().map(|it| (&*it.project, &*it.workspace, Some(&*it.address))).collect();
-    for owner in app.store.shared_among(&readable, &places).await? {
-        let is_owner = |it: &&mut Found| (&it.project, &it.workspace, &it.address) == owner.instance();
-        page.items.iter_mut().filter(is_owner).for_each(|it| it.shared = true);
-    }
+    badges::mark_shared(app, principal, &mut page.items).await?;
     let place = search.place();
     if page.items.is_empty() {
         page.notes.extend(coverage::of_place(app, principal, &place).await?);
@@ -65,7 +61,9 @@ pub async fn search(app: &App, principal: &Principal, search: &Search, paging: &
 #[derive(Default)]
 struct Gaps {
     masked_instances: usize,
-    masked_in: BTreeSet<String>,
+    masked_in: BTreeSet<Target>,
+    /// Where the ID was met. A note can tell of that, even if no instance is listed.
+    with_id: BTreeSet<Target>,
     unopened: BTreeSet<String>,
     /// The conditions whose attribute some instance has, by their place. None until an instance is looked at.
     known_attributes: Option<BTreeSet<usize>>,
@@ -83,7 +81,7 @@ impl Gaps {
         let worst = verdicts.conditions.iter().min();
         if worst == Some(&Verdict::Masked) {
             self.masked_instances += 1;
-            self.masked_in.insert(workspace.to_string());
+            self.masked_in.insert(workspace.clone());
         }
         worst.is_none_or(|verdict| *verdict == Verdict::Matches)
     }
@@ -92,9 +90,9 @@ impl Gaps {
         let mut notes = Vec::new();
         if self.masked_instances > 0 {
             notes.push(format!(
-                "Instances that may match too, since the value is masked and was not compared: {}, in {}.",
+                "Instances whose value is masked, and so was not compared: {}, in {}.",
                 self.masked_instances,
-                some_of(&self.masked_in)
+                some_of(self.masked_in.iter().map(Target::to_string))
             ));
         }
         if !self.unopened.is_empty() {
@@ -142,7 +140,8 @@ async fn confirming_search(
                 break 'pages Some(position.to_string());
             }
             let permit = principal.permit(&Target::new(&group[0].project, &group[0].workspace)?)?;
-            let verdicts = match look_into(app, &permit, group, search.id.clone(), conditions.clone()).await {
+            let wanted = group.iter().map(|it| (it.address.clone(), it.deposed.clone())).collect();
+            let verdicts = match look_into(app, &permit, wanted, search.id.clone(), conditions.clone()).await {
                 Err(error) if matches!(error.code, Code::OpaqueState | Code::Damaged) => {
                     gaps.unopened.insert(permit.target().to_string());
                     Vec::new()
@@ -151,7 +150,9 @@ async fn confirming_search(
             };
             for (at, candidate) in group.iter().enumerate() {
                 position.pass(candidate);
-                if verdicts.get(at).and_then(Option::as_ref).is_some_and(|it| gaps.weigh(permit.target(), it)) {
+                let Some(Some(verdicts)) = verdicts.get(at) else { continue };
+                gaps.with_id.extend((search.id.is_some() && verdicts.has_id).then(|| permit.target().clone()));
+                if gaps.weigh(permit.target(), verdicts) {
                     if found.len() == paging.size() {
                         break 'pages Some(after_last_found);
                     }
@@ -166,26 +167,14 @@ async fn confirming_search(
     };
 
     if !visibility.is_empty() {
-        let places = found.iter().map(|it| (&*it.project, &*it.workspace)).collect();
+        let noted = gaps.masked_in.iter().chain(&gaps.with_id).map(|it| (it.project.as_str(), it.workspace.as_str()));
+        let places = found.iter().map(|it| (&*it.project, &*it.workspace)).chain(noted).collect();
         app.store.audit_each(&principal.actor, places, Event::EstateSearch {}).await?;
     }
     let mut notes = gaps.notes(&conditions, paging.cursor.is_none() && rest.is_none());
     notes.extend(coverage::of_role(principal)?);
     notes.extend(search.id.as_ref().map(|_| coverage::OF_SEARCH_BY_ID.to_owned()));
     Ok(Page { items: found, next_cursor: rest.map(Paging::cursor), notes })
-}
-
-/// The verdicts on some of one workspace's instances, as its state has them now.
-async fn look_into(
-    app: &App,
-    permit: &Permit<Read>,
-    instances: &[Found],
-    id: Option<String>,
-    conditions: Vec<Condition>,
-) -> Result<Vec<Option<Verdicts>>> {
-    let (mut workspace, Some((_, content))) = load_head(app, permit).await? else { return Ok(Vec::new()) };
-    let wanted: Vec<_> = instances.iter().map(|it| (it.address.clone(), it.deposed.clone())).collect();
-    workspace.inspect(move || conditions::judge(content.document()?, &wanted, id.as_deref(), &conditions)).await
 }
 
 pub async fn inventory(app: &App, principal: &Principal, project: Option<&str>) -> Result<Inventory> {

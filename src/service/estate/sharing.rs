@@ -50,7 +50,7 @@ pub async fn count_shared(app: &App, principal: &Principal, project: Option<&str
 pub async fn shared_addresses(app: &App, principal: &Principal, target: &Target) -> Result<Vec<String>> {
     let whole = [(target.project.as_str(), target.workspace.as_str(), None)];
     let owners = app.store.shared_among(&principal.visibility::<Read>()?, &whole).await?;
-    Ok(owners.into_iter().map(|it| it.address).collect())
+    Ok(owners.into_iter().map(|(it, _)| it.address).collect())
 }
 
 /// The instances that own one of these objects, in workspaces other than `own`.

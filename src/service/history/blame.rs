@@ -11,7 +11,7 @@ use crate::{
     domain::{
         error::{Error, Result},
         names::Target,
-        text::excerpt,
+        text::{excerpt, some_of},
         version::Surgery,
     },
     service::{App, naming::Known},
@@ -68,6 +68,11 @@ pub async fn blame(
             "The number of versions whose changes are unknown, because they or the one before are too costly to look into, \
              encrypted or in format 3: {count}."
         )),
+    }
+    let deletions = workspace.deletions().await?;
+    if !deletions.is_empty() {
+        let versions = some_of(deletions.iter().map(i64::to_string));
+        page.notes.push(format!("The whole state was deleted after these versions, which is not listed: {versions}."));
     }
     drop(workspace);
 

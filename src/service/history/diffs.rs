@@ -18,6 +18,7 @@ use crate::{
 pub async fn diff(app: &App, sight: &Sight, from: Option<i64>, to: Option<i64>) -> Result<Held<VersionDiff>> {
     let permit = sight.browse();
     let mut workspace = app.engine.read(app.store.view(&permit).await.known()?).with_answer();
+    let was_deleted = to.is_none() && workspace.status.deleted_head.is_some();
     let to = to.unwrap_or(workspace.status.last_version);
     let after = workspace.version(to).await?.stored();
     let before = match from {
@@ -35,6 +36,8 @@ pub async fn diff(app: &App, sight: &Sight, from: Option<i64>, to: Option<i64>) 
             to - 1
         )
     });
+    let deleted = was_deleted.then(|| format!("The whole state was deleted after version {to}."));
+    let note = note.into_iter().chain(deleted).reduce(|first, second| format!("{first} {second}"));
 
     make_room_for_both(&mut workspace, before, after).await?;
     let content = workspace.load(after).await?;

@@ -9,9 +9,14 @@ use crate::{
         page::{Page, Paging},
         version::{LastTouch, Measure, RefusedWrite, VersionFilter, VersionInfo},
     },
-    authz::Permit,
+    authz::{Permit, Principal},
     domain::{error::Result, role::Role},
-    service::{App, estate::coverage, naming::Known, protocol::read::head_of},
+    service::{
+        App,
+        estate::{changes::hide_former_names, coverage},
+        naming::Known,
+        protocol::read::head_of,
+    },
 };
 
 /// With the plain hash, someone who knows all of a state but one weak secret could test guesses. The keyed one differs
@@ -65,11 +70,13 @@ pub async fn measures<A>(app: &App, permit: &Permit<A>, most: i64) -> Result<Vec
 
 pub async fn timeline<A>(
     app: &App,
+    principal: &Principal,
     permit: &Permit<A>,
     period: &Period,
     paging: &Paging,
 ) -> Result<Page<WorkspaceChange>> {
     let mut page = app.store.view(permit).await.known()?.timeline(period, paging).await?;
+    hide_former_names(principal, &mut page.items);
     page.notes.extend(coverage::of_time_range(period.since, period.until));
     Ok(page)
 }

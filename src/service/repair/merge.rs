@@ -69,6 +69,12 @@ async fn try_merge(
         let detail = format!("There is nothing to merge in this write. {ECHO} {}", way_to_merge_file(permit.target()));
         return Err(Error::new(Code::MergeConflict, detail));
     }
+    if let Some(version) = refused.promoted_version.filter(|_| !refused.rolled_back && request.base.is_none()) {
+        return Err(Error::invalid(format!(
+            "All that this write holds went into version {version}, and it was only sent again. A second merge would \
+             bring back what has been destroyed since, so discard it. To merge it all the same, give its base (--base)."
+        )));
+    }
     let theirs = workspace.load_refused(&refused).await?;
     let mut settled = settled_by(app, &mut workspace, &refused, &theirs).await?;
     let (base_version, Outcome { merged, conflicts, abandoned, warnings }) =

@@ -12,7 +12,7 @@ use crate::{
         page::{Page, Paging},
         webhook::{CreatedWebhook, Delivery, DeliveryAttempt, NewWebhook, Webhook},
     },
-    authz::{Administer, Delegate, ProjectPermit, ServerPermit},
+    authz::{Administer, Delegate, Principal, ProjectPermit, ServerPermit},
     codec::random,
     domain::{
         error::{Code, Error, Pointing, Result},
@@ -100,6 +100,11 @@ pub async fn deliver(app: &App, outgoing: &Outgoing) -> Result<Option<Delivery>>
 pub async fn test(app: &App, permit: &ProjectPermit<Administer>, id: Uuid) -> Result<Delivery> {
     let outgoing = app.store.claim_test_delivery(permit, id, LEASE).await?;
     deliver(app, &outgoing).await?.ok_or_else(|| Error::not_found("The webhook was removed meanwhile."))
+}
+
+/// In the projects of which the caller is an admin.
+pub async fn failing(app: &App, principal: &Principal, project: Option<&str>) -> Result<Vec<Webhook>> {
+    app.store.failing_webhooks(&principal.administered_projects()?, project).await
 }
 
 pub async fn list(app: &App, permit: &ProjectPermit<Administer>) -> Result<Vec<Webhook>> {

@@ -146,6 +146,15 @@ async fn a_command_does_nothing_if_what_it_asked_about_has_changed() {
     }
     assert_eq!(server.database.count("versions WHERE origin = 'write' AND purged_at IS NULL").await, 8);
     assert!(cli.agree_after("unlock acme/w --reason x", async {}).await.success().stderr.contains("last write: 20"));
+
+    let plan_lock =
+        async |id| admin.call("LOCK", "/state/acme/w", lock_body(id, "OperationTypePlan")).await.expect(200);
+    plan_lock("first").await;
+    let replace = async {
+        admin.rest("DELETE", "w/lock?id=first", json!(null)).await.expect(200);
+        plan_lock("second").await;
+    };
+    cli.agree_after("unlock acme/w", replace).await.failure("the lock is now second");
 }
 
 #[tokio::test]
@@ -176,6 +185,8 @@ async fn a_refused_write_that_comes_again_names_its_sender_and_alerts_again() {
     second.write("w", state(1, "refused")).await.expect(409);
     visitor.get("/ui").await.shows("Refused writes 1");
     assert_eq!(server.database.count("deliveries").await, 3);
+    let merge = admin.rest("POST", &format!("w/refused-writes/{}/merge", refused_id(admin).await), json!({})).await;
+    merge.expect(400).holding("went into version 2");
 }
 
 #[tokio::test]

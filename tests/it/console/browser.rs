@@ -41,6 +41,17 @@ async fn a_form_keeps_what_was_typed_and_acts_once(browser: Browser) {
     browser.shows("Saved.").await;
     assert_eq!(server.database.count("projects WHERE (plan_lock_seconds, purge_after_days) = (77, 45)").await, 1);
 
+    // Back must not bring out the form from before a save, to which the old value would be no edit.
+    for (saved, typed) in [("77", "78"), ("78", "77")] {
+        browser.leave_by(async { _ = browser.eval("history.back()").await }).await;
+        let shown = browser.eval("document.querySelector('[name=shown]').value").await;
+        assert!(shown.as_str().unwrap().contains(&format!("plan_lock_seconds={saved}")), "{shown}");
+        browser.fill("plan_lock_seconds", typed).await;
+        browser.fill("purge_after_days", "45").await;
+        browser.follow("Save").await;
+        browser.shows("Saved.").await;
+    }
+
     // While the table is locked, the first click's request is still under way when the second one cuts it off.
     browser.follow("Tokens").await;
     browser.fill("name", "nightly").await;

@@ -79,7 +79,7 @@ async fn a_form_acts_once_on_any_replica_and_its_secret_is_for_its_sender_alone(
     assert!(!server.database.dump().contains(&secret) && !server.database.dump().contains(&hex::encode(&secret)));
     Visitor::sign_in(&server.admin).await.get(page).await.hides(&secret);
     server.database.execute("UPDATE form_posts SET answered_at = now() - interval '2 minutes'").await;
-    visitor.send(&token).await.shows("sent before").hides(&secret);
+    visitor.send(&token).await.shows("sent before").shows("one minute only").hides(&secret);
 
     // A page that is loaded again makes another, and the list tells the two apart.
     let page = visitor.send(&visitor.form(&format!("{P}/tokens")).await.with("name", "twice")).await.words();
@@ -101,6 +101,14 @@ async fn settings_that_were_left_open_save_only_their_own_edits() {
     visitor.send(&refused.form("/settings")).await.shows("Saved.");
     assert_eq!(server.database.count("projects WHERE require_lock AND plan_lock_seconds = 30").await, 1);
 
+    let open = visitor.form(&format!("{P}/settings")).await;
+    server.configure(json!({ "plan_lock_seconds": 91, "drift_valid_seconds": 999 })).await;
+    let mut form = open.with("plan_lock_seconds", "31").with("drift_valid_seconds", "555");
+    for theirs in ["changed this to 91", "changed this to 999"] {
+        form = visitor.send(&form).await.expect(409).shows(theirs).form("/settings");
+    }
+    visitor.send(&form).await.shows("Saved.");
+
     for (days, words) in [("200", "get the longer time too"), ("5", "keep their longer time")] {
         let form = visitor.form(&format!("{P}/settings")).await.with("purge_after_days", days);
         visitor.send(&form).await.shows(words);
@@ -121,4 +129,15 @@ async fn someone_who_is_signed_out_is_led_back_to_the_page() {
     let request = behind_tls.admin.with_token("").request("POST", "/ui/login").header("origin", &behind_tls.url);
     let answer = Reply::to(request.form(&[("token", &*server.admin.token)])).await;
     answer.expect(400).shows("Sign in at https://state.example/ui");
+}
+
+#[tokio::test]
+async fn a_form_may_be_as_large_as_a_request_to_the_api() {
+    let server = Server::start().await;
+    let visitor = Visitor::sign_in(&server.admin).await;
+    let form = visitor.get(&format!("{P}/policies")).await.form("/policies").with("save", "true").with("name", "long");
+    let rego = |lines| format!("package main\n{}warn contains \"x\" if false", "# {[(,)]}\n".repeat(lines));
+    visitor.send(&form.with("rego", &rego(4000))).await.expect(200);
+    assert_eq!(server.database.count("policies").await, 1);
+    visitor.send(&form.with("rego", &rego(37_600))).await.expect(413).shows("max_body_size").hides("Sign in");
 }

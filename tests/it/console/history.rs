@@ -24,6 +24,7 @@ async fn a_run_is_one_row_however_many_snapshots_it_wrote() {
     assert_eq!(page.link("Roll back"), Some(format!("{W}/rollback?version=60")));
     visitor.get(&page.link("60 snapshots").unwrap()).await.shows("Version 60").hides("Version 61");
     Cli::of(&server.admin).run(&["history", "acme/w", "--limit=2"]).await.saying("1-60").saying("+60 ~0 -0");
+    assert_eq!(server.admin.look("w/versions?run=30&limit=1").await.each("version"), json!([60]));
 }
 
 #[tokio::test]
@@ -43,6 +44,7 @@ async fn a_rows_counts_agree_with_its_diff_after_a_deletion_or_a_purge() {
     let cli = Cli::of(admin);
     cli.run(&["history", "acme/w"]).await.saying("deleted: mistake").saying("(purged)");
     cli.run(&["diff", "acme/w", "--to=2"]).await.saying("+ box.b0");
+    cli.run(&["blame", "acme/w", "box.b8"]).await.saying("deleted after these versions, which is not listed: 1.");
 
     // Each page of one row starts where the last has ended.
     let (mut rows, mut cursor) = (Vec::new(), Some(String::new()));
@@ -52,6 +54,8 @@ async fn a_rows_counts_agree_with_its_diff_after_a_deletion_or_a_purge() {
         cursor = page["next_cursor"].as_str().map(|it| format!("&cursor={it}"));
     }
     assert_eq!(Value::from(rows), json!([["run", 4], ["run", 3], ["run", 2], ["delete", 1], ["run", 1]]));
+    admin.delete("w").await.expect(200);
+    cli.run(&["diff", "acme/w"]).await.saying("deleted after version 4");
 }
 
 #[tokio::test]

@@ -77,7 +77,9 @@ async fn filters_take_what_pages_print() {
         ("principal", principal.split('#').next().unwrap(), true),
         ("principal", "token:acme/adm", false),
         ("since", &printed, true),
-        ("until", &printed, false),
+        ("until", &printed, true),
+        ("until", "just now", true),
+        ("until", "1 h ago", false),
     ] {
         let query = serde_urlencoded::to_string([(name, value), ("action", "state.write")]).unwrap();
         let page = visitor.get(&format!("/ui/audit?{query}")).await.expect(200);
