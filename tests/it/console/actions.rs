@@ -186,7 +186,7 @@ async fn a_refused_write_that_comes_again_names_its_sender_and_alerts_again() {
     visitor.get("/ui").await.shows("Refused writes 1");
     assert_eq!(server.database.count("deliveries").await, 3);
     let merge = admin.rest("POST", &format!("w/refused-writes/{}/merge", refused_id(admin).await), json!({})).await;
-    merge.expect(400).holding("went into version 2");
+    assert!(merge.expect(400).text().contains("went into version 2"));
 }
 
 #[tokio::test]
