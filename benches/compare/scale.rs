@@ -8,7 +8,7 @@ use crate::{
     rig::Server,
 };
 
-const REQUESTS: [&str; 9] = [
+const REQUESTS: [&str; 12] = [
     "LOCK",
     "GET",
     "POST",
@@ -18,6 +18,9 @@ const REQUESTS: [&str; 9] = [
     "a search by ID",
     "a search by address",
     "a search by type",
+    "a search by attribute, in one workspace",
+    "a page of changes",
+    "a page of workspaces at a past time",
 ];
 
 /// A hundred versions and fifty instances for each workspace, by SQL: through the server it would take an hour.
@@ -28,8 +31,8 @@ async fn populate(workspaces: usize) -> Result<Server> {
         "SET session_replication_role = replica;
          INSERT INTO workspaces (id, project, name, folded_name, head, last_version, indexed_version)
          SELECT gen_random_uuid(), 'bench', 'filler/' || n, 'filler/' || n, 100, 100, 100 FROM generate_series(1, {workspaces}) n;
-         INSERT INTO versions (workspace_id, version, run, serial, size, is_empty, format, lineage, sha256, origin, principal)
-         SELECT id, n, n, n, 100000, false, 'v4', id, sha256(name::bytea), 'write', 'filler' FROM workspaces, generate_series(1, 100) n ORDER BY id, n;
+         INSERT INTO versions (workspace_id, version, run, serial, size, is_empty, format, lineage, sha256, origin, principal, resources)
+         SELECT id, n, n, n, 100000, false, 'v4', id, sha256(name::bytea), 'write', 'filler', 50 FROM workspaces, generate_series(1, 100) n ORDER BY id, n;
          INSERT INTO objects SELECT workspace_id, version, nullif(1, version), sha256 FROM versions;
          INSERT INTO instances (workspace_id, id, arn, object, is_data, address, type, provider)
          SELECT id, hashtextextended(name, n), hashtextextended(name, -n), hashtextextended(name, n), false,
@@ -46,12 +49,14 @@ async fn populate(workspaces: usize) -> Result<Server> {
 
 pub async fn run() -> Result<()> {
     let (servers, history) = ([populate(100).await?, populate(10_000).await?], small_history(200));
-    let mut samples = <[[Samples; 9]; 2]>::default();
+    let mut samples = <[[Samples; 12]; 2]>::default();
     let first: serde_json::Value = history[0].text.parse()?;
     let id = first["resources"][0]["instances"][0]["attributes"]["id"].as_str().context("no ID")?;
     for (at, state) in history.iter().enumerate() {
-        for (server, [lock, read, write, unlock, versions, list, by_id, by_address, by_type]) in
-            servers.iter().zip(&mut samples)
+        for (
+            server,
+            [lock, read, write, unlock, versions, list, by_id, by_address, by_type, by_value, changes, past],
+        ) in servers.iter().zip(&mut samples)
         {
             lock.time(server.lock("LOCK", "w", state)).await?;
             if at > 0 {
@@ -64,6 +69,9 @@ pub async fn run() -> Result<()> {
             by_id.time(server.get(&format!("/api/v1/search?id={id}"))).await?;
             by_address.time(server.get("/api/v1/search?address=module.filler_50.aws_subnet.s7")).await?;
             by_type.time(server.get("/api/v1/search?type=aws_subnet")).await?;
+            by_value.time(server.get("/api/v1/search?project=bench/w&type=aws_instance&where=id=x")).await?;
+            changes.time(server.get("/api/v1/changes?limit=50")).await?;
+            past.time(server.get("/api/v1/past-workspaces?at=0s&limit=50")).await?;
         }
     }
     header(&["median ms", "100 workspaces, 10,000 versions", "10,000 and 1,000,000", "ratio"]);

@@ -67,6 +67,7 @@ impl Store {
     ) -> Result<Vec<(Owner, Vec<Owner>)>> {
         let projects = visibility.projects();
         let patterns = visibility.patterns();
+        // The lateral query makes each place one look in the index, where the planner would read all workspaces.
         let query = sqlx::query!(
             r#"WITH places AS (
                    SELECT project, name, array_agg(address) FILTER (WHERE address IS NOT NULL) AS addresses
@@ -75,7 +76,7 @@ impl Store {
                SELECT w.project, w.name, i.address, jsonb_agg(jsonb_build_object(
                    'project', other.project, 'workspace', other.name, 'address', twin.address
                )) AS "others!: Json<Vec<Owner>>"
-               FROM places p JOIN workspaces w ON (w.project, w.name) = (p.project, p.name)
+               FROM places p CROSS JOIN LATERAL (SELECT * FROM workspaces WHERE (project, name) = (p.project, p.name) LIMIT 1) w
                JOIN instances i ON i.workspace_id = w.id AND (p.addresses IS NULL OR i.address = ANY(p.addresses))
                JOIN instances twin ON twin.id = i.id AND twin.object = i.object AND coalesce(twin.arn = i.arn, true)
                                   AND (twin.workspace_id, twin.address) <> (i.workspace_id, i.address)
