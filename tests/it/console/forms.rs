@@ -57,7 +57,8 @@ async fn every_lifetime_that_is_offered_is_allowed() {
 #[tokio::test]
 async fn a_form_acts_once_on_any_replica_and_its_secret_is_for_its_sender_alone() {
     let server = Server::start_with(&[ALLOW_LOOPBACK]).await;
-    let (visitor, replica) = (Visitor::sign_in(&server.admin).await, server.replica().await);
+    let replica = Server::on(server.database.clone(), Server::config(&[ALLOW_LOOPBACK])).await;
+    let visitor = Visitor::sign_in(&server.admin).await;
     let elsewhere = Visitor { anonymous: visitor.anonymous.via(&replica.url), ..visitor.clone() };
     server.admin.write("w", state(1, "a")).await.expect(200);
     server.admin.write("w", state(2, "b")).await.expect(200);
