@@ -3,5 +3,7 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
+    // In KiB. It would otherwise give back each buffer above 32 MiB at once, and the next read would fault it in again.
+    mimalloc::option_set(mimalloc::sys::mi_option_arena_purge_immediate_size, 1 << 20);
     statehouse::cli::main()
 }

@@ -113,10 +113,15 @@ impl Server {
     pub async fn start() -> Result<Self> {
         let mut server = Self::on(Database::create().await?, ADMIN_TOKEN, &[]).await?;
         server.send(server.request("POST", "/api/v1/projects").json(&json!({ "name": "bench" }))).await?;
-        let issued =
-            server.request("POST", "/api/v1/projects/bench/tokens").json(&json!({ "name": "ci", "role": "writer" }));
-        server.token = issued.send().await?.json::<Value>().await?["token"].as_str().context("no token")?.to_owned();
+        server.renew_token().await?;
         Ok(server)
+    }
+
+    pub async fn renew_token(&mut self) -> Result<()> {
+        let issue = self.admin_request("POST", "/api/v1/projects/bench/tokens");
+        let issued: Value = issue.json(&json!({ "name": "ci", "role": "writer" })).send().await?.json().await?;
+        self.token = issued["token"].as_str().context("no token")?.to_owned();
+        Ok(())
     }
 
     /// A replica that caches nothing.
@@ -124,7 +129,7 @@ impl Server {
         Self::on(self.database.clone(), &self.token, &["--cache-size=0"]).await
     }
 
-    async fn on(database: Database, token: &str, flags: &[&str]) -> Result<Self> {
+    pub async fn on(database: Database, token: &str, flags: &[&str]) -> Result<Self> {
         let address = std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?;
         let mut command = Command::new(env!("CARGO_BIN_EXE_statehouse"));
         command.args(["serve", "--listen", &address.to_string()]).args(flags).stderr(Stdio::null()).kill_on_drop(true);

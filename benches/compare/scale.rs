@@ -3,12 +3,13 @@
 use anyhow::{Context, Result};
 
 use crate::{
+    console::sign_in,
     cycle::small_history,
     report::{Samples, header, row},
     rig::Server,
 };
 
-const REQUESTS: [&str; 12] = [
+const REQUESTS: [&str; 15] = [
     "LOCK",
     "GET",
     "POST",
@@ -21,10 +22,13 @@ const REQUESTS: [&str; 12] = [
     "a search by attribute, in one workspace",
     "a page of changes",
     "a page of workspaces at a past time",
+    "the console's overview",
+    "the inventory",
+    "shared objects",
 ];
 
 /// A hundred versions and fifty instances for each workspace, by SQL: through the server it would take an hour.
-/// Only the workspace that is measured has objects that open.
+/// Only the workspace that is measured has objects that open. Ten objects have two owners.
 async fn populate(workspaces: usize) -> Result<Server> {
     let server = Server::start().await?;
     let fill = format!(
@@ -39,9 +43,18 @@ async fn populate(workspaces: usize) -> Result<Server> {
                 'module.' || replace(name, '/', '_') || '.aws_subnet.s' || n, 'aws_subnet', 'registry.terraform.io/hashicorp/aws'
          FROM workspaces, generate_series(1, 50) n ORDER BY id;
          INSERT INTO audit (request_id, principal, action, project, workspace, details)
-         SELECT id, 'filler', 'state.write', project, name, '{{}}' FROM workspaces, generate_series(1, 100) ORDER BY name;"
+         SELECT id, 'filler', 'state.write', project, name, '{{}}' FROM workspaces, generate_series(1, 100) ORDER BY name;
+         INSERT INTO instances (workspace_id, id, object, is_data, address, type, provider)
+         SELECT id, n, n, false, 'aws_vpc.v' || n, 'aws_vpc', 'registry.terraform.io/hashicorp/aws'
+         FROM (SELECT id FROM workspaces LIMIT 2) w, generate_series(1, 10) n;
+         INSERT INTO recounts SELECT id FROM workspaces;
+         ANALYZE"
     );
-    for sql in [fill.as_str(), "VACUUM ANALYZE", "CHECKPOINT"] {
+    server.database.execute(&fill).await?;
+    while !server.database.numbers("SELECT 1::float8 FROM recounts LIMIT 1").await?.is_empty() {
+        tokio::time::sleep(std::time::Duration::from_millis(200)).await;
+    }
+    for sql in ["VACUUM ANALYZE", "CHECKPOINT"] {
         server.database.execute(sql).await?;
     }
     Ok(server)
@@ -49,15 +62,14 @@ async fn populate(workspaces: usize) -> Result<Server> {
 
 pub async fn run() -> Result<()> {
     let (servers, history) = ([populate(100).await?, populate(10_000).await?], small_history(200));
-    let mut samples = <[[Samples; 12]; 2]>::default();
+    let mut samples = <[[Samples; 15]; 2]>::default();
+    let cookies = [sign_in(&servers[0]).await?, sign_in(&servers[1]).await?];
     let first: serde_json::Value = history[0].text.parse()?;
     let id = first["resources"][0]["instances"][0]["attributes"]["id"].as_str().context("no ID")?;
     for (at, state) in history.iter().enumerate() {
-        for (
-            server,
-            [lock, read, write, unlock, versions, list, by_id, by_address, by_type, by_value, changes, past],
-        ) in servers.iter().zip(&mut samples)
-        {
+        for ((server, cookie), samples) in servers.iter().zip(&cookies).zip(&mut samples) {
+            let [lock, read, write, unlock, versions, list, by_id, by_address, by_type, by_value, rest @ ..] = samples;
+            let [changes, past, overview, inventory, shared] = rest;
             lock.time(server.lock("LOCK", "w", state)).await?;
             if at > 0 {
                 read.time(server.read("w", "identity")).await?;
@@ -72,6 +84,9 @@ pub async fn run() -> Result<()> {
             by_value.time(server.get("/api/v1/search?project=bench/w&type=aws_instance&where=id=x")).await?;
             changes.time(server.get("/api/v1/changes?limit=50")).await?;
             past.time(server.get("/api/v1/past-workspaces?at=0s&limit=50")).await?;
+            overview.time(server.send(server.request("GET", "/ui").header("cookie", cookie))).await?;
+            inventory.time(server.get("/api/v1/inventory")).await?;
+            shared.time(server.get("/api/v1/shared-objects")).await?;
         }
     }
     header(&["median ms", "100 workspaces, 10,000 versions", "10,000 and 1,000,000", "ratio"]);

@@ -1,6 +1,8 @@
 //! An accepted state keeps its bytes, can be opened and renumbered, and does not differ from itself.
-//! Its outputs alone are a state too. The same bytes are also tried as a plan.
+//! Its outputs alone are a state too. A similar state does not change how it is read.
 #![no_main]
+
+use std::sync::LazyLock;
 
 use statehouse_fuzz::tfstate::{
     Document, Format,
@@ -8,23 +10,17 @@ use statehouse_fuzz::tfstate::{
     encoding::to_utf8,
     index::{Before, describe_version},
     outputs,
-    plan::drift_report,
-    review::{PlanDocument, expectation::Expectation, outline::Outline, sameness::differing_parts},
 };
 
+static SAMPLE: LazyLock<Document> = LazyLock::new(|| {
+    Document::parse_stored(include_str!("../../tests/samples/state-opentofu-1.11.5.json").into()).expect("it is valid")
+});
+
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    if let Ok((report, _)) = drift_report(data.to_vec().into()) {
-        let _ = report.check();
-    }
-    if let Ok(plan) = PlanDocument::parse(data)
-        && let Ok(secrets) = plan.secrets()
-    {
-        let _ = Outline::of(&plan, &secrets, true, &|texts: &[&str]| texts.len() as i64);
-        assert!(Expectation::of(&plan).compare([]).unplanned.is_empty());
-        assert!(differing_parts(data, data).expect("it is a plan").is_empty());
-    }
     let Ok(bytes) = to_utf8(data.to_vec().into()) else { return };
-    let Ok(document) = Document::parse(bytes.clone(), 512) else { return };
+    let parsed = Document::parse(bytes.clone(), 512).ok();
+    assert!(Document::parse_like(bytes.clone(), 512, Some(&SAMPLE)).ok() == parsed);
+    let Some(document) = parsed else { return };
     assert_eq!(document.bytes(), &bytes);
     Diff::between(None, &document, true);
     describe_version(Before::Nothing, &document, &|texts: &[&str]| texts.len() as i64);

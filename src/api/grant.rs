@@ -108,12 +108,12 @@ impl NewGrant {
     }
 }
 
-impl From<Grant> for Right {
-    fn from(grant: Grant) -> Self {
+impl From<&Grant> for Right {
+    fn from(grant: &Grant) -> Self {
         Self {
-            project: grant.project,
+            project: grant.project.clone(),
             role: grant.role,
-            workspaces: grant.workspaces,
+            workspaces: grant.workspaces.clone(),
             sensitive_outputs: grant.sensitive_outputs,
             auditor: grant.auditor,
             approver: grant.approver,

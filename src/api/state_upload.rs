@@ -43,6 +43,8 @@ pub struct Splitter {
     escape: Vec<u8>,
     /// What has not been decoded yet.
     base64: Vec<u8>,
+    /// What has been decoded ended in `=`, which nothing may follow.
+    is_padded: bool,
     has_state: bool,
 }
 
@@ -74,7 +76,11 @@ impl Splitter {
                 return Err(Error::new(Code::TooLarge, "The body holds more than 64 KiB beside its state."));
             }
         }
+        if self.is_padded && !self.base64.is_empty() {
+            return Err(not_base64());
+        }
         let whole = self.base64.len() / 4 * 4;
+        self.is_padded |= self.base64[..whole].ends_with(b"=");
         let decoded = BASE64_STANDARD.decode(&self.base64[..whole]).map_err(|_| not_base64())?;
         self.base64.drain(..whole);
         Ok(decoded)
@@ -213,6 +219,7 @@ mod tests {
         for (body, expected) in [
             (body(r#""state": "hunter2!""#), "not base64"),
             (body(r#""state": "hunter2""#), "not base64"),
+            (body(r#""state": "e30=e30=""#), "not base64"),
             (body(r#""state": "e30=", "state": "e30=""#), "two states"),
             (body(r#""state": "e30=", "force": "hunter2""#), "whole JSON"),
             (body(r#""state": "e30=", "md5": "hunter2""#), "32 hex digits"),
@@ -220,7 +227,7 @@ mod tests {
             (r#"{"data": {"attributes": {"state": "e30="#.to_owned(), "whole JSON"),
             (r#"[[[:"hunter2":"":"""#.to_owned(), "whole JSON"),
         ] {
-            let detail = split(&body, 7).unwrap_err().detail;
+            let detail = split(&body, 1).unwrap_err().detail;
             assert!(detail.contains(expected) && !detail.contains("hunter2"), "{detail}");
         }
     }

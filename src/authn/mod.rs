@@ -1,9 +1,11 @@
-//! Turns a credential into a [`Principal`]. Rights are looked up on every request, and never cached.
+//! Turns a credential into a [`Principal`]. The database is asked on every request, so a revocation holds at once.
 
 mod certificate;
 mod credential;
+mod grants;
 mod issuer;
 mod key_set;
+mod recall;
 
 use std::sync::Arc;
 
@@ -14,16 +16,18 @@ use secrecy::{ExposeSecret, SecretString};
 
 use self::{
     credential::unauthenticated,
+    grants::KnownGrants,
     issuer::{Issuer, Verified},
     key_set::KeySet,
+    recall::Memory,
 };
 use crate::{
-    authz::Principal,
+    authz::{Principal, Recalled},
     codec::sha256,
     config::IssuerConfig,
     domain::{
         Sha256,
-        actor::{Actor, Source},
+        actor::{Actor, Grounds, Source},
         claims::{CERTIFICATE_ISSUER, Claims, principal_prefix},
         error::{Code, Error, Result},
         login::OwnToken,
@@ -39,6 +43,8 @@ pub struct Authenticator {
     store: Store,
     admin_token: Option<Sha256>,
     pub issuers: Vec<Issuer>,
+    pub grants: KnownGrants,
+    memory: Memory,
 }
 
 fn unknown_token() -> Error {
@@ -62,12 +68,13 @@ fn holder_of(token: Presented, credential: Sha256, source: Source) -> Principal 
         auditor: token.auditor,
         approver: token.approver,
     };
+    let grounds = Grounds { tokens: vec![credential], grants: None };
     Principal {
         rights: vec![right],
         own_token: Some(OwnToken::Project(credential)),
         expires_at: Some(token.expires_at),
         lapse: lapse(token.expired, token.expires_at, token.revoked_at),
-        ..Principal::new(Actor::new(token.principal, credential, source))
+        ..Principal::new(Actor { grounds, ..Actor::new(token.principal, credential, source) })
     }
 }
 
@@ -75,7 +82,8 @@ impl Authenticator {
     pub fn new(store: Store, admin_token: Option<&SecretString>, issuers: Vec<IssuerConfig>) -> anyhow::Result<Self> {
         let issuer = |config: IssuerConfig| anyhow::Ok(Issuer { keys: KeySet::new(&config)?.into(), config });
         let admin_token = admin_token.map(|token| sha256(token.expose_secret().as_bytes()));
-        Ok(Self { store, admin_token, issuers: issuers.into_iter().map(issuer).collect::<Result<_, _>>()? })
+        let issuers = issuers.into_iter().map(issuer).collect::<Result<_, _>>()?;
+        Ok(Self { store, admin_token, issuers, grants: KnownGrants::default(), memory: Memory::new() })
     }
 
     pub fn issuer(&self, name: &str) -> Option<&Issuer> {
@@ -83,6 +91,22 @@ impl Authenticator {
     }
 
     pub async fn authenticate(&self, credential: Option<Credential<'_>>, source: Source) -> Result<Principal> {
+        self.look_up(credential, source).await.inspect(|principal| self.memory.note(principal))
+    }
+
+    /// It does not ask the database. A JWT is verified again, since its issuer may have retired the key.
+    pub async fn recall(&self, credential: Credential<'_>, source: Source) -> Option<Recalled> {
+        let secret = match &credential {
+            Credential::Certificate(der) => return self.memory.recall(&sha256(der), source),
+            Credential::Secret(secret) => secret.expose_secret(),
+        };
+        let recalled = self.memory.recall(&sha256(secret.as_bytes()), source)?;
+        let is_genuine =
+            self.own_token(secret).is_some() || issuer::verify(&self.issuers, secret).await.is_ok_and(|it| !it.expired);
+        is_genuine.then_some(recalled)
+    }
+
+    async fn look_up(&self, credential: Option<Credential<'_>>, source: Source) -> Result<Principal> {
         let secret = match credential {
             Some(Credential::Secret(secret)) => secret,
             Some(Credential::Certificate(der)) => {
@@ -134,7 +158,7 @@ impl Authenticator {
         let found = match basis {
             // Past `by_token`, which would note a use of it.
             Basis::Token(OwnToken::Project(hash)) => {
-                let token = self.store.patiently(|| self.store.token_by_hash(&hash)).await?;
+                let token = self.store.patiently(|| self.store.token_by_hash(&hash, false)).await?;
                 token.map(|token| holder_of(token, hash, source)).ok_or_else(unknown_token)
             }
             Basis::Token(token) => self.by_own_token(token, source).await,
@@ -155,7 +179,8 @@ impl Authenticator {
     }
 
     async fn by_token(&self, credential: Sha256, source: Source) -> Result<Principal> {
-        let token = self.store.patiently(|| self.store.present_token(&credential)).await?.ok_or_else(unknown_token)?;
+        let token =
+            self.store.patiently(|| self.store.token_by_hash(&credential, true)).await?.ok_or_else(unknown_token)?;
         Ok(holder_of(token, credential, source))
     }
 
@@ -178,8 +203,10 @@ impl Authenticator {
         principal.rights.retain(|right| !token.revoked_in.contains(&right.project));
         // A revocation comes first, since lock grace excuses an expiry.
         let lapses = [lapse(token.expired, token.expires_at, token.revoked_at), principal.lapse.take()];
+        let mut actor = Actor { credential, ..Actor::clone(&principal.actor) };
+        actor.grounds.tokens.push(credential);
         Ok(Principal {
-            actor: Arc::new(Actor { credential, ..Actor::clone(&principal.actor) }),
+            actor: Arc::new(actor),
             is_exchanged: true,
             is_login: token.is_login,
             expires_at: Some(token.expires_at),
@@ -190,7 +217,7 @@ impl Authenticator {
 
     async fn by_claims(&self, verified: Verified, credential: Sha256, source: Source) -> Result<Principal> {
         let Verified { claims, expires_at, expired } = verified;
-        let grants = self.store.patiently(|| self.store.grants_of_issuer(&claims)).await?;
+        let grants = self.store.patiently(|| self.grants.of(&self.store, &claims.issuer)).await?;
         let admin_claims = self.issuer(&claims.issuer).and_then(|issuer| issuer.config.admin_claims.as_ref());
         let subject = claims.values["sub"].as_str().unwrap_or_default();
         let principal = principal_prefix(&claims.issuer) + subject;
@@ -198,10 +225,11 @@ impl Authenticator {
             actor: Arc::new(Actor {
                 name: claims.person(),
                 ci: claims.ci(),
+                grounds: Grounds { tokens: Vec::new(), grants: Some(grants.stamp) },
                 ..Actor::new(principal, credential, source)
             }),
             server_admin: admin_claims.is_some_and(|conditions| conditions.admit(&claims)),
-            rights: grants.into_iter().filter(|grant| grant.claims.admit(&claims)).map(Right::from).collect(),
+            rights: grants.rights_of(&claims),
             claims: Some(Arc::new(claims)),
             own_token: None,
             is_exchanged: false,

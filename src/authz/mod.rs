@@ -13,4 +13,4 @@ pub use actions::{
     SeeOutputs, Write,
 };
 pub use permit::{AuditPermit, OutputsPermit, Permit, ProjectPermit, ServerPermit, Visibility};
-pub use principal::Principal;
+pub use principal::{Principal, Recalled};

@@ -8,6 +8,7 @@ use crate::domain::{
     admission::Applicant,
     error::{Code, Error},
     glob::workspace_regex,
+    lock_body::LockBody,
     names::{ProjectName, Target, WorkspaceName},
     right::Right,
     role::Role,
@@ -108,6 +109,11 @@ impl<A> Permit<A> {
     /// Whether the principal's role on this workspace reaches `role`.
     pub fn has(&self, role: Role) -> bool {
         self.role >= role
+    }
+
+    /// A planner may take only a plan's lock.
+    pub fn may_lock_for(&self, body: &LockBody) -> bool {
+        body.is_plan() || self.has(Role::Writer)
     }
 
     /// Only a server admin holds a permit for a project that does not exist, so this tells no one else.
@@ -228,5 +234,11 @@ impl Visibility {
     /// None for all of them.
     pub fn projects(&self) -> Option<Vec<String>> {
         self.rights.as_ref().map(|rights| rights.iter().map(|right| right.project.clone()).collect())
+    }
+
+    /// Those of [`Self::projects`] in which it covers every workspace.
+    pub fn whole_projects(&self) -> Option<Vec<String>> {
+        let whole = self.rights.as_ref()?.iter().filter(|right| right.workspaces.is_none());
+        Some(whole.map(|right| right.project.clone()).collect())
     }
 }

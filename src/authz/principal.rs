@@ -37,6 +37,24 @@ pub struct Principal {
     pub lapse: Option<Error>,
 }
 
+/// What a credential turned out to be a moment ago. It may have been revoked since, so nothing may be told or changed
+/// under its permits, unless by a statement that checks the actor's grounds.
+pub struct Recalled(Principal);
+
+impl Recalled {
+    pub fn new(principal: Principal) -> Self {
+        Self(principal)
+    }
+
+    pub fn actor(&self) -> &Arc<Actor> {
+        &self.0.actor
+    }
+
+    pub fn permit<A: Ability>(&self, target: &Target) -> Option<Permit<A>> {
+        self.0.permit(target).ok()
+    }
+}
+
 impl Principal {
     /// With no rights.
     pub fn new(actor: Actor) -> Self {

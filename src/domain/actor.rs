@@ -35,6 +35,16 @@ pub struct Actor {
     pub source: Source,
     /// How it saw the workspaces that it is about to change.
     pub expects: Expectations,
+    pub grounds: Grounds,
+}
+
+/// What its rights rest on in the database. A statement that checks these need not follow a lookup of the rights.
+#[derive(Clone, Debug, Default)]
+pub struct Grounds {
+    /// The hashes of the tokens that must still work.
+    pub tokens: Vec<Sha256>,
+    /// The stamp of the grants, if any of them count.
+    pub grants: Option<Uuid>,
 }
 
 /// A principal as it is printed: `oidc:corp:8f3a (ann@example.com)`.
@@ -49,7 +59,15 @@ pub fn without_name(printed: &str) -> &str {
 
 impl Actor {
     pub fn new(principal: String, credential: Sha256, source: Source) -> Self {
-        Self { principal, name: None, ci: None, credential, source, expects: Expectations::default() }
+        Self {
+            principal,
+            name: None,
+            ci: None,
+            credential,
+            source,
+            expects: Expectations::default(),
+            grounds: Grounds::default(),
+        }
     }
 
     /// The server, acting by itself.

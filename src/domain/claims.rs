@@ -39,7 +39,7 @@ pub struct Conditions(pub BTreeMap<String, String>);
 
 impl Claims {
     /// The claim's values as text: none if it is missing, and several if it is an array.
-    fn texts(&self, pointer: &str) -> Vec<String> {
+    pub fn texts(&self, pointer: &str) -> Vec<String> {
         let scalar = |value: &Value| match value {
             Value::String(text) => Some(text.clone()),
             Value::Bool(_) | Value::Number(_) => Some(value.to_string()),

@@ -30,6 +30,11 @@ pub fn matches(pattern: &str, text: &str, separators: &[u8]) -> bool {
     reached[text.len()]
 }
 
+/// What every text that matches starts with.
+pub fn fixed_start(pattern: &str) -> &str {
+    pattern.split_once('*').map_or(pattern, |(start, _)| start)
+}
+
 pub fn matches_workspace(pattern: &str, name: &WorkspaceName) -> bool {
     matches(pattern, name, b"/")
 }

@@ -1,15 +1,20 @@
 //! Recently used states, by workspace and content hash. Version numbers would not do: they recur after a restore.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::{
+    num::NonZeroUsize,
+    sync::{Arc, Mutex, MutexGuard, OnceLock},
+};
 
 use bytes::Bytes;
 use lru::LruCache;
 use uuid::Uuid;
 
 use crate::{
-    domain::{Sha256, error::Result},
+    domain::{Sha256, error::Result, names::Target, version::Stored},
     tfstate::Document,
 };
+
+const REMEMBERED_HEADS: NonZeroUsize = NonZeroUsize::new(16_384).expect("it is not zero");
 
 /// A state's verified bytes. A read needs no more, so they are parsed only on demand.
 pub struct Content {
@@ -30,13 +35,22 @@ impl Content {
 
     /// The memory that it takes, with a fair guess for a parse that is still to come.
     fn weight(&self) -> usize {
-        let parse =
-            self.document.get().and_then(|it| it.as_ref().ok()).map_or(self.bytes.len() / 16, Document::overhead);
+        let parse = self.if_parsed().map_or(self.bytes.len() / 16, Document::overhead);
         self.bytes.len() + parse + self.gzipped.get().map_or(0, Bytes::len) + 1024
     }
 
+    pub fn if_parsed(&self) -> Option<&Document> {
+        self.document.get()?.as_ref().ok()
+    }
+
     pub fn document(&self) -> Result<&Document> {
-        self.document.get_or_init(|| Document::parse_stored(self.bytes.clone())).as_ref().map_err(Clone::clone)
+        self.document_like(None)
+    }
+
+    /// See [`Document::parse_like`].
+    pub fn document_like(&self, similar: Option<&Document>) -> Result<&Document> {
+        let parse = || Document::parse_stored_like(self.bytes.clone(), similar);
+        self.document.get_or_init(parse).as_ref().map_err(Clone::clone)
     }
 }
 
@@ -48,15 +62,32 @@ pub struct Cache {
 struct Shelf {
     entries: LruCache<(Uuid, Sha256), (Arc<Content>, usize)>,
     weight: usize,
+    heads: LruCache<Target, (Uuid, Stored)>,
 }
 
 impl Cache {
     pub fn new(capacity: usize) -> Self {
-        Self { capacity, shelf: Mutex::new(Shelf { entries: LruCache::unbounded(), weight: 0 }) }
+        Self {
+            capacity,
+            shelf: Mutex::new(Shelf {
+                entries: LruCache::unbounded(),
+                weight: 0,
+                heads: LruCache::new(REMEMBERED_HEADS),
+            }),
+        }
     }
 
     fn shelf(&self) -> MutexGuard<'_, Shelf> {
         self.shelf.lock().expect("no panic holds this lock")
+    }
+
+    pub fn note_head(&self, target: &Target, workspace: Uuid, head: Stored) {
+        self.shelf().heads.put(target.clone(), (workspace, head));
+    }
+
+    /// The head that this server saw last, with its workspace. It is a guess, for the database to confirm.
+    pub fn last_head(&self, target: &Target) -> Option<(Uuid, Stored)> {
+        self.shelf().heads.get(target).copied()
     }
 
     pub fn get(&self, workspace: Uuid, sha256: Sha256) -> Option<Arc<Content>> {

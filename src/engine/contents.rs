@@ -1,6 +1,6 @@
 //! From stored objects to a state's verified bytes.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use uuid::Uuid;
 
@@ -23,6 +23,11 @@ pub(super) fn version_place(workspace: Uuid, stored: Stored) -> Place {
 
 pub(super) fn refused_place(workspace: Uuid, id: Uuid, stored: Stored) -> Place {
     Place { slot: Slot::RefusedWrite(id), ..version_place(workspace, stored) }
+}
+
+/// Generously.
+fn time_to_load(stored: Stored) -> Duration {
+    Duration::from_millis(1000 + 10 * (stored.size as u64 >> 20))
 }
 
 /// None if an object is damaged. Damage to older versions must not stop a new one from being stored.
@@ -51,11 +56,29 @@ impl Engine {
         stored: Stored,
     ) -> Result<Arc<Content>> {
         let id = workspace.status.id;
+        let is_head = workspace.status.head_stored() == Some(stored);
+        if is_head {
+            self.cache.note_head(workspace.permit.target(), id, stored);
+        }
         if let Some(content) = self.cache.get(id, stored.sha256) {
             return Ok(content);
         }
-        let (stored, content) = self.rebuild(workspace, room, stored).await?;
-        self.cache.insert(id, stored.sha256, content.clone());
+        // An edit does not stand in line: it holds a connection, and the one ahead may be waiting for one.
+        workspace.rest();
+        let key = (id, stored.version, stored.sha256);
+        let mut turn = if M::RESTS { self.loads.turn_within(&key, time_to_load(stored)).await } else { None };
+        if let Some(Some(content)) = turn.as_deref() {
+            return Ok(content.clone());
+        }
+        let (found, content) = self.rebuild(workspace, room, stored).await?;
+        self.cache.insert(id, found.sha256, content.clone());
+        // A client would take the marker for the current value.
+        if found != stored && is_head {
+            return Err(Error::new(Code::Busy, "The state has just been replaced, and redacted. Ask again."));
+        }
+        if let Some(left) = turn.as_deref_mut().filter(|_| found == stored) {
+            *left = Some(content.clone());
+        }
         Ok(content)
     }
 

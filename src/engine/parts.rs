@@ -3,9 +3,16 @@
 use std::sync::Arc;
 
 use tokio::sync::Semaphore;
+use uuid::Uuid;
 
-use super::{Reservation, budget::Budget, cache::Cache, keyring::Keyring, workers::Workers};
-use crate::{codec::keys::HashKey, config::Limits, domain::actor::Actor, store::Store, tfstate::index::Fingerprint};
+use super::{Content, Reservation, budget::Budget, cache::Cache, keyring::Keyring, workers::Workers};
+use crate::{
+    codec::keys::HashKey,
+    config::Limits,
+    domain::{Sha256, actor::Actor},
+    store::{Lines, Store},
+    tfstate::index::Fingerprint,
+};
 
 pub struct Engine {
     pub keyring: Keyring,
@@ -14,7 +21,9 @@ pub struct Engine {
     pub(super) limits: Limits,
     pub(super) store: Store,
     pub(super) cache: Cache,
-    workers: Arc<Workers>,
+    /// Those who want a version that is not in the cache, by workspace, number and hash. The first loads it for all.
+    pub(super) loads: Lines<(Uuid, i64, Sha256), Option<Arc<Content>>>,
+    pub(super) workers: Arc<Workers>,
     /// A write holds a connection while it compresses. Only a few large ones may, so that locks still find one.
     pub(super) large_edits: Semaphore,
 }
@@ -30,6 +39,7 @@ impl Engine {
             limits: limits.clone(),
             store,
             cache: Cache::new(limits.cache_size),
+            loads: Lines::default(),
             workers: Arc::new(workers),
             large_edits: Semaphore::new(cores.min(limits.database_connections as usize / 2).max(1)),
         }

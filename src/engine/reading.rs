@@ -1,18 +1,14 @@
 //! Reading states while no row is locked. The caller audits any bytes that leave the server.
 
-use std::{io::Write, pin::pin, sync::Arc};
+use std::{pin::pin, sync::Arc};
 
 use bytes::Bytes;
-use flate2::{Compression, write::GzEncoder};
 use futures_util::FutureExt;
 use uuid::Uuid;
 
-use super::{Content, Engine, Held, Reservation};
+use super::{Content, Engine, Held, Reservation, heads::Loaded};
 use crate::{
-    domain::{
-        error::{Error, Result},
-        version::Stored,
-    },
+    domain::{error::Result, version::Stored},
     store::{View, Workspace},
 };
 
@@ -72,21 +68,11 @@ impl<A> Reading<'_, A> {
         Ok(())
     }
 
-    /// A loaded state in gzip, which is made once for all the clients that ask for it.
+    /// See [`Engine::gzipped`].
     pub async fn gzipped(&mut self, stored: Stored, content: &Arc<Content>) -> Result<Bytes> {
-        if let Some(bytes) = content.gzipped.get() {
-            return Ok(bytes.clone());
-        }
         self.workspace.rest();
-        let plain = content.bytes.clone();
-        let compress = || self.room.compute(stored.size, move || gzip(&plain).map_err(Error::internal));
-        let bytes = content.gzipped.get_or_try_init(compress).await?.clone();
-        // Again, since it weighs more now. A version that was redacted meanwhile is not there under this hash.
-        let (cache, id) = (&self.engine.cache, self.workspace.status.id);
-        if cache.get(id, stored.sha256).is_some_and(|cached| Arc::ptr_eq(&cached, content)) {
-            cache.insert(id, stored.sha256, content.clone());
-        }
-        Ok(bytes)
+        let head = Loaded { workspace: self.status.id, stored, content: content.clone() };
+        self.engine.gzipped(&self.room, &head).await
     }
 
     pub async fn inspect<T: Send + 'static>(&mut self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
@@ -108,10 +94,4 @@ impl<A> Reading<'_, A> {
     pub fn finish<T>(self, value: T) -> Held<T> {
         Held { value, room: self.room }
     }
-}
-
-fn gzip(plain: &[u8]) -> std::io::Result<Bytes> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(plain)?;
-    Ok(encoder.finish()?.into_boxed_slice().into())
 }

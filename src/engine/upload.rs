@@ -6,16 +6,22 @@ use std::{
 };
 
 use bytes::Bytes;
+use futures_util::{
+    FutureExt,
+    future::{BoxFuture, Shared},
+};
 use md5::{Digest, Md5};
 
-use super::{Content, Engine, Held, Reservation};
+use super::{Content, Engine, Held, Reservation, hashing::Hashing, workers::return_freed_memory};
 use crate::{
-    codec::sha256,
+    authz::Permit,
+    codec::{RunningSha256, sha256},
     config::Limits,
     domain::{
         Sha256,
         actor::Actor,
         error::{Code, Error, Result},
+        names::Target,
         text::rough_size,
         version::Stored,
     },
@@ -23,12 +29,20 @@ use crate::{
 };
 
 pub type Md5Sum = [u8; 16];
+/// Fails if a body does not match its checksum.
+pub type Checksum = Shared<BoxFuture<'static, Result<()>>>;
+
+/// In chunks. MD5 is slower than all else that a write does, so it goes on while the version is made.
+const MD5_LEAD: usize = 32;
+const SHA256_LEAD: usize = 8;
 
 /// What a request's headers say about its body.
 #[derive(Clone, Copy, Default)]
 pub struct Envelope {
     pub length: Option<usize>,
     pub md5: Option<Md5Sum>,
+    /// The checksum may come in the body, beside the state.
+    pub md5_may_follow: bool,
     pub gzipped: bool,
 }
 
@@ -40,6 +54,10 @@ pub struct Arrival<'a> {
     envelope: Envelope,
     bytes: Vec<u8>,
     room: Reservation,
+    md5: Option<Hashing<Md5>>,
+    sha256: Option<Hashing<RunningSha256>>,
+    /// Where to find a state that this one is likely to resemble.
+    head: Option<(&'a Engine, Target)>,
 }
 
 /// A valid state.
@@ -60,8 +78,17 @@ impl Upload {
 }
 
 impl Engine {
-    pub fn receive(&self, actor: &Actor, envelope: Envelope) -> Result<Arrival<'_>> {
-        self.arrival(actor, envelope, self.limits.max_state_size, too_large)
+    pub fn receive<A>(&self, permit: &Permit<A>, envelope: Envelope) -> Result<Arrival<'_>> {
+        let arrival = self.arrival(permit.actor(), envelope, self.limits.max_state_size, too_large)?;
+        let md5 = || Hashing::start(self.workers.clone(), MD5_LEAD, Md5::new(), |hash, bytes| hash.update(bytes));
+        let sha256 =
+            || Hashing::start(self.workers.clone(), SHA256_LEAD, RunningSha256::default(), RunningSha256::update);
+        Ok(Arrival {
+            md5: (envelope.md5.is_some() || envelope.md5_may_follow).then(md5),
+            sha256: (!envelope.gzipped).then(sha256),
+            head: Some((self, permit.target().clone())),
+            ..arrival
+        })
     }
 
     pub fn receive_plan(&self, actor: &Actor, length: Option<usize>) -> Result<Arrival<'_>> {
@@ -91,12 +118,15 @@ impl Engine {
             envelope,
             bytes: Vec::new(),
             room: self.reservation(actor),
+            md5: None,
+            sha256: None,
+            head: None,
         })
     }
 }
 
 impl Arrival<'_> {
-    pub async fn add(&mut self, chunk: &[u8]) -> Result<()> {
+    pub async fn add(&mut self, chunk: Bytes) -> Result<()> {
         let arrived = self.bytes.len() + chunk.len();
         if arrived > self.max_size {
             return Err((self.too_large)(self.limits));
@@ -108,12 +138,19 @@ impl Arrival<'_> {
             // Once the reservation would hold all of it, the buffer need not be moved again.
             let capacity = if step * 4 >= length { length } else { step };
             self.bytes.reserve_exact(capacity - self.bytes.len());
+            return_freed_memory(capacity);
         }
-        self.bytes.extend_from_slice(chunk);
+        if let Some(md5) = &self.md5 {
+            md5.add(chunk.clone()).await?;
+        }
+        if let Some(sha256) = &self.sha256 {
+            sha256.add(chunk.clone()).await?;
+        }
+        self.bytes.extend_from_slice(&chunk);
         Ok(())
     }
 
-    /// For a checksum that arrives in the body, beside the state.
+    /// See [`Envelope::md5_may_follow`].
     pub fn expect_md5(&mut self, md5: Option<Md5Sum>) {
         self.envelope.md5 = md5;
     }
@@ -124,29 +161,49 @@ impl Arrival<'_> {
     }
 
     pub async fn finish(self) -> Result<Held<Upload>> {
-        let Self { limits, envelope, bytes, mut room, .. } = self;
-        let limits = limits.clone();
-        let upload = if envelope.gzipped {
-            let plain = inflate(&mut room, bytes.into(), envelope.md5, &limits).await?;
-            check(&room, plain, None, limits).await?
-        } else {
-            // The cache counts a state by its length, so the buffer must be no larger.
-            let bytes = room.compute(bytes.len(), move || Ok(bytes.into_boxed_slice().into())).await?;
-            check(&room, bytes, envelope.md5, limits).await?
+        let (upload, checksum) = self.finish_unchecked().await?;
+        checksum.await.map(|()| upload)
+    }
+
+    /// Nothing may be stored or answered before the checksum has passed.
+    pub async fn finish_unchecked(self) -> Result<(Held<Upload>, Checksum)> {
+        let Self { limits, envelope, bytes, mut room, md5, sha256: running, head, .. } = self;
+        let checking = async move {
+            let Some(expected) = envelope.md5 else { return Ok(()) };
+            let md5 = md5.ok_or_else(|| Error::internal("a checksum came unannounced"))?;
+            compare_md5(md5.finish().await?, expected)
         };
-        Ok(Held { value: upload, room })
+        let parsing = async {
+            let bytes = match envelope.gzipped {
+                true => inflate(&mut room, bytes.into(), limits).await?,
+                // The cache counts a state by its length, so the buffer must be no larger.
+                false => room.compute(bytes.len(), move || Ok(bytes.into_boxed_slice().into())).await?,
+            };
+            let similar = head.and_then(|(engine, target)| engine.cached_head(&target)).map(|head| head.content);
+            let (body, limits) = (bytes.clone(), limits.clone());
+            let document = room.compute(bytes.len(), move || parse(body, similar, &limits)).await?;
+            let text = document.bytes().clone();
+            let sha256 = match running.filter(|_| std::ptr::eq(&*text, &*bytes)) {
+                Some(running) => running.finish().await?.finish(),
+                None => room.compute(text.len(), move || Ok(sha256(&text))).await?,
+            };
+            Ok::<_, Error>(Upload { content: Content::parsed(document), sha256 })
+        };
+        let checksum = checking.boxed().shared();
+        match parsing.await {
+            Ok(value) => Ok((Held { value, room }, checksum)),
+            // A damaged body may also fail to parse; the checksum names the real cause.
+            Err(error) => checksum.await.and(Err(error)),
+        }
     }
 }
 
 /// It inflates twice: first to learn how much memory to reserve.
-async fn inflate(room: &mut Reservation, gzipped: Bytes, md5: Option<Md5Sum>, limits: &Limits) -> Result<Bytes> {
+async fn inflate(room: &mut Reservation, gzipped: Bytes, limits: &Limits) -> Result<Bytes> {
     let measure = {
         let gzipped = gzipped.clone();
         let limits = limits.clone();
-        move || {
-            check_md5(&gzipped, md5)?;
-            gunzip(&gzipped, &limits, &mut io::sink())
-        }
+        move || gunzip(&gzipped, &limits, &mut io::sink())
     };
     let size = room.compute(limits.max_state_size, measure).await?;
     room.cover(size).await?;
@@ -160,28 +217,12 @@ async fn inflate(room: &mut Reservation, gzipped: Bytes, md5: Option<Md5Sum>, li
     room.compute(size, inflate).await
 }
 
-async fn check(room: &Reservation, bytes: Bytes, md5: Option<Md5Sum>, limits: Limits) -> Result<Upload> {
-    let size = bytes.len();
-    let body = bytes.clone();
-    // The two hashes together take about as long as the parse, so they run beside it.
-    let hashing = room.compute(size, move || {
-        check_md5(&body, md5)?;
-        Ok(sha256(&body))
-    });
-    let parsing = room.compute(size, move || {
-        let text = to_utf8(bytes.clone())?;
-        if text.len() > limits.max_state_size {
-            return Err(too_large(&limits));
-        }
-        let was_converted = !std::ptr::eq(&*text, &*bytes);
-        let converted_hash = was_converted.then(|| sha256(&text));
-        Ok((Document::parse(text, limits.max_json_depth)?, converted_hash))
-    });
-    let (hashed, parsed) = tokio::join!(hashing, parsing);
-    // A damaged body may also fail to parse; the checksum names the real cause.
-    let hash = hashed?;
-    let (document, converted_hash) = parsed?;
-    Ok(Upload { content: Content::parsed(document), sha256: converted_hash.unwrap_or(hash) })
+fn parse(bytes: Bytes, similar: Option<Arc<Content>>, limits: &Limits) -> Result<Document> {
+    let text = to_utf8(bytes)?;
+    if text.len() > limits.max_state_size {
+        return Err(too_large(limits));
+    }
+    Document::parse_like(text, limits.max_json_depth, similar.as_deref().and_then(Content::if_parsed))
 }
 
 fn too_large(limits: &Limits) -> Error {
@@ -192,7 +233,11 @@ fn too_large(limits: &Limits) -> Error {
 }
 
 pub fn check_md5(bytes: &[u8], expected: Option<Md5Sum>) -> Result<()> {
-    if expected.is_none_or(|expected| Md5::digest(bytes)[..] == expected) {
+    expected.map_or(Ok(()), |expected| compare_md5(Md5::new_with_prefix(bytes), expected))
+}
+
+fn compare_md5(hash: Md5, expected: Md5Sum) -> Result<()> {
+    if hash.finalize()[..] == expected {
         return Ok(());
     }
     Err(Error::new(

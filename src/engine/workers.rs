@@ -11,11 +11,21 @@ use crate::{
 };
 
 /// Up to this size, hashing or compression takes about a millisecond, which is less than handing it over is worth.
-const TINY_STATE: usize = 256 << 10;
+pub const TINY_STATE: usize = 256 << 10;
 /// Each may take a few dozen times its state's size, beside the budget.
 const TINY_INSPECTIONS: usize = 3;
 /// What comparing two large states may take beside their reservation.
 const LARGE_INSPECTION_BYTES: usize = 2 * OPENING_ALLOWANCE;
+
+/// From this size on, what the allocator keeps for reuse would add much to the server's peak.
+const HUGE_STATE: usize = 32 << 20;
+
+/// Call this before a step that takes new memory for a state of `size` bytes.
+pub fn return_freed_memory(size: usize) {
+    if size >= HUGE_STATE {
+        mimalloc::collect(true);
+    }
+}
 
 /// What an inspection is for.
 #[derive(Clone, Copy, PartialEq)]

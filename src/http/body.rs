@@ -18,7 +18,7 @@ use crate::{
     },
     service::{
         App, Held,
-        protocol::receive::{self, Arrival, Envelope, Md5Sum, Upload, check_md5},
+        protocol::receive::{self, Arrival, Envelope, Md5Sum, check_md5},
         review::storing,
     },
 };
@@ -31,6 +31,10 @@ fn content_md5(headers: &HeaderMap) -> Result<Option<Md5Sum>> {
     let decode = |value| BASE64_STANDARD.decode(value).ok()?.try_into().ok();
     let malformed = || Error::new(Code::ChecksumMismatch, "Content-MD5 must be the body's 16-byte MD5, in base64.");
     headers.get("content-md5").map(|value| decode(value).ok_or_else(malformed)).transpose()
+}
+
+pub fn check_content_md5(headers: &HeaderMap, bytes: &[u8]) -> Result<()> {
+    check_md5(bytes, content_md5(headers)?)
 }
 
 pub async fn next_chunk(chunks: &mut BodyDataStream) -> Result<Option<Bytes>> {
@@ -83,11 +87,13 @@ fn is_gzipped(headers: &HeaderMap) -> Result<bool> {
     }
 }
 
-pub async fn read_state(app: &App, permit: &Permit<Write>, request: Request) -> Result<Held<Upload>> {
-    let headers = request.headers();
-    let envelope =
-        Envelope { length: declared_length(headers), md5: content_md5(headers)?, gzipped: is_gzipped(headers)? };
-    fill(app, receive::begin(app, permit, envelope)?, request).await?.finish().await
+pub fn envelope(headers: &HeaderMap) -> Result<Envelope> {
+    let md5 = content_md5(headers)?;
+    Ok(Envelope { length: declared_length(headers), md5, md5_may_follow: false, gzipped: is_gzipped(headers)? })
+}
+
+pub async fn read_state<'a>(app: &'a App, permit: &Permit<Write>, request: Request) -> Result<Arrival<'a>> {
+    fill(app, receive::begin(app, permit, envelope(request.headers())?)?, request).await
 }
 
 pub async fn read_plan<A: MayLock>(app: &App, permit: &Permit<A>, request: Request) -> Result<Held<Bytes>> {
@@ -102,7 +108,7 @@ async fn fill<'a>(app: &App, mut arrival: Arrival<'a>, request: Request) -> Resu
     let standing = request.extensions().get::<Standing>().cloned();
     let mut chunks = request.into_body().into_data_stream();
     while let Some(chunk) = next_chunk(&mut chunks).await? {
-        arrival.add(&chunk).await?;
+        arrival.add(chunk).await?;
     }
     Standing::confirm(standing, app).await?;
     Ok(arrival)

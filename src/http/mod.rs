@@ -39,12 +39,10 @@ use crate::domain::error::{Code, Error};
 pub fn router(app: Shared) -> Router {
     let known = Arc::new(api::KnownParameters::new(api::routes().into_openapi()));
     let rest = Router::from(api::routes()).route_layer(from_fn_with_state(known, api::name_ignored));
-    let guarded = rest
-        .merge(backend::routes())
-        .merge(cloud::guarded_routes(&app))
-        .route_layer(from_fn_with_state(app.clone(), guard::guard));
+    let guarded = rest.merge(cloud::guarded_routes(&app)).route_layer(from_fn_with_state(app.clone(), guard::guard));
     let always = |name, value| SetResponseHeaderLayer::if_not_present(name, HeaderValue::from_static(value));
     guarded
+        .merge(backend::routes(&app))
         .merge(status::routes())
         .merge(cloud::open_routes())
         .merge(openapi::routes())

@@ -13,6 +13,9 @@ const HOUSEKEEPING_INTERVAL: Duration = Duration::from_secs(600);
 /// How long a list may call a plan pending only because the rules have changed.
 const JUDGING_INTERVAL: Duration = Duration::from_secs(30);
 
+/// Each question across the estate counts anew what was written since the last round.
+const COUNTING_INTERVAL: Duration = Duration::from_secs(20);
+
 /// Also how long a key that its issuer has retired may still be trusted.
 const KEY_REFRESH_INTERVAL: Duration = Duration::from_secs(300);
 
@@ -25,6 +28,7 @@ pub fn start(app: &Arc<App>) -> Supervisor {
     jobs.add("expiry", HOUSEKEEPING_INTERVAL, |app| async move { housekeeping::forget_expired(&app).await });
     jobs.add("purge", HOUSEKEEPING_INTERVAL, |app| async move { housekeeping::purge_deleted(&app).await });
     jobs.add("index", HOUSEKEEPING_INTERVAL, |app| async move { housekeeping::index_unindexed(&app).await });
+    jobs.add("tallies", COUNTING_INTERVAL, |app| async move { housekeeping::recount(&app).await });
     jobs.add("retention", HOUSEKEEPING_INTERVAL, |app| async move { housekeeping::apply_retention(&app).await });
     jobs.add("audit_retention", HOUSEKEEPING_INTERVAL, |app| async move { housekeeping::prune_audit(&app).await });
     jobs.add("plans", JUDGING_INTERVAL, |app| async move { standing::judge_outdated(&app).await });

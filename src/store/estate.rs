@@ -101,33 +101,6 @@ impl Store {
         Ok(query.fetch_all(&mut *self.begin_search().await?).await?)
     }
 
-    /// Without its count of unsearchable states.
-    pub async fn inventory(&self, visibility: &Visibility, place: &Whereabouts) -> Result<Inventory> {
-        let projects = visibility.projects();
-        let patterns = visibility.patterns();
-        let query = sqlx::query_scalar!(
-            r#"WITH visible AS (
-                   SELECT w.id, v.client_version
-                   FROM workspaces w JOIN versions v ON v.workspace_id = w.id AND v.version = w.head
-                   WHERE may_see($1, $2, w.project, w.name) AND ($3::text IS NULL OR w.project = $3)
-                     AND ($4::text IS NULL OR starts_with(w.name, $4))
-               ), types AS (
-                   SELECT type, provider, count(*) AS instances, count(DISTINCT workspace_id) AS workspaces
-                   FROM instances WHERE NOT is_data AND workspace_id IN (SELECT id FROM visible) GROUP BY type, provider
-               ), clients AS (SELECT client_version AS version, count(*) AS workspaces FROM visible GROUP BY client_version)
-               SELECT jsonb_build_object(
-                   'types', ARRAY(SELECT to_jsonb(t) FROM types t ORDER BY instances DESC, type, provider),
-                   'clients', ARRAY(SELECT to_jsonb(c) FROM clients c ORDER BY workspaces DESC, version),
-                   'unsearchable', 0
-               ) AS "inventory!: Json<Inventory>""#,
-            projects.as_deref(),
-            &patterns,
-            place.project,
-            place.prefix,
-        );
-        Ok(query.fetch_one(&mut *self.begin_search().await?).await?.0)
-    }
-
     /// How many current states no search covers: they cannot be looked into, or are not indexed yet.
     pub async fn unsearchable(&self, visibility: &Visibility, place: &Whereabouts) -> Result<i64> {
         let projects = visibility.projects();

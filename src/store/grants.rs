@@ -12,7 +12,7 @@ use crate::{
     },
     authz::{Administer, Delegate, MaySetUp, ProjectPermit},
     domain::{
-        claims::{Claims, principal_prefix},
+        claims::principal_prefix,
         error::{Error, Result},
         event::Event,
         facts::Record,
@@ -21,13 +21,19 @@ use crate::{
 };
 
 impl Store {
-    /// Every grant that these claims could match.
-    pub async fn grants_of_issuer(&self, claims: &Claims) -> Result<Vec<Grant>> {
-        let query = sqlx::query_scalar!(
-            r#"SELECT to_jsonb(g) AS "grant!: Json<Grant>" FROM grants g WHERE issuer = $1"#,
-            claims.issuer
+    /// It is new whenever any grant has changed.
+    pub async fn grants_stamp(&self) -> Result<Uuid> {
+        Ok(sqlx::query_scalar!("SELECT stamp FROM grants_stamp").fetch_one(&self.pool).await?)
+    }
+
+    /// With the stamp that they have.
+    pub async fn grants_of_issuer(&self, issuer: &str) -> Result<(Uuid, Vec<Grant>)> {
+        let query = sqlx::query!(
+            r#"SELECT stamp, (SELECT json_agg(g) FROM grants g WHERE issuer = $1) AS "grants: Json<Vec<Grant>>" FROM grants_stamp"#,
+            issuer,
         );
-        Ok(query.fetch_all(&self.pool).await?.into_iter().map(|grant| grant.0).collect())
+        let row = query.fetch_one(&self.pool).await?;
+        Ok((row.stamp, row.grants.map(|grants| grants.0).unwrap_or_default()))
     }
 
     /// Oldest first.

@@ -74,13 +74,17 @@ impl Store {
         let actor = permit.actor();
         let scope = Scope::from(permit.target());
         let body = &request.body;
+        if !permit.may_lock_for(body) {
+            return Ok(false);
+        }
         let event = Event::lock_acquired(body, false);
         let insert = audited!(
             actor,
             scope,
             event,
             "workspace AS (
-                 SELECT id, head FROM workspaces WHERE project = $6 AND name = $7 AND live AND frozen IS NULL
+                 SELECT id, head FROM workspaces WHERE project = $6 AND name = $7 AND head IS NOT NULL AND frozen IS NULL
+                   AND grounds_hold($18, $19, $6)
                  FOR NO KEY UPDATE SKIP LOCKED
              ), changed AS (
                  INSERT INTO locks (workspace_id, lock_id, body, principal, ci, credential, session, heartbeat_at, expires_at,
@@ -100,20 +104,27 @@ impl Store {
             &actor.credential,
             body.is_plan(),
             request.session,
+            &actor.grounds.tokens as _,
+            actor.grounds.grants,
         );
         Ok(insert.execute(&self.pool).await?.rows_affected() > 0)
     }
 
     /// The usual unlock, in one statement: by the holder, with the body that took the lock, and with no plan to settle.
     pub async fn unlock_at_once<A: MayLock>(&self, permit: &Permit<A>, body: &LockBody) -> Result<bool> {
+        if body.is_bare() || !permit.may_lock_for(body) {
+            return Ok(false);
+        }
         let scope = Scope::from(permit.target());
         let event = Event::LockRelease { lock: LockFacts::new(body, &permit.actor().principal, None) };
         let update = audited!(
             permit.actor(),
             scope,
             event,
-            "workspace AS (SELECT id FROM workspaces WHERE project = $6 AND name = $7 FOR NO KEY UPDATE SKIP LOCKED),
-             changed AS (
+            "workspace AS (
+                 SELECT id FROM workspaces WHERE project = $6 AND name = $7 AND grounds_hold($13, $14, $6)
+                 FOR NO KEY UPDATE SKIP LOCKED
+             ), changed AS (
                  UPDATE locks SET ended_at = clock_timestamp(), ending = 'released'
                  WHERE workspace_id = (SELECT id FROM workspace) AND ended_at IS NULL AND body = $12 AND principal = $2
                    AND ci->>'run' IS NOT DISTINCT FROM $3::jsonb->>'run' AND coalesce(expires_at > clock_timestamp(), true)
@@ -121,6 +132,8 @@ impl Store {
                  RETURNING id
              )",
             json!(body),
+            &permit.actor().grounds.tokens as _,
+            permit.actor().grounds.grants,
         );
         Ok(update.execute(&self.pool).await?.rows_affected() > 0)
     }

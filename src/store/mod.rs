@@ -48,6 +48,7 @@ mod schema;
 mod sharing;
 mod sign_ins;
 mod standby;
+mod tallies;
 mod tokens;
 mod trail;
 mod trail_retention;

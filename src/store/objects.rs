@@ -1,5 +1,7 @@
 //! The chain of objects that a version is built from.
 
+use futures_util::TryStreamExt;
+
 use super::{
     Mode, Workspace,
     errors::{missing_object, purged},
@@ -11,6 +13,10 @@ use crate::{
         version::Stored,
     },
 };
+
+/// An object comes in rows of this size. The database then reads while the server receives, and neither needs a buffer
+/// for all of it.
+const PART_BYTES: i32 = 256 << 10;
 
 pub struct SealedLink {
     pub link: Link,
@@ -29,23 +35,35 @@ impl<A, M: Mode> Workspace<'_, A, M> {
                        SELECT * FROM objects WHERE workspace_id = $1 AND version = c.base LIMIT 1
                    ) o WHERE length < $3
                )
-               SELECT c.version AS "version!", c.base, v.size, v.sha256, c.sealed AS "sealed!"
-               FROM chain c, LATERAL (
-                   SELECT size, sha256 FROM versions WHERE workspace_id = $1 AND version = c.version LIMIT 1
-               ) v ORDER BY c.version"#,
+               SELECT version AS "version!", base, size, sha256, octet_length(sealed) AS "sealed_size!",
+                      substring(sealed FROM start FOR $4::int) AS "part!"
+               FROM (
+                   SELECT c.*, v.*, start FROM chain c, LATERAL (
+                       SELECT size, sha256 FROM versions WHERE workspace_id = $1 AND version = c.version LIMIT 1
+                   ) v, generate_series(1, greatest(octet_length(c.sealed), 1), $4) start
+                   ORDER BY c.version, start
+               ) parts"#,
             self.status.id,
             version,
             MAX_CHAIN as i32,
+            PART_BYTES,
         );
-        let rows = query.fetch_all(self.db().await?).await?;
-        if rows.first().is_none_or(|keyframe| keyframe.base.is_some()) {
-            return Err(self.why_missing(version).await?);
+        let mut links = Vec::<SealedLink>::new();
+        let mut has_keyframe = false;
+        let mut rows = query.fetch(self.db().await?);
+        while let Some(row) = rows.try_next().await? {
+            has_keyframe |= row.base.is_none();
+            if let Some(begun) = links.last_mut().filter(|last| last.link.stored.version == row.version) {
+                begun.sealed.extend(row.part);
+                continue;
+            }
+            let (mut sealed, sealed_size) = (row.part, row.sealed_size as usize);
+            sealed.reserve_exact(sealed_size - sealed.len());
+            let stored = Stored::new(row.version, row.size, &row.sha256);
+            links.push(SealedLink { link: Link { stored, sealed_size }, sealed });
         }
-        let links = rows.into_iter().map(|row| SealedLink {
-            link: Link { stored: Stored::new(row.version, row.size, &row.sha256), sealed_size: row.sealed.len() },
-            sealed: row.sealed,
-        });
-        Ok(links.collect())
+        drop(rows);
+        if has_keyframe { Ok(links) } else { Err(self.why_missing(version).await?) }
     }
 
     /// A view holds no row, so the version or its whole workspace may have been purged since it was looked up.

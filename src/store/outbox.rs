@@ -21,34 +21,34 @@ pub struct Outgoing {
     pub delivery: Json<Delivery>,
 }
 
-impl<A> Workspace<'_, A, Edit> {
-    pub(super) async fn announce(&mut self, event: &Event) -> Result<()> {
-        if self.status.has_webhooks {
-            for (topic, data) in event.announcements() {
-                self.queue_delivery(topic, data).await?;
-            }
-        }
-        Ok(())
-    }
-
-    async fn queue_delivery(&mut self, topic: Topic, mut data: Value) -> Result<()> {
+impl<A, M> Workspace<'_, A, M> {
+    /// As `queue_deliveries` takes them. None if there is nothing to tell, or no one to tell it to.
+    pub(super) fn messages(&self, event: &Event) -> Option<Value> {
         let actor = self.permit.actor();
         let target = self.permit.target();
-        data["project"] = target.project.as_str().into();
-        data["workspace"] = target.workspace.as_str().into();
-        data["principal"] = json!(actor.principal);
-        data["ci"] = json!(actor.ci);
-        // The lock passes over a webhook that is being removed, which would otherwise fail the change.
-        let insert = sqlx::query!(
-            "INSERT INTO deliveries (webhook_id, event, data)
-             SELECT id, $2, $3 FROM webhooks WHERE project = $1 AND (events = '{}' OR $2 = ANY(events)) AND $4 ~ pattern
-               AND disabled_at IS NULL FOR KEY SHARE",
+        let message = |(topic, mut data): (Topic, Value)| {
+            data["project"] = target.project.as_str().into();
+            data["workspace"] = target.workspace.as_str().into();
+            data["principal"] = json!(actor.principal);
+            data["ci"] = json!(actor.ci);
+            json!([topic.to_string(), data])
+        };
+        let announcements = self.status.has_webhooks.then(|| event.announcements()).filter(|all| !all.is_empty())?;
+        Some(announcements.into_iter().map(message).collect())
+    }
+}
+
+impl<A> Workspace<'_, A, Edit> {
+    pub(super) async fn announce(&mut self, event: &Event) -> Result<()> {
+        let Some(messages) = self.messages(event) else { return Ok(()) };
+        let target = self.permit.target();
+        let queue = sqlx::query!(
+            "SELECT FROM queue_deliveries($1, $2, $3)",
             target.project.as_str(),
-            topic.to_string(),
-            data,
-            target.to_string(),
+            target.workspace.as_str(),
+            messages,
         );
-        insert.execute(self.db().await?).await?;
+        queue.execute(self.db().await?).await?;
         Ok(())
     }
 }

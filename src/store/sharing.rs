@@ -26,10 +26,12 @@ impl Store {
         let patterns = visibility.patterns();
         let place = filter.place();
         let query = sqlx::query_scalar!(
-            r#"WITH visible AS NOT MATERIALIZED (
+            r#"WITH visible AS (
                    SELECT w.id, w.project, w.name, i.address, i.type, i.object, i.arn
                    FROM instances i JOIN workspaces w ON w.id = i.workspace_id
-                   WHERE may_see($1, $2, w.project, w.name) AND w.live AND i.object IS NOT NULL
+                   WHERE may_see($1, $2, w.project, w.name) AND w.live AND i.object IS NOT NULL AND i.id = ANY(ARRAY(
+                       TABLE shared_ids UNION SELECT id FROM instances WHERE workspace_id = ANY(ARRAY(SELECT DISTINCT * FROM recounts))
+                   ))
                ), owners AS (
                    SELECT DISTINCT id, project, name, address, type, object,
                           CASE WHEN min(arn) OVER same = max(arn) OVER same THEN min(arn) OVER same ELSE arn END AS arn

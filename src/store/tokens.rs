@@ -46,7 +46,6 @@ pub struct Presented {
     pub expires_at: DateTime<Utc>,
     pub expired: bool,
     pub revoked_at: Option<DateTime<Utc>>,
-    was_idle: bool,
 }
 
 /// What still works of all that `source` made, itself or through tokens that descend from it, revoked or not.
@@ -82,27 +81,22 @@ async fn remaining_from(db: &mut PgConnection, project: Option<&ProjectName>, so
 }
 
 impl Store {
-    pub async fn token_by_hash(&self, sha256: &Sha256) -> Result<Option<Presented>> {
+    /// Asked on every request, so that a revocation holds on every replica at once. If this `is_use`, that is noted.
+    pub async fn token_by_hash(&self, sha256: &Sha256, is_use: bool) -> Result<Option<Presented>> {
         let query = sqlx::query_as!(
             Presented,
-            r#"SELECT principal, project, role AS "role: Role", workspaces, sensitive_outputs, auditor, approver, expires_at,
-                      expires_at <= now() AS "expired!", revoked_at,
-                      coalesce(last_used_at < now() - interval '1 minute', true) AS "was_idle!"
+            r#"WITH used AS (
+                   UPDATE tokens SET last_used_at = now()
+                   WHERE $2 AND sha256 = $1 AND revoked_at IS NULL AND expires_at > now()
+                     AND (last_used_at IS NULL OR last_used_at < now() - interval '1 minute')
+               )
+               SELECT principal, project, role AS "role: Role", workspaces, sensitive_outputs, auditor, approver, expires_at,
+                      expires_at <= now() AS "expired!", revoked_at
                FROM tokens WHERE sha256 = $1"#,
             sha256,
+            is_use,
         );
         Ok(query.fetch_optional(&self.pool).await?)
-    }
-
-    /// Asked on every request, so that a revocation holds on every replica at once. It notes the use.
-    pub async fn present_token(&self, sha256: &Sha256) -> Result<Option<Presented>> {
-        let token = self.token_by_hash(sha256).await?;
-        if token.as_ref().is_some_and(|it| it.was_idle && !it.expired && it.revoked_at.is_none()) {
-            sqlx::query!("UPDATE tokens SET last_used_at = now() WHERE sha256 = $1", sha256)
-                .execute(&self.pool)
-                .await?;
-        }
-        Ok(token)
     }
 
     pub async fn insert_token(&self, permit: &ProjectPermit<Delegate>, draft: TokenDraft) -> Result<Token> {

@@ -1,10 +1,45 @@
 //! What each principal last saw of a workspace.
 
-use super::{Edit, View, Workspace, audit::audited};
+use uuid::Uuid;
+
+use super::{Edit, Store, View, Workspace, audit::audited};
 use crate::{
-    authz::{MayRead, MayWrite},
-    domain::{error::Result, event::Event, scope::Scope},
+    authz::{MayRead, MayWrite, Permit},
+    domain::{error::Result, event::Event, scope::Scope, version::Stored},
 };
+
+impl Store {
+    /// Like [`Workspace::note_read`], for a head that the caller guesses. False if the guess is wrong, or the caller's
+    /// grounds no longer hold.
+    pub async fn read_at_once<A: MayRead>(&self, permit: &Permit<A>, workspace: Uuid, head: Stored) -> Result<bool> {
+        let actor = permit.actor();
+        let scope = Scope::from(permit.target());
+        let event = Event::StateRead { version: head.version };
+        let upsert = audited!(
+            actor,
+            scope,
+            event,
+            "changed AS (
+                 SELECT w.last_version FROM workspaces w JOIN versions v ON v.workspace_id = w.id AND v.version = w.head
+                 WHERE w.id = $12 AND (w.project, w.name, w.head, v.sha256) = ($6, $7, $13, $14) AND grounds_hold($15, $16, $6)
+             ), visit AS (
+                 INSERT INTO visits (workspace_id, principal, read_version, refused_since_read)
+                 SELECT w.id, $2, seen.last_version, false FROM workspaces w, changed seen WHERE w.id = $12 AND NOT EXISTS (
+                     SELECT FROM visits
+                     WHERE (workspace_id, principal, read_version, refused_since_read) = ($12, $2, seen.last_version, false)
+                 ) FOR KEY SHARE OF w NOWAIT
+                 ON CONFLICT (workspace_id, principal) DO UPDATE
+                 SET read_version = greatest(visits.read_version, excluded.read_version), refused_since_read = false, visited_at = now()
+             )",
+            workspace,
+            head.version,
+            &head.sha256,
+            &actor.grounds.tokens as _,
+            actor.grounds.grants,
+        );
+        Ok(upsert.execute(&self.pool).await?.rows_affected() > 0)
+    }
+}
 
 impl<A: MayRead> Workspace<'_, A, View> {
     /// Notes that the principal has seen the head, with the read's audit entry, or has seen that there is none.

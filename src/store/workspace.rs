@@ -56,6 +56,8 @@ pub struct Status {
     /// These two spare most requests a query.
     pub(super) has_waiters: bool,
     pub(super) has_webhooks: bool,
+    /// Changes with every update of the row.
+    pub(super) row_version: Option<String>,
 }
 
 /// What is said of a workspace apart from its state. An older schema, which `verify` reads as it is, has none of it.
@@ -95,6 +97,9 @@ pub struct View {
 }
 
 pub trait Mode: Send {
+    /// Whether [`Self::rest`] gives the connection back.
+    const RESTS: bool = false;
+
     fn connection(&mut self) -> impl Future<Output = Result<&mut PgConnection>> + Send;
 
     /// Gives the connection back before slow work, if no transaction needs it.
@@ -102,6 +107,8 @@ pub trait Mode: Send {
 }
 
 impl Mode for View {
+    const RESTS: bool = true;
+
     async fn connection(&mut self) -> Result<&mut PgConnection> {
         let connection = match self.connection.take() {
             Some(connection) => connection,
@@ -126,7 +133,7 @@ impl Store {
 pub(super) async fn status<A>(db: &mut PgConnection, permit: &Permit<A>) -> Result<Status> {
     let target = permit.target();
     let row = sqlx::query!(
-        r#"SELECT pg_is_in_recovery() AS "is_standby!", p.require_lock, p.plans_block, w.indexed_version,
+        r#"SELECT pg_is_in_recovery() AS "is_standby!", p.require_lock, p.plans_block, w.indexed_version, w.xmin::text AS row_version,
                   coalesce($1 || '/' || $2 ~ (to_jsonb(p)->>'protected'), false) AS "is_protected!",
                   EXISTS (SELECT FROM lock_waiters WHERE workspace_id = w.id) AS "has_waiters!",
                   EXISTS (SELECT FROM webhooks WHERE project = $1) AS "has_webhooks!", w.id AS "id?", w.head, w.deleted_head,
@@ -196,6 +203,7 @@ pub(super) async fn status<A>(db: &mut PgConnection, permit: &Permit<A>) -> Resu
         labels: row.labels.map(|labels| labels.0).unwrap_or_default(),
         has_waiters: row.has_waiters,
         has_webhooks: row.has_webhooks,
+        row_version: row.row_version,
     })
 }
 

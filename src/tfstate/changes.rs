@@ -12,6 +12,7 @@ use super::{
     instances::{Instance, entries, entries_among, open_all},
     json::Json,
     secrets::is_sensitive_output,
+    unshared::{differing_resources, drop_shared},
 };
 use crate::domain::{
     error::{Error, Result},
@@ -57,26 +58,6 @@ impl<'a> Change<'a> {
     }
 }
 
-/// Removes what both lists hold, once for each time that they both hold it.
-pub(super) fn drop_shared<T: Hash + Eq>(before: Vec<T>, mut after: Vec<T>) -> (Vec<T>, Vec<T>) {
-    let mut unmatched: HashMap<&T, usize> = HashMap::default();
-    for item in &before {
-        *unmatched.entry(item).or_default() += 1;
-    }
-    let mut take = |item: &T| match unmatched.get_mut(item) {
-        Some(count) if *count > 0 => {
-            *count -= 1;
-            true
-        }
-        _ => false,
-    };
-    after.retain(|item| !take(item));
-    // The counts that are left are those of the items that only `before` holds.
-    let is_unmatched: Vec<bool> = before.iter().map(take).collect();
-    let before = before.into_iter().zip(is_unmatched).filter_map(|(item, keep)| keep.then_some(item)).collect();
-    (before, after)
-}
-
 /// The instances of one state that are still to be paired. Those that have been are None.
 type Unpaired<'a> = Vec<Option<Box<Instance<'a>>>>;
 
@@ -116,7 +97,7 @@ pub(super) fn pair_by<T, K: Hash + Eq>(
 fn differing_instances<'a>(before: Option<&'a Document>, after: &'a Document) -> Result<[Unpaired<'a>; 2]> {
     let open = |document, entries| Ok::<_, Error>(open_all(document, entries)?.into_iter().map(Some).collect());
     let Some(before) = before else { return Ok([Vec::new(), open(after, entries(after)?)?]) };
-    let (old, new) = drop_shared(before.resources()?, after.resources()?);
+    let (old, new) = differing_resources(&before.resources()?, &after.resources()?);
     let (old, new) = drop_shared(entries_among(before, old)?, entries_among(after, new)?);
     Ok([open(before, old)?, open(after, new)?])
 }

@@ -7,7 +7,10 @@ use bytestring::ByteString;
 use serde::Deserialize;
 use serde_json::{error::Category, value::RawValue};
 
-use super::json::{Fields, Items, Json, Nesting, offset_in, openers};
+use super::{
+    json::{Fields, Items, Json, Nesting, offset_in, openers},
+    resembling::{Listed, resources_in},
+};
 use crate::domain::{
     error::{Code, Error, Result},
     text::check_line,
@@ -38,6 +41,7 @@ impl Format {
     }
 }
 
+#[derive(PartialEq)]
 pub struct Document {
     text: ByteString,
     pub format: Format,
@@ -89,8 +93,13 @@ fn json(raw: Option<&RawValue>) -> Option<Json<'_>> {
 
 impl Document {
     pub fn parse(bytes: Bytes, max_depth: usize) -> Result<Self> {
+        Self::parse_like(bytes, max_depth, None)
+    }
+
+    /// The result does not depend on `similar`. It comes sooner the more resources the two share.
+    pub fn parse_like(bytes: Bytes, max_depth: usize, similar: Option<&Self>) -> Result<Self> {
         let too_deep = || invalid(format!("The JSON nests more than {max_depth} deep (max_json_depth)."));
-        match Self::parse_stored(bytes.clone()) {
+        match Self::parse_stored_like(bytes.clone(), similar) {
             Ok(document) if document.nests_deeper_than(max_depth) => Err(too_deep()),
             Err(_) if Nesting::new(max_depth).is_exceeded_by(&bytes) => Err(too_deep()),
             outcome => outcome,
@@ -109,6 +118,23 @@ impl Document {
             from = span.end;
         }
         nesting.is_exceeded_by(&text[from..])
+    }
+
+    pub fn parse_stored_like(bytes: Bytes, similar: Option<&Self>) -> Result<Self> {
+        similar.and_then(|similar| Self::by_comparing(&bytes, similar)).map_or_else(|| Self::parse_stored(bytes), Ok)
+    }
+
+    /// None if anything is amiss, which the full parse then names.
+    fn by_comparing(bytes: &Bytes, similar: &Self) -> Option<Self> {
+        const STAND_IN: &str = "[0]";
+        let known = similar.resources().ok().filter(|known| !known.is_empty())?;
+        let text = ByteString::try_from(bytes.clone()).ok()?;
+        let Listed { list, items } = resources_in(&text, &known)?;
+        let rest = Self::parse_stored([&text[..list.start], STAND_IN, &text[list.end..]].concat().into()).ok()?;
+        let in_text = |at: usize| if at > list.start { at + list.len() - STAND_IN.len() } else { at };
+        let span = |span: Range<usize>| in_text(span.start)..in_text(span.end);
+        let (outputs, serial_span) = (rest.outputs.map(span), span(rest.serial_span));
+        Some(Self { text, resources: Some(items), outputs, serial_span, ..rest })
     }
 
     /// For bytes that were accepted once, under whatever limits held then.
@@ -297,6 +323,30 @@ mod tests {
         let envelope = parse(include_str!("../../tests/samples/state-opentofu-1.11.5-encrypted.json"));
         assert_eq!((envelope.format, envelope.serial, envelope.is_empty), (Format::Encrypted, 2, false));
         assert_eq!(envelope.lineage, "36b43c91-7130-6cad-cea7-19644357f27a");
+    }
+
+    #[test]
+    fn a_similar_state_never_changes_the_result() {
+        let sample = include_str!("../../tests/samples/state-terraform-1.15.5.json");
+        let reordered = serde_json::from_str::<serde_json::Value>(sample).unwrap().to_string();
+        let odd = r#"{"resources":[12,{"a":[]},"x",{}],"version":4,"outputs":{"a":1},"serial":3}"#;
+        let pieces = ["", ",", "]", "}", "{}", "\"", "\\", "3", " ", "\u{c}", ",\"resources\":[{}]", "é"];
+        let (random, mut compared) = (&mut fastrand::Rng::with_seed(1), 0);
+        for known in [sample, &reordered, odd] {
+            let similar = parse(known);
+            for _ in 0..1500 {
+                let at = random.usize(..known.len());
+                let resume = (at + [0, 1, random.usize(..900)][random.usize(..3)]).min(known.len());
+                let piece = pieces[random.usize(..pieces.len())];
+                let bytes =
+                    Bytes::from([&known.as_bytes()[..at], piece.as_bytes(), &known.as_bytes()[resume..]].concat());
+                compared += usize::from(Document::by_comparing(&bytes, &similar).is_some());
+                let [quick, full] = [Some(&similar), None]
+                    .map(|similar| Document::parse_like(bytes.clone(), 512, similar).map_err(|error| error.detail));
+                assert!(quick == full, "{bytes:?}");
+            }
+        }
+        assert!(compared > 1000, "{compared}");
     }
 
     #[test]

@@ -3,10 +3,11 @@
 use super::{
     Document,
     address::Address,
-    changes::{Change, Summary, drop_shared, instance_changes, output_changes},
+    changes::{Change, Summary, instance_changes, output_changes},
     instances::{Instance, entries, open_all},
     json::Fields,
     secrets::unwrapped,
+    unshared::drop_shared,
 };
 use crate::domain::{backend::target_of, cloud, error::Result, names::Target, text::printable};
 
@@ -22,7 +23,7 @@ const MAX_NAME_CHARS: usize = 200;
 pub trait Fingerprint: Fn(&[&str]) -> i64 {}
 impl<F: Fn(&[&str]) -> i64> Fingerprint for F {}
 
-#[derive(Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash, serde::Serialize)]
 pub struct Indexed {
     pub address: Address,
     pub deposed: Option<String>,

@@ -19,10 +19,12 @@ pub mod outputs;
 pub mod ownership;
 pub mod plan;
 pub mod plan_scope;
+mod resembling;
 pub mod review;
 mod secret_set;
 pub mod secrets;
 pub mod shown;
 pub mod surgery;
+mod unshared;
 
 pub use document::{Document, Format, OPENING_ALLOWANCE};

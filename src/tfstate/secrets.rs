@@ -2,13 +2,16 @@
 //!
 //! Clients mark only some copies, so masking goes by value, not by place.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::LazyLock};
+
+use memchr::memmem::Finder;
 
 use super::{
     Document,
-    instances::entries,
+    instances::entries_among,
     json::{Fields, Json, MAX_DESCENT},
     secret_set::SecretSet,
+    unshared::differing_resources,
 };
 use crate::domain::{
     error::{Code, Error, Result},
@@ -66,6 +69,20 @@ pub fn output_value(output: Json) -> Option<Json> {
     output.fields()?.get("value").copied()
 }
 
+/// False only if its text shows that a resource has no marks and reads no other state. Most need not be opened, then.
+fn may_hold_secrets(resource: Json) -> bool {
+    static WORDS: LazyLock<[Finder; 3]> =
+        LazyLock::new(|| ["\"sensitive_attributes\"", "terraform_remote_state", "\\u00"].map(Finder::new));
+    let ([marks, remote_state, escape], text) = (&*WORDS, resource.0.as_bytes());
+    let after = |word: &Finder, at: usize| &text[at + word.needle().len()..];
+    let is_unmarked = |rest: &[u8]| rest.starts_with(b":[]") || rest.starts_with(b": []");
+    // Such an escape could spell a letter of the other two words.
+    let may_be_letter = |rest: &[u8]| matches!(rest.first(), Some(b'5'..=b'7'));
+    marks.find_iter(text).any(|at| !is_unmarked(after(marks, at)))
+        || remote_state.find(text).is_some()
+        || escape.find_iter(text).any(|at| may_be_letter(after(escape, at)))
+}
+
 /// It ends before a step that cannot be read, and so marks all that the step might have meant.
 fn marked_path(path: Json) -> MarkedPath {
     let steps = path.items().unwrap_or_default().into_iter();
@@ -102,8 +119,11 @@ fn marked_members<'a, 'p>(value: Json<'a>, paths: &[&'p [Json<'a>]]) -> Option<V
 impl Secrets {
     pub fn of<'a>(documents: impl IntoIterator<Item = &'a Document>) -> Result<Self> {
         let mut secrets = Self::default();
+        let mut previous = Vec::new();
         for document in documents {
-            secrets.add_state(document, true)?;
+            let resources = document.resources()?;
+            secrets.add_state(document, differing_resources(&previous, &resources).1, true)?;
+            previous = resources;
         }
         secrets.if_complete()
     }
@@ -111,7 +131,7 @@ impl Secrets {
     /// For the values that a state publishes. It may pass on what it reads from other states.
     pub fn for_outputs(document: &Document) -> Result<Self> {
         let mut secrets = Self::default();
-        secrets.add_state(document, false)?;
+        secrets.add_state(document, document.resources()?, false)?;
         secrets.if_complete()
     }
 
@@ -154,8 +174,9 @@ impl Secrets {
         Ok(self)
     }
 
-    fn add_state(&mut self, document: &Document, with_remote_outputs: bool) -> Result<()> {
-        for entry in entries(document)? {
+    fn add_state(&mut self, document: &Document, mut resources: Vec<Json>, with_remote_outputs: bool) -> Result<()> {
+        resources.retain(|resource| may_hold_secrets(*resource));
+        for entry in entries_among(document, resources)? {
             let instance = entry.fields();
             let Some(&attributes) = instance.get("attributes") else { continue };
             if let Some(&marks) = instance.get("sensitive_attributes") {
@@ -299,5 +320,29 @@ impl Secrets {
             pending.extend(members.into_iter().map(|member| (member, depth + 1)));
         }
         false
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_found_however_its_mark_is_spelled() {
+        let marks = r#"[[{"type":"get_attr","value":"a"}]]"#;
+        for (kind, rest, is_secret) in [
+            ("t", format!(r#""sensitive_attributes":{marks}"#), true),
+            ("t", format!(r#""sensitive\u005Fattributes" : {marks}"#), true),
+            ("t", format!(r#""x":{{"sensitive_attributes":[]}},"\u0073ensitive_attributes":{marks}"#), true),
+            ("terraform_remote_state", r#""sensitive_attributes":[]"#.to_owned(), true),
+            (r"terraform_r\u0065mote_state", r#""sensitive_attributes":[]"#.to_owned(), true),
+            ("t", r#""sensitive_attributes": []"#.to_owned(), false),
+        ] {
+            let instance = format!(r#"{{"attributes":{{"a":"hunter2","outputs":{{"b":"hunter2"}}}},{rest}}}"#);
+            let resource = format!(r#"{{"mode":"data","type":"{kind}","name":"n","instances":[{instance}]}}"#);
+            let state =
+                Document::parse_stored(format!(r#"{{"version":4,"serial":1,"resources":[{resource}]}}"#).into());
+            assert_eq!(Secrets::of([&state.unwrap()]).unwrap().taints("hunter2"), is_secret, "{resource}");
+        }
     }
 }

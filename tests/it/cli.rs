@@ -39,6 +39,9 @@ async fn a_token_works_as_asked_until_it_is_revoked() {
     let id = listed["items"][0]["id"].as_str().unwrap();
     cli.run(&["token", "revoke", "acme", id]).await.failure("pass --yes").failure(id);
     writer.read("dev/app").await.expect(200);
+    let principal = listed["items"][0]["principal"].as_str().unwrap();
+    cli.run(&["token", "revoke", "acme", principal]).await.failure("pass --yes").failure(id);
+    cli.run(&["token", "revoke", "acme", "ci"]).await.failure("`statehouse token list acme` lists them");
     cli.run(&["token", "revoke", "acme", id, "--yes"]).await.saying("revoked: 1");
     writer.read("dev/app").await.expect(401);
     cli.run(&["token", "list", "acme"]).await.saying("revoked");

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use statehouse::codec::sha256;
 
-use crate::support::{Cli, Database, MASTER_KEY, Server, eventually, receiver::ALLOW_LOOPBACK, states::*};
+use crate::support::{
+    Caller, Cli, Database, MASTER_KEY, Server, eventually, plans, receiver::ALLOW_LOOPBACK, states::*,
+};
 
 const FOLDER: &str = "tests/fixtures";
 
@@ -62,7 +64,7 @@ async fn every_fixture_migrates_and_reads() {
 #[tokio::test]
 #[ignore = "writes into the repository; run it with scripts/make-fixture"]
 async fn make() {
-    let dump = Path::new(FOLDER).join(concat!(env!("CARGO_PKG_VERSION"), ".sql"));
+    let dump = Path::new(FOLDER).join(format!("schema-{}.sql", statehouse::store::own_schema()));
     assert!(!dump.exists(), "{dump:?} exists, and a release's fixture never changes");
     let server = Server::start_with(&[ALLOW_LOOPBACK]).await;
     let (caller, mut states) = (server.caller("admin").await, BTreeMap::new());
@@ -94,10 +96,15 @@ async fn make() {
         // Refused for its address, which shows that it was unsealed.
         (format!("POST /api/v1/projects/acme/webhooks/{}/test", webhook["id"].as_str().unwrap()), "loopback"),
     ];
-    let answers = answers.into_iter().map(|(request, words)| (request, words.to_owned())).collect();
+    let answers = answers
+        .into_iter()
+        .chain(review_and_operate(&server, &caller, &mut states).await)
+        .map(|(request, words)| (request, words.to_owned()))
+        .collect();
 
     let never_expire =
         "UPDATE tokens SET expires_at = '2999-01-01'; UPDATE refused_writes SET expires_at = '2999-01-01';
+                        UPDATE plans SET expires_at = '2999-01-01';
                         UPDATE workspaces SET purge_at = '2999-01-01' WHERE purge_at IS NOT NULL";
     server.database.execute(never_expire).await;
     // Without psql's own commands, and a setting that PostgreSQL has only from 17 on.
@@ -110,4 +117,58 @@ async fn make() {
     fs::create_dir_all(FOLDER).unwrap();
     fs::write(&dump, lines.join("\n") + "\n").unwrap();
     fs::write(dump.with_extension("json"), format!("{:#}\n", json!(manifest))).unwrap();
+}
+
+/// Stores a reviewed plan, a merge, a move and a redaction. Returns the requests that show them, with their words.
+async fn review_and_operate(
+    server: &Server,
+    caller: &Caller,
+    states: &mut BTreeMap<String, String>,
+) -> Vec<(String, &'static str)> {
+    let project = "/api/v1/projects/acme";
+    let post = async |path: &str, body| {
+        let reply = caller.call("POST", &format!("{project}/{path}"), body).await;
+        assert!(reply.status < 300, "{path}: {}", reply.text());
+        reply.json()
+    };
+    let boxes = |serial, names: &[&str]| {
+        let one = |name: &&str| resource("box", &name[..1], json!({ "id": name }));
+        document("main", serial, names.iter().map(one).collect())
+    };
+    caller.write("source", boxes(1, &["a-leaked-password"])).await.expect(200);
+    caller.write("source", boxes(2, &["a"])).await.expect(200);
+    caller.write("source", boxes(3, &["a", "b"])).await.expect(200);
+    caller.write("source", boxes(3, &["a", "c"])).await.expect(409);
+    let refused = caller.look("source/refused-writes").await.each("id")[0].as_str().unwrap().to_owned();
+    post(&format!("workspaces/source/refused-writes/{refused}/merge"), json!({ "base": 2 })).await;
+    post("workspaces/source/move", json!({ "to": "acme/target", "addresses": ["box.c"] })).await;
+    post("secrets/redact", json!({ "secret": "a-leaked-password", "workspace": "source", "versions": [1] })).await;
+    caller.rest("PATCH", "target/tags", json!({ "add": { "team": "network" } })).await.expect(200);
+    let paths = (1..=5).map(|version| format!("source/versions/{version}/state"));
+    for path in paths.chain(["target/versions/1/state".into(), format!("source/refused-writes/{refused}/state")]) {
+        states.insert(path.clone(), hex::encode(sha256(&caller.look(&path).await.expect(200).body)));
+    }
+
+    post("grants", json!({ "issuer": "cert", "claims": { "sub": "runner" }, "role": "reader" })).await;
+    post("protections", json!({ "workspaces": "target", "approvals": 1 })).await;
+    post("policies", json!({ "name": "boxes", "rego": "package main\nwarn contains \"a new box\" if true" })).await;
+    let plan = plans::plan(vec![plans::change("box.d", &["create"])]);
+    let plan = post("workspaces/target/plans", plans::upload(1, &plan)).await["id"].as_str().unwrap().to_owned();
+    let approver = server.caller_with("acme", json!({ "name": "approver", "role": "reader", "approver": true })).await;
+    approver.rest("POST", &format!("target/plans/{plan}/approve"), json!({})).await.expect(200);
+    statehouse::service::ops::housekeeping::recount(&server.app).await.unwrap();
+
+    let get = |path: &str, words| (format!("GET {project}/{path}"), words);
+    vec![
+        get(&format!("workspaces/target/plans/{plan}"), r#""status":"approved""#),
+        get(&format!("workspaces/target/plans/{plan}?values=true"), "a new box"),
+        get(&format!("workspaces/target/plans/{plan}/json"), "box.d"),
+        get(&format!("workspaces/target/plans/{plan}/file"), "PK"),
+        get("workspaces/target/blame", "source"),
+        get("workspaces/target", "network"),
+        get("workspaces/source/versions/1/state", "REDACTED-"),
+        get("grants", "runner"),
+        ("GET /api/v1/inventory".to_owned(), r#""instances":3"#),
+        ("GET /api/v1/changes".to_owned(), r#""delete""#),
+    ]
 }

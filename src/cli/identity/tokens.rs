@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, time::Duration};
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use chrono::{DateTime, Utc};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use reqwest::Method;
@@ -24,7 +24,7 @@ use crate::{
         actor::without_name,
         names::ProjectName,
         role::Role,
-        text::{moment, printable},
+        text::{excerpt, moment, printable},
     },
 };
 
@@ -48,8 +48,9 @@ pub enum Command {
     /// Revoke one token, or all that a principal created
     Revoke {
         project: ProjectName,
+        /// Its ID, or its principal as `locks`, `history` and `audit` show it
         #[arg(required_unless_present = "created_by", conflicts_with = "created_by")]
-        id: Option<Uuid>,
+        id: Option<String>,
         /// A principal, as `token list` shows it
         #[arg(long, value_name = "PRINCIPAL")]
         created_by: Option<String>,
@@ -144,6 +145,7 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
         }
         Command::Revoke { project, id, created_by } => {
             let tokens = client.list::<Token>(&format!("/projects/{project}/tokens"), &(), None).await?.items;
+            let id = id.map(|given| id_of(&tokens, &given, &project)).transpose()?;
             let chosen = match &created_by {
                 Some(creator) => descendants(&tokens, creator),
                 None => tokens.iter().filter(|token| Some(token.id) == id).collect(),
@@ -163,6 +165,15 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             revoke(context, &client, request).await
         }
     }
+}
+
+/// A name alone will not do, since several tokens may have it.
+fn id_of(tokens: &[Token], given: &str, project: &ProjectName) -> Result<Uuid> {
+    let by_principal = || tokens.iter().find(|token| token.principal == given).map(|token| token.id);
+    given.parse().ok().or_else(by_principal).with_context(|| {
+        let given = excerpt(given, 255);
+        format!("{given} is neither a token's ID nor its principal; `statehouse token list {project}` lists them")
+    })
 }
 
 /// The tokens that `creator` made, and those that they made in turn.

@@ -104,7 +104,7 @@ async fn upload(
     request: Request,
 ) -> Result<(StatusCode, Json<VersionInfo>)> {
     let admin = (options.force || options.verbatim).then(|| principal.permit(permit.target())).transpose()?;
-    let file = body::read_state(&app, &permit, request).await?;
+    let file = body::read_state(&app, &permit, request).await?.finish().await?;
     Ok(match push::upload(&app, &permit, admin.as_ref(), file, &options).await? {
         Pushed::Stored(version) => (StatusCode::CREATED, Json(version)),
         Pushed::Unchanged(version) => (StatusCode::OK, Json(version)),

@@ -1,26 +1,25 @@
 //! The addresses that Terraform and OpenTofu call. docs/protocol.md says why each answer is what it is.
 
-use std::time::Duration;
+mod asking;
+mod usual;
 
 use axum::{
     Router,
     extract::{Request, State},
     http::{StatusCode, header},
+    middleware::from_fn_with_state,
     response::{IntoResponse, Response},
     routing::any,
 };
-use serde::Deserialize;
 use serde_json::json;
-
 use utoipa::{IntoParams, OpenApi, openapi::extensions::ExtensionsBuilder};
-use uuid::Uuid;
 
+use self::asking::{LockQuery, WaitQuery, lock_id, lock_request, state_answer, state_headers};
 use super::{
     address::{BackendAddress, Verb},
     body,
-    extract::Query,
-    middleware::standing::Standing,
-    run::{self, accepts_gzip, exec_mark, wrong_workspace},
+    middleware::{guard::guard, standing::Standing},
+    run::{self, accepts_gzip, wrong_workspace},
     shared::Shared,
 };
 use crate::{
@@ -28,23 +27,24 @@ use crate::{
     authz::{OutputsPermit, Permit, Plan, Principal, Read, Write},
     domain::{
         error::{Code, Error, Result},
-        lock::{LockRequest, MAX_WAIT_SECONDS, check_lock_id},
         lock_body::LockBody,
         text::moment,
-        version::Stored,
     },
     service::{
         protocol::{
-            grace, locks, outputs,
-            read::{self, Served},
+            grace, locks, outputs, read,
             write::{Purpose, WriteRequest},
         },
         repair::delete,
     },
 };
 
-pub fn routes() -> Router<Shared> {
-    Router::new().route("/state/{*address}", any(dispatch)).route("/outputs/{*address}", any(dispatch))
+pub fn routes(app: &Shared) -> Router<Shared> {
+    Router::new()
+        .route("/state/{*address}", any(dispatch))
+        .route("/outputs/{*address}", any(dispatch))
+        .route_layer(from_fn_with_state(app.clone(), guard))
+        .route_layer(from_fn_with_state(app.clone(), usual::answer_if_usual))
 }
 
 async fn dispatch(State(app): State<Shared>, principal: Principal, request: Request) -> Result<Response> {
@@ -81,51 +81,13 @@ struct StatePath {
     workspace: String,
 }
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct LockQuery {
-    /// The lock that the caller holds.
-    #[serde(rename = "ID")]
-    id: Option<String>,
-}
-
-fn lock_id(request: &Request) -> Result<Option<String>> {
-    let id = Query::<LockQuery>::of(request.uri())?.id.filter(|id| !id.is_empty());
-    id.as_deref().map(check_lock_id).transpose()?;
-    Ok(id)
-}
-
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct WaitQuery {
-    /// Seconds to wait in the lock's queue. A retry with the same lock ID keeps its place.
-    #[param(maximum = 50)]
-    #[serde(default)]
-    wait: u64,
-    /// The session whose heartbeats vouch for the lock. A user name of `statehouse-` and a UUID says the same.
-    session: Option<Uuid>,
-}
-
-fn state_headers(stored: Stored) -> impl IntoResponse + axum::response::IntoResponseParts {
-    [
-        (header::CONTENT_TYPE, "application/json".to_owned()),
-        (header::CONTENT_LENGTH, stored.size.to_string()),
-        (header::ETAG, format!("W/\"{}\"", hex::encode(stored.sha256))),
-        (header::VARY, "accept-encoding".to_owned()),
-    ]
-}
-
 /// Read the state
 ///
 /// Needs `reader`. 404 means only "you may read this, and it holds no state".
 #[utoipa::path(get, path = "/state/{project}/{workspace}", operation_id = "state.read", params(StatePath),
     responses((status = 200, description = "The exact bytes that were written", body = Object)))]
 async fn read(app: &Shared, permit: Permit<Read>, gzip: bool) -> Result<Response> {
-    let answer = read::read(app, &permit, gzip).await?.map(|Served { stored, bytes }| {
-        let headers = state_headers(Stored { size: bytes.len(), ..stored });
-        (headers, gzip.then_some([(header::CONTENT_ENCODING, "gzip")]), bytes)
-    });
-    Ok(answer.into_response())
+    Ok(state_answer(read::read(app, &permit, gzip).await?, gzip))
 }
 
 async fn peek(app: &Shared, permit: Permit<Read>) -> Result<Response> {
@@ -147,10 +109,11 @@ async fn outputs(app: &Shared, permit: OutputsPermit) -> Result<Response> {
 #[utoipa::path(post, path = "/state/{project}/{workspace}", operation_id = "state.write", params(StatePath, LockQuery),
     request_body = Object, responses((status = 200, description = "Durably stored")))]
 async fn write(app: Shared, permit: Permit<Write>, request: Request) -> Result<()> {
-    let lock_id = lock_id(&request)?;
+    let lock_id = lock_id(request.uri())?;
     let objection = wrong_workspace(request.headers(), permit.target());
-    let upload = body::read_state(&app, &permit, request).await?;
-    let request = upload.map(|upload| WriteRequest { upload, lock_id, objection, purpose: Purpose::AsLocked });
+    let (upload, checksum) = body::read_state(&app, &permit, request).await?.finish_unchecked().await?;
+    let request =
+        upload.map(|upload| WriteRequest { upload, checksum, lock_id, objection, purpose: Purpose::AsLocked });
     run::store(app, permit, request).await.map(drop)
 }
 
@@ -173,13 +136,7 @@ async fn delete(app: &Shared, permit: Permit<Write>, request: Request) -> Result
 #[utoipa::path(post, path = "/state/{project}/{workspace}/lock", operation_id = "lock.acquire", params(StatePath, WaitQuery),
     request_body = LockBody, responses((status = 200, description = "Held by the caller")))]
 async fn lock(app: &Shared, permit: Permit<Plan>, request: Request) -> Result<()> {
-    let WaitQuery { wait, session } = Query::of(request.uri())?;
-    if wait > MAX_WAIT_SECONDS {
-        return Err(Error::invalid(format!(
-            "wait must be {MAX_WAIT_SECONDS} seconds at most. Add -lock-timeout to wait longer."
-        )));
-    }
-    let session = session.or_else(|| Some(exec_mark(request.headers())?.session));
+    let with_body = lock_request(request.uri(), request.headers())?;
     let objection = wrong_workspace(request.headers(), permit.target());
     let standing = request.extensions().get::<Standing>().cloned();
     let body = LockBody::parse(&body::read_small(request, app).await?)?;
@@ -187,7 +144,7 @@ async fn lock(app: &Shared, permit: Permit<Plan>, request: Request) -> Result<()
         // A holder without an ID makes clients stop at once, whatever their -lock-timeout.
         return Err(as_holder(error, String::new()));
     }
-    let request = LockRequest { body, wait: Duration::from_secs(wait), session };
+    let request = with_body(body);
     let recheck = || Standing::confirm_unexpired(standing.clone(), app);
     locks::lock(app, &permit, &request, recheck).await.map_err(with_reason_as_holder)
 }
@@ -214,7 +171,7 @@ fn as_holder(error: Error, id: String) -> Error {
 #[utoipa::path(delete, path = "/state/{project}/{workspace}/lock", operation_id = "lock.release",
     params(StatePath, LockQuery), request_body = Option<LockBody>, responses((status = 200, description = "Not held")))]
 async fn unlock(app: &Shared, permit: Permit<Plan>, request: Request) -> Result<()> {
-    let named = lock_id(&request)?.map(|id| LockBody { id, ..LockBody::default() });
+    let named = lock_id(request.uri())?.map(|id| LockBody { id, ..LockBody::default() });
     let objection = wrong_workspace(request.headers(), permit.target());
     let bytes = body::read_small(request, app).await?;
     let body = if bytes.is_empty() { named } else { Some(LockBody::parse(&bytes)?) };

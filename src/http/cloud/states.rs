@@ -31,10 +31,10 @@ use crate::{
         shared::Shared,
     },
     service::{
-        App, Held, history,
+        App, history,
         protocol::{
             cloud_locks, grace, read,
-            receive::{self, Envelope, Upload},
+            receive::{self, Arrival, Envelope},
             write::{Purpose, WriteRequest},
         },
     },
@@ -105,11 +105,12 @@ pub async fn download(
 }
 
 /// The state, and whether it is marked as forced. None for a body that only announces one.
-async fn receive(app: &App, permit: &Permit<Write>, request: Request) -> Result<Option<(Held<Upload>, bool)>> {
+async fn receive<'a>(app: &'a App, permit: &Permit<Write>, request: Request) -> Result<Option<(Arrival<'a>, bool)>> {
     let max_state_size = app.limits().max_state_size;
     let at_most = declared_length(request.headers()).map(|length| max_state_size.min(length / 4 * 3));
     let standing = request.extensions().get::<Standing>().cloned();
-    let mut arrival = receive::begin(app, permit, Envelope { length: at_most, ..Envelope::default() })?;
+    let envelope = Envelope { length: at_most, md5_may_follow: true, ..Envelope::default() };
+    let mut arrival = receive::begin(app, permit, envelope)?;
     let (mut splitter, mut length) = (Splitter::default(), 0);
     let mut chunks = request.into_body().into_data_stream();
     while let Some(chunk) = next_chunk(&mut chunks).await? {
@@ -117,7 +118,7 @@ async fn receive(app: &App, permit: &Permit<Write>, request: Request) -> Result<
         if length > max_state_size.saturating_mul(MAX_BODY) {
             return Err(Error::new(Code::TooLarge, format!("The body is over {MAX_BODY} times max_state_size.")));
         }
-        arrival.add(&splitter.feed(&chunk)?).await?;
+        arrival.add(splitter.feed(&chunk)?.into()).await?;
     }
     let described = splitter.finish()?;
     if !described.has_state {
@@ -125,7 +126,7 @@ async fn receive(app: &App, permit: &Permit<Write>, request: Request) -> Result<
     }
     Standing::confirm(standing, app).await?;
     arrival.expect_md5(described.md5);
-    Ok(Some((arrival.finish().await?, described.is_forced)))
+    Ok(Some((arrival, described.is_forced)))
 }
 
 /// After a failed write a client keeps its lock, and advises a push that could undo someone's work.
@@ -158,11 +159,12 @@ pub async fn write(
     // Before the upload, during which a tool may take the next lock.
     let lock = cloud_locks::written_under(&app, &permit, named.holder(request.headers())).await?;
     let written = async {
-        let Some((upload, is_forced)) = receive(&app, &permit, request).await? else { return Ok(ask_for_state()) };
+        let Some((arrival, is_forced)) = receive(&app, &permit, request).await? else { return Ok(ask_for_state()) };
+        let (upload, checksum) = arrival.finish_unchecked().await?;
         let lock_id = lock.as_ref().map(|lock| lock.body.id.clone());
         let is_named = lock.as_ref().is_some_and(|lock| lock.body.operation != CLOUD_RUN);
         let purpose = if is_named { Purpose::AsLocked } else { Purpose::Unknown { is_forced } };
-        let request = upload.map(|upload| WriteRequest { upload, lock_id, objection, purpose });
+        let request = upload.map(|upload| WriteRequest { upload, checksum, lock_id, objection, purpose });
         let stored = run::store(app.clone(), permit, request).await;
         let version = if is_forced { stored.map_err(advising(Code::LineageConflict, IF_MIGRATED))? } else { stored? };
         Ok((StatusCode::CREATED, one(documents::bare_version(&app, named.id, version))).into_response())

@@ -3,14 +3,14 @@
 use axum::{
     Extension,
     extract::{Request, State},
-    http::{StatusCode, header},
+    http::StatusCode,
     middleware::Next,
     response::{IntoResponse, Response},
 };
 
 use super::{
     operation::Operation,
-    standing::{Peer, Presented, Standing},
+    standing::{Presented, Standing},
 };
 use crate::{
     authz::Principal,
@@ -31,11 +31,7 @@ pub async fn guard(
     mut request: Request,
     next: Next,
 ) -> Result<Response> {
-    let presented = Presented {
-        header: request.headers().get(header::AUTHORIZATION).cloned(),
-        peer: request.extensions().get::<Peer>().cloned(),
-        source,
-    };
+    let presented = Presented::with(request.headers(), request.extensions(), source);
     let mut principal = presented.authenticate(&app).await?;
     if let Some(stamps) = request.headers().get(EXPECT_HEADER) {
         principal = principal.expecting(String::from_utf8_lossy(stamps.as_bytes()).parse()?);

@@ -6,11 +6,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use axum::http::HeaderValue;
+use axum::http::{Extensions, HeaderMap, HeaderValue, header::AUTHORIZATION};
 
 use crate::{
     authn::{Credential, from_authorization, is_mark_alone},
-    authz::Principal,
+    authz::{Principal, Recalled},
     domain::{
         actor::Source,
         error::{Code, Error, Result},
@@ -29,15 +29,26 @@ pub struct Presented {
 }
 
 impl Presented {
-    pub async fn authenticate(&self, app: &App) -> Result<Principal> {
+    pub fn with(headers: &HeaderMap, extensions: &Extensions, source: Source) -> Self {
+        Self { header: headers.get(AUTHORIZATION).cloned(), peer: extensions.get().cloned(), source }
+    }
+
+    fn credential(&self) -> Result<Option<Credential<'_>>> {
         let certificate = self.peer.as_ref().and_then(|peer| peer.certificate.as_deref());
-        let credential = match &self.header {
+        Ok(match &self.header {
             Some(header) if certificate.is_none() || !is_mark_alone(header.as_bytes()) => {
                 Some(Credential::Secret(from_authorization(header.as_bytes())?))
             }
             _ => certificate.map(Credential::Certificate),
-        };
-        throttle::authenticate(app, credential, self.source).await
+        })
+    }
+
+    pub async fn authenticate(&self, app: &App) -> Result<Principal> {
+        throttle::authenticate(app, self.credential()?, self.source).await
+    }
+
+    pub async fn recall(&self, app: &App) -> Option<Recalled> {
+        app.authenticator.recall(self.credential().ok()??, self.source).await
     }
 }
 

@@ -21,15 +21,16 @@ pub async fn diff(app: &App, sight: &Sight, from: Option<i64>, to: Option<i64>) 
     let was_deleted = to.is_none() && workspace.status.deleted_head.is_some();
     let to = to.unwrap_or(workspace.status.last_version);
     let after = workspace.version(to).await?.stored();
+    let follows_deletion = from.is_none() && workspace.follows_deletion(to).await?;
     let before = match from {
         Some(0) => None,
         Some(version) => Some(workspace.version(version).await?.stored()),
-        None if workspace.follows_deletion(to).await? => None,
+        None if follows_deletion => None,
         None => workspace.version_up_to(to - 1).await?.map(|version| version.stored()),
     };
     let is_default = from.is_none();
     let from = before.map_or(0, |before| before.version);
-    let skips_purged = is_default && from < to - 1 && !workspace.follows_deletion(to).await?;
+    let skips_purged = is_default && from < to - 1 && !follows_deletion;
     let note = skips_purged.then(|| {
         format!(
             "Version {}, which version {to} replaced, is purged. So this also shows what earlier versions changed.",
@@ -76,8 +77,9 @@ async fn compare(
     };
     let with_values = sight.shows_values();
     let compare = move || {
-        let before = before.as_deref().map(Content::document).transpose()?;
-        Ok(Diff::between(before, after.document()?, with_values))
+        let after = after.document_like(before.as_deref().and_then(Content::if_parsed))?;
+        let before = before.as_deref().map(|before| before.document_like(Some(after))).transpose()?;
+        Ok(Diff::between(before, after, with_values))
     };
     workspace.inspect(compare).await
 }

@@ -14,7 +14,7 @@ const REFUSALS_SHOWN: i64 = 10;
 pub async fn whoami(app: &App, principal: &Principal) -> Result<Whoami> {
     principal.check_current()?;
     let notes = match principal.claims.as_ref().filter(|_| !principal.server_admin) {
-        Some(claims) => explain(claims, &app.store.grants_of_issuer(claims).await?),
+        Some(claims) => explain(claims, &app.authenticator.grants.of(&app.store, &claims.issuer).await?.grants),
         None => Vec::new(),
     };
     Ok(Whoami {

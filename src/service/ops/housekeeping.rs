@@ -32,6 +32,12 @@ pub async fn index_unindexed(app: &App) -> Result<()> {
     sweep.finish()
 }
 
+pub async fn recount(app: &App) -> Result<()> {
+    let server = ServerPermit::system();
+    while app.store.patiently(|| app.store.recount(&server)).await? {}
+    Ok(())
+}
+
 pub async fn apply_retention(app: &App) -> Result<()> {
     let server = ServerPermit::system();
     let mut sweep = Sweep::default();

@@ -15,7 +15,6 @@ use crate::{
         facts::LockFacts,
         lock::{Ending, Lock, LockRequest, Waiter},
         lock_body::LockBody,
-        role::Role,
         text::{check_reason, moment},
     },
     service::{App, naming::check_name_is_usable, review::gate::Presented},
@@ -44,7 +43,7 @@ pub async fn lock<F: Future<Output = Result<()>>>(
     recheck: impl Fn() -> F,
 ) -> Result<()> {
     let body = &request.body;
-    if !body.is_plan() && !permit.has(Role::Writer) {
+    if !permit.may_lock_for(body) {
         let detail = format!("A planner may take only a plan's lock; \"{}\" needs the role writer.", body.operation);
         return Err(Error::new(Code::Forbidden, detail));
     }
@@ -161,8 +160,6 @@ async fn try_unlock(
     meant: &OnceLock<i64>,
 ) -> Result<Unlocked> {
     if let Some(body) = body
-        && !body.is_bare()
-        && (body.is_plan() || permit.has(Role::Writer))
         && meant.get().is_none()
         && app.store.unlock_at_once(permit, body).await?
     {

@@ -9,5 +9,6 @@ pub mod read;
 pub mod receive;
 pub mod refusal;
 pub mod staleness;
+pub mod usual;
 pub mod waiters;
 pub mod write;

@@ -1,6 +1,6 @@
 //! Taking in a state.
 
-pub use crate::engine::{Arrival, Envelope, Md5Sum, Upload, check_md5};
+pub use crate::engine::{Arrival, Checksum, Envelope, Md5Sum, Upload, check_md5};
 use crate::{
     authz::{MayWrite, Permit},
     domain::error::Result,
@@ -8,5 +8,5 @@ use crate::{
 };
 
 pub fn begin<'a, A: MayWrite>(app: &'a App, permit: &Permit<A>, envelope: Envelope) -> Result<Arrival<'a>> {
-    app.engine.receive(permit.actor(), envelope)
+    app.engine.receive(permit, envelope)
 }

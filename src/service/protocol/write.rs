@@ -12,13 +12,14 @@ use crate::{
         grace::Grace,
         write_rule::{Attempt, Situation, Verdict, judge},
     },
-    engine::{Editing, Held, Reservation, Upload},
+    engine::{Checksum, Editing, Held, Reservation, Upload},
     service::{App, naming::check_name_is_usable},
     store::{Edit, Provenance, Status, Workspace},
 };
 
 pub struct WriteRequest {
     pub upload: Upload,
+    pub checksum: Checksum,
     pub lock_id: Option<String>,
     /// Why the front end will not have it stored. It is kept all the same.
     pub objection: Option<Error>,
@@ -37,6 +38,12 @@ pub enum Purpose {
 /// Returns its version once the write is durable. Repeating it after a lost commit reply is a retry, which adds nothing.
 pub async fn write(app: &App, permit: &Permit<Write>, request: Held<WriteRequest>) -> Result<i64> {
     let Held { value: request, mut room } = request;
+    let attempt = write_at_once(app, permit, &request, &room);
+    let outcome = app.store.patience().try_once(room.state_size(), attempt).await;
+    request.checksum.clone().await?;
+    if let Some(version) = outcome?.flatten() {
+        return Ok(version);
+    }
     match write_patiently(app, permit, &request, &mut room).await {
         // Another spelling of the name came alive in a race. The second look sees it, and keeps the state.
         Err(error) if error.code == Code::NameConflict && !error.audited => {
@@ -44,6 +51,27 @@ pub async fn write(app: &App, permit: &Permit<Write>, request: Held<WriteRequest
         }
         outcome => outcome,
     }
+}
+
+/// The usual write: an apply's, under its lock, and stored as it is. None leaves any other to a transaction.
+pub(super) async fn write_at_once(
+    app: &App,
+    permit: &Permit<Write>,
+    request: &WriteRequest,
+    room: &Reservation,
+) -> Result<Option<i64>> {
+    if request.lock_id.is_none() || permit.grace_lock().is_some() || permit.actor().expects.covers(permit.target()) {
+        return Ok(None);
+    }
+    let workspace = app.store.view(permit).await?;
+    let status = &workspace.status;
+    let is_plain = matches!(verdict(&workspace, request)?, Verdict::Store)
+        && check_for_staleness(status, request.purpose).is_none();
+    let Some(lock) = status.lock.clone().filter(|_| is_plain) else { return Ok(None) };
+    let provenance = Provenance::write(Some(&lock), Some(status.head_version()));
+    let sent = (&request.upload, request.checksum.clone());
+    let version = app.engine.append_at_once(workspace, room, sent, provenance).await?;
+    Ok(version.inspect(|_| _ = app.metrics.versions.inc()))
 }
 
 async fn write_patiently(
@@ -132,7 +160,7 @@ async fn store_or_keep(app: &App, mut workspace: Editing<'_, Write>, request: &W
     Ok(version)
 }
 
-fn verdict(workspace: &Workspace<'_, Write, Edit>, request: &WriteRequest) -> Result<Verdict> {
+fn verdict<M>(workspace: &Workspace<'_, Write, M>, request: &WriteRequest) -> Result<Verdict> {
     let status = &workspace.status;
     let document = request.upload.content.document()?;
     let attempt = Attempt {
@@ -158,7 +186,7 @@ fn verdict(workspace: &Workspace<'_, Write, Edit>, request: &WriteRequest) -> Re
 }
 
 /// Whether the credential has expired, and the lock that excused it no longer does.
-fn has_outlived_grace(workspace: &Workspace<'_, Write, Edit>) -> bool {
+fn has_outlived_grace<M>(workspace: &Workspace<'_, Write, M>) -> bool {
     let Some(key) = workspace.permit.grace_lock() else { return false };
     workspace.status.lock.as_ref().is_none_or(|lock| lock.key != key || Grace::of(lock) != Grace::Active)
 }

@@ -140,8 +140,8 @@ fn with_way_on(mut conflict: Error, target: &Target, head: Option<&Head>) -> Err
         && conflict.code == Code::SerialConflict
     {
         conflict.detail += &format!(
-            " `statehouse refused diff {0}` shows what the file would change. `statehouse refused merge {0}` keeps its \
-             changes and the current state's, and {1} stores it all the same.",
+            " `statehouse refused diff {0}` shows what the file would change. `statehouse refused merge {0} --base N` \
+             keeps its changes and the current state's, if it was made from version N. And {1} stores it all the same.",
             shell_word(&target.to_string()),
             staleness::way_to_replace(target, head)
         );

@@ -20,6 +20,7 @@ shared_buffers = 32MB
 cluster_name = 'standby'
 synchronous_standby_names = 'standby'
 wal_keep_size = 64MB
+wal_log_hints = on
 wal_retrieve_retry_interval = 50ms
 ";
 
@@ -136,14 +137,45 @@ impl Pair {
         self.primary.run("pg_ctl", &["-m", "fast", "stop"]).await;
         std::mem::swap(&mut self.primary, &mut self.standby);
         self.primary.run("pg_ctl", &["promote"]).await;
+        self.follow_primary().await;
+        tokio::time::sleep(lag).await;
+        self.point_at_primary();
+        self.until_in_step().await;
+    }
+
+    /// Starts the other cluster as the primary's standby.
+    async fn follow_primary(&self) {
         let follow = format!("primary_conninfo = 'host={} user=postgres'\n", self.primary.0.path().display());
         fs::write(self.standby.path("data/postgresql.auto.conf"), follow).unwrap();
         fs::write(self.standby.path("data/standby.signal"), "").unwrap();
         std::os::unix::fs::chown(self.standby.path("data/standby.signal"), owner().map(|it| it.uid.as_raw()), None)
             .unwrap();
         self.standby.start().await;
+    }
+
+    pub async fn crash_and_recover(&self) {
+        self.primary.crash().await;
+        self.primary.start().await;
+        self.until_in_step().await;
+    }
+
+    /// The primary crashes, and the standby is promoted. The old primary then returns unaware of that, and takes the
+    /// servers' changes for `lag`, none of which it can acknowledge. It is rewound, and follows the new one.
+    pub async fn fail_over_and_rejoin(&mut self, lag: Duration) {
+        // The rewind needs the log from the last checkpoint on.
+        self.database().execute("CHECKPOINT").await;
+        self.primary.crash().await;
+        std::mem::swap(&mut self.primary, &mut self.standby);
+        self.primary.run("pg_ctl", &["promote"]).await;
+        // Only this tells the rewind that it is on a new timeline.
+        database_at(self.primary.0.path()).execute("CHECKPOINT").await;
+        self.standby.start().await;
         tokio::time::sleep(lag).await;
         self.point_at_primary();
+        self.standby.crash().await;
+        let source = format!("--source-server=host={} user=postgres", self.primary.0.path().display());
+        self.standby.run("pg_rewind", &[&source, "--no-sync"]).await;
+        self.follow_primary().await;
         self.until_in_step().await;
     }
 

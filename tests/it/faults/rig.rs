@@ -1,140 +1,135 @@
-//! Two server processes on a replicated database, and the faults that can befall them.
+//! Two servers on a replicated database, one of them behind a pooler, and the faults that can befall them.
 
 use std::sync::{Arc, Mutex};
 
-use serde_json::json;
-use tokio::time::sleep;
+use futures_util::future::join_all;
 
-use super::{dice::Dice, postgres::Pair};
-use crate::support::{ADMIN_TOKEN, Caller, Database, Launch, Proxy, eventually, process::Process};
+use super::{dice::Dice, pooler::Pooler, postgres::Pair, servers::Servers};
+use crate::support::{ADMIN_TOKEN, Caller, issuer::Issuer};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fault {
-    KillServer,
-    CrashDatabase,
+pub enum ServerFault {
+    Kill,
     CutLink,
     StallLink,
     DropCommitReply,
     DropHttpReply,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum DatabaseFault {
+    Crash,
     FailOver,
     SwitchOver,
+    OldPrimaryReturns,
+    KillPooler,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fault {
+    Server(ServerFault),
+    Database(DatabaseFault),
+    RotateKey,
 }
 
 impl Fault {
-    /// The quick faults come twice.
-    pub const ROUND: [Self; 13] = [
-        Self::KillServer,
-        Self::KillServer,
-        Self::CutLink,
-        Self::CutLink,
-        Self::StallLink,
-        Self::StallLink,
-        Self::DropCommitReply,
-        Self::DropCommitReply,
-        Self::DropHttpReply,
-        Self::DropHttpReply,
-        Self::CrashDatabase,
-        Self::FailOver,
-        Self::SwitchOver,
-    ];
+    /// A server's faults come twice, once for each on average.
+    pub fn round() -> Vec<Self> {
+        use {DatabaseFault::*, ServerFault::*};
+        let servers = [Kill, CutLink, StallLink, DropCommitReply, DropHttpReply].map(Self::Server);
+        let database = [Crash, FailOver, SwitchOver, OldPrimaryReturns, KillPooler].map(Self::Database);
+        [&servers[..], &servers, &database, &[Self::RotateKey]].concat()
+    }
 
-    /// Shuffled rounds, so that even a short run has every kind.
-    pub fn schedule(dice: &mut Dice, count: usize) -> Vec<Self> {
-        let mut left = Vec::new();
-        let draw = || {
+    /// Shuffled rounds, so that even a short run has every kind, in groups of up to three that strike together.
+    pub fn schedule(dice: &mut Dice, count: usize) -> Vec<Vec<Self>> {
+        let (mut left, mut groups) = (Vec::new(), Vec::<Vec<Self>>::new());
+        for _ in 0..count {
             if left.is_empty() {
-                left.extend(Self::ROUND);
+                left = Self::round();
             }
-            left.swap_remove(dice.below(left.len()))
+            let fault = left.swap_remove(dice.below(left.len()));
+            match groups.last_mut().filter(|group| fault.can_join(group) && dice.below(3) > 0) {
+                Some(group) => group.push(fault),
+                None => groups.push(vec![fault]),
+            }
+        }
+        groups
+    }
+
+    /// Each server, and the database, has one fault at a time.
+    fn can_join(self, group: &[Self]) -> bool {
+        let needs = |fault: &Self| match fault {
+            Self::Server(_) => (1, 0),
+            Self::RotateKey => (2, 0),
+            Self::Database(_) => (0, 1),
         };
-        std::iter::repeat_with(draw).take(count).collect()
+        let (servers, databases): (Vec<u8>, Vec<u8>) = group.iter().chain([&self]).map(needs).unzip();
+        servers.iter().sum::<u8>() <= 2 && databases.iter().sum::<u8>() <= 1
     }
 }
 
-/// A server, with a proxy on either side.
-struct Replica {
-    process: Process,
-    url: String,
-    front: Proxy,
-    link: Proxy,
-}
+/// Where clients find the servers. A restart changes an address.
+#[derive(Clone, Default)]
+pub struct Urls(pub [Arc<Mutex<String>>; 2]);
 
-impl Replica {
-    async fn start(database: &Database) -> Self {
-        let (link, database) = Proxy::to_database(database).await;
-        let process = Launch::on(&database).flags(&["--database-connections", "10"]).start().await;
-        let (front, url) = Proxy::to_server(&process.url).await;
-        Self { process, url, front, link }
+impl Urls {
+    pub fn get(&self, index: usize) -> String {
+        self.0[index].lock().unwrap().clone()
     }
 }
 
 pub struct Rig {
-    /// Where clients find the servers. A restart changes an address.
-    pub urls: Arc<Mutex<[String; 2]>>,
-    replicas: [Replica; 2],
+    pub servers: Servers,
+    pub issuer: Arc<Issuer>,
+    pooler: Pooler,
     pub postgres: Pair,
 }
 
 impl Rig {
-    /// With the project `acme`.
-    pub async fn start() -> Self {
-        let postgres = Pair::start().await;
-        let replicas = [Replica::start(&postgres.database()).await, Replica::start(&postgres.database()).await];
-        let urls = Arc::new(Mutex::new(replicas.each_ref().map(|replica| replica.url.clone())));
-        let rig = Self { urls, replicas, postgres };
-        rig.admin().call("POST", "/api/v1/projects", json!({ "name": "acme" })).await.expect(201);
-        rig
+    /// `None` means that the test is skipped.
+    pub async fn start() -> Option<Self> {
+        let (postgres, issuer) = (Pair::start().await, Arc::new(Issuer::start().await));
+        let pooler = Pooler::before(&postgres.database()).await?;
+        let servers = Servers::start([postgres.database(), pooler.database()], &issuer.toml("")).await;
+        Some(Self { servers, issuer, pooler, postgres })
     }
 
     pub fn admin(&self) -> Caller {
-        Caller::new(&self.replicas[0].process.url, ADMIN_TOKEN)
+        Caller::new(&self.servers.replicas[0].process.url, ADMIN_TOKEN)
     }
 
-    /// The new process has nothing in its cache.
-    pub async fn kill_and_restart(&mut self, index: usize) {
-        self.replicas[index].process.kill().await;
-        self.replicas[index].front.cut();
-        let replica = Replica::start(&self.postgres.database()).await;
-        self.urls.lock().unwrap()[index] = replica.url.clone();
-        self.replicas[index] = replica;
-    }
-
-    /// Returns once the fault has struck and is mended.
-    pub async fn inflict(&mut self, fault: Fault, dice: &mut Dice) {
-        let (index, outage) = (dice.below(2), dice.outage());
-        let Replica { front, link, .. } = &self.replicas[index];
-        match fault {
-            Fault::KillServer => self.kill_and_restart(index).await,
-            Fault::CrashDatabase => {
-                self.postgres.primary.crash().await;
-                self.postgres.primary.start().await;
-                self.postgres.until_in_step().await;
-            }
-            Fault::CutLink | Fault::StallLink => {
-                if fault == Fault::CutLink {
-                    link.cut()
-                } else {
-                    link.stall()
+    /// Returns once all have struck and are mended.
+    pub async fn inflict(&mut self, group: &[Fault], dice: &mut Dice) {
+        let Self { servers, pooler, postgres, .. } = self;
+        let (lag, head_start) = (dice.outage(), dice.outage() / 3);
+        let on_database = async {
+            for fault in group {
+                let Fault::Database(fault) = fault else { continue };
+                tokio::time::sleep(head_start).await;
+                match fault {
+                    DatabaseFault::Crash => postgres.crash_and_recover().await,
+                    DatabaseFault::FailOver => postgres.fail_over().await,
+                    DatabaseFault::SwitchOver => postgres.switch_over(lag).await,
+                    DatabaseFault::OldPrimaryReturns => postgres.fail_over_and_rejoin(lag).await,
+                    DatabaseFault::KillPooler => {}
                 }
-                sleep(outage).await;
-                link.mend();
-            }
-            Fault::DropCommitReply => {
-                for marker in crate::support::COMMITTED.chunks(1) {
-                    drop_replies(link, marker).await;
+                // After a switchover it would stay with the standby, so whoever moves the address must tell it.
+                if matches!(fault, DatabaseFault::KillPooler | DatabaseFault::SwitchOver) {
+                    pooler.kill_and_restart().await;
                 }
             }
-            // Only the answers to a lock, a write and an unlock have no body.
-            Fault::DropHttpReply => drop_replies(front, &["content-length: 0\r\n"]).await,
-            Fault::FailOver => self.postgres.fail_over().await,
-            Fault::SwitchOver => self.postgres.switch_over(outage).await,
-        }
-    }
-}
-
-async fn drop_replies(proxy: &Proxy, markers: &'static [&'static str]) {
-    for _ in 0..3 {
-        proxy.drop_reply_with(markers);
-        eventually("a reply is dropped", async || proxy.has_dropped_reply()).await;
+        };
+        let on_servers = async {
+            if group.contains(&Fault::RotateKey) {
+                return servers.rotate_master_key().await;
+            }
+            let mut replicas = servers.replicas.each_mut();
+            replicas.rotate_left(dice.below(2));
+            let faults = group.iter().filter_map(|it| if let Fault::Server(fault) = it { Some(*fault) } else { None });
+            join_all(replicas.into_iter().zip(faults).map(|(replica, fault)| replica.inflict(fault, dice.fork())))
+                .await;
+        };
+        tokio::join!(on_database, on_servers);
     }
 }

@@ -1,7 +1,10 @@
 //! A database of its own for each test, in the cluster that `scripts/test` starts.
 
+use std::process::Command;
+
 use sqlx::{AssertSqlSafe, Connection, PgConnection, postgres::PgConnectOptions};
 use statehouse::config::DatabaseAddress;
+use tokio::sync::OnceCell;
 use url::Url;
 
 #[derive(Clone)]
@@ -11,9 +14,27 @@ pub struct Database {
 
 impl Database {
     pub async fn create() -> Self {
+        Self::copy_of("template0").await
+    }
+
+    /// With the schema, and no key yet. Copying it is several times quicker than migrating.
+    pub async fn migrated() -> Self {
+        static TEMPLATE: OnceCell<Database> = OnceCell::const_new();
+        let template = TEMPLATE.get_or_init(async || {
+            let template = Self::create().await;
+            let mut migrate = Command::new(env!("CARGO_BIN_EXE_statehouse"));
+            let output =
+                migrate.arg("migrate").env_clear().env("STATEHOUSE_DATABASE_URL", &template.url).output().unwrap();
+            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+            template
+        });
+        Self::copy_of(template.await.options().get_database().unwrap()).await
+    }
+
+    async fn copy_of(template: &str) -> Self {
         let cluster = Self { url: std::env::var("TEST_DATABASE_URL").expect("run the tests with scripts/test") };
         let name = format!("test_{}", uuid::Uuid::new_v4().simple());
-        cluster.execute(&format!("CREATE DATABASE {name}")).await;
+        cluster.execute(&format!("CREATE DATABASE {name} TEMPLATE {template}")).await;
         let mut url = Url::parse(&cluster.url).unwrap();
         url.set_path(&name);
         Self { url: url.into() }
@@ -70,7 +91,7 @@ impl Database {
 
     pub fn dump_with(&self, flags: &[&str]) -> String {
         let program = format!("{}/pg_dump", std::env::var("TEST_POSTGRES_BIN").unwrap());
-        let output = std::process::Command::new(program).args(flags).args(["--no-owner", &self.url]).output().unwrap();
+        let output = Command::new(program).args(flags).args(["--no-owner", &self.url]).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
     }

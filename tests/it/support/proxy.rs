@@ -1,6 +1,9 @@
 //! A loopback TCP proxy that breaks the link on demand, in front of a server or of its database.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{
+    Arc, Mutex,
+    atomic::{AtomicUsize, Ordering},
+};
 
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
@@ -23,10 +26,14 @@ type Markers = &'static [&'static str];
 /// PostgreSQL's answer to a COMMIT, and to an INSERT that commits by itself.
 pub const COMMITTED: Markers = &["COMMIT\0", "INSERT 0 1\x003\0\0\0\x04Z\0\0\0\x05I"];
 
+/// The message with which a client runs a prepared statement.
+const EXECUTE: &[u8] = b"E\0\0\0\x09\0\0\0\0";
+
 pub struct Proxy {
     pub port: u16,
     link: watch::Sender<Link>,
     trap: Arc<Mutex<Option<Markers>>>,
+    statements: Arc<AtomicUsize>,
     _accepting: AbortOnDropHandle<()>,
 }
 
@@ -55,13 +62,14 @@ impl Proxy {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let port = listener.local_addr().unwrap().port();
         let (link, trap) = (watch::Sender::new(Link::Up), Arc::new(Mutex::new(None)));
-        let (states, traps) = (link.subscribe(), trap.clone());
+        let statements = Arc::new(AtomicUsize::new(0));
+        let (states, traps, count) = (link.subscribe(), trap.clone(), statements.clone());
         let accepting = tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
-                tokio::spawn(relay(client, upstream.clone(), states.clone(), traps.clone()));
+                tokio::spawn(relay(client, upstream.clone(), states.clone(), traps.clone(), count.clone()));
             }
         });
-        Self { port, link, trap, _accepting: AbortOnDropHandle::new(accepting) }
+        Self { port, link, trap, statements, _accepting: AbortOnDropHandle::new(accepting) }
     }
 
     /// Closes every connection, and each new one.
@@ -83,6 +91,11 @@ impl Proxy {
         *self.trap.lock().unwrap() = Some(markers);
     }
 
+    /// The prepared statements that were run since the last call.
+    pub fn count_statements(&self) -> usize {
+        self.statements.swap(0, Ordering::SeqCst)
+    }
+
     pub fn has_dropped_reply(&self) -> bool {
         self.trap.lock().unwrap().is_none()
     }
@@ -93,6 +106,7 @@ async fn relay(
     upstream: String,
     mut link: watch::Receiver<Link>,
     trap: Arc<Mutex<Option<Markers>>>,
+    statements: Arc<AtomicUsize>,
 ) -> Option<()> {
     client.set_nodelay(true).ok()?;
     let mut server: Box<dyn Stream> = match upstream.starts_with('/') {
@@ -107,11 +121,13 @@ async fn relay(
             () = async {}, if state == Link::Cut => return None,
             changed = link.changed() => changed.ok()?,
             size = client.read(&mut request), if state == Link::Up => {
-                server.write_all(&request[..size.ok().filter(|size| *size > 0)?]).await.ok()?;
+                let request = &request[..size.ok().filter(|size| *size > 0)?];
+                statements.fetch_add(memchr::memmem::find_iter(request, EXECUTE).count(), Ordering::SeqCst);
+                server.write_all(request).await.ok()?;
             }
             size = server.read(&mut reply), if state == Link::Up => {
                 let reply = &reply[..size.ok().filter(|size| *size > 0)?];
-                let holds = |marker: &&str| reply.windows(marker.len()).any(|part| part == marker.as_bytes());
+                let holds = |marker: &&str| memchr::memmem::find(reply, marker.as_bytes()).is_some();
                 if trap.lock().unwrap().take_if(|markers| markers.iter().any(holds)).is_some() {
                     return None;
                 }

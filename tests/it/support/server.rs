@@ -39,7 +39,7 @@ impl Server {
     }
 
     pub async fn start_from(config: Config) -> Self {
-        let server = Self::on(Database::create().await, config).await;
+        let server = Self::on(Database::migrated().await, config).await;
         server.create_project("acme").await;
         server
     }

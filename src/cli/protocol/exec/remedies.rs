@@ -13,7 +13,9 @@ use crate::{
     tfstate::Format,
 };
 
-pub const IF_UNSAVED: &str = "If a state was not saved, look for it with `statehouse refused list PROJECT/WORKSPACE`.";
+pub const IF_UNSAVED: &str = "If a state was not saved, keep the errored.tfstate that the client wrote: after a \
+    revocation or an outage it is the only copy. With a credential that works, release the run's lock \
+    (`statehouse locks` lists it), and then send the file with `statehouse push`.";
 
 /// Oldest first. Of a refusal that the client repeated, as it does while it waits for a lock, only the last.
 pub async fn report(client: &Client, me: &Whoami) -> String {
