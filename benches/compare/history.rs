@@ -53,6 +53,10 @@ async fn measure(mut estate: Estate, style: Style, versions: usize) -> Result<()
     let plain_growth = (baseline.size().await? - sizes_before.1) / plain_write.0.len() as f64;
 
     let replica = server.cold().await?;
+    // So that its connections are as ready as the plain row's.
+    for _ in 0..20 {
+        replica.get("/api/v1/projects/bench/workspaces/w/versions/1/state").await?;
+    }
     for (version, size) in (1..).zip(&sizes).step_by(SAMPLE_EVERY) {
         let path = format!("/api/v1/projects/bench/workspaces/w/versions/{version}/state");
         ensure!(cold.time(replica.get(&path)).await? == *size, "a read was cut short");

@@ -42,7 +42,9 @@ pub async fn memory() -> Result<()> {
         String::new(),
     ]);
 
-    let (server, done, mut locks) = (Server::start().await?, Cell::new(false), Samples::default());
+    // They are one principal's and take turns, which on a slow machine outlasts the default wait.
+    let server = Server::on(server.database.clone(), &server.token, &["--memory-wait=10m"]).await?;
+    let (done, mut locks) = (Cell::new(false), Samples::default());
     let names: Vec<_> = (0..8).map(|n| format!("w{n}")).collect();
     let large = async {
         let outcome = try_join_all(names.iter().map(|name| write_and_read(&server, name, &states))).await;

@@ -12,7 +12,11 @@ use futures_util::{
 };
 use md5::{Digest, Md5};
 
-use super::{Content, Engine, Held, Reservation, hashing::Hashing, workers::return_freed_memory};
+use super::{
+    Content, Engine, Held, Reservation,
+    hashing::Hashing,
+    workers::{HUGE_STATE, return_freed_memory},
+};
 use crate::{
     authz::Permit,
     codec::{RunningSha256, sha256},
@@ -32,9 +36,10 @@ pub type Md5Sum = [u8; 16];
 /// Fails if a body does not match its checksum.
 pub type Checksum = Shared<BoxFuture<'static, Result<()>>>;
 
-/// In chunks. MD5 is slower than all else that a write does, so it goes on while the version is made.
+/// In chunks. MD5 is slower than all else that a write does, so it goes on while the version is made. For a huge
+/// state, that would gain little for the memory that it takes.
 const MD5_LEAD: usize = 32;
-const SHA256_LEAD: usize = 8;
+const SHORT_LEAD: usize = 8;
 
 /// What a request's headers say about its body.
 #[derive(Clone, Copy, Default)]
@@ -80,9 +85,10 @@ impl Upload {
 impl Engine {
     pub fn receive<A>(&self, permit: &Permit<A>, envelope: Envelope) -> Result<Arrival<'_>> {
         let arrival = self.arrival(permit.actor(), envelope, self.limits.max_state_size, too_large)?;
-        let md5 = || Hashing::start(self.workers.clone(), MD5_LEAD, Md5::new(), |hash, bytes| hash.update(bytes));
+        let lead = if envelope.length < Some(HUGE_STATE) { MD5_LEAD } else { SHORT_LEAD };
+        let md5 = || Hashing::start(self.workers.clone(), lead, Md5::new(), |hash, bytes| hash.update(bytes));
         let sha256 =
-            || Hashing::start(self.workers.clone(), SHA256_LEAD, RunningSha256::default(), RunningSha256::update);
+            || Hashing::start(self.workers.clone(), SHORT_LEAD, RunningSha256::default(), RunningSha256::update);
         Ok(Arrival {
             md5: (envelope.md5.is_some() || envelope.md5_may_follow).then(md5),
             sha256: (!envelope.gzipped).then(sha256),

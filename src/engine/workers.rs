@@ -18,7 +18,7 @@ const TINY_INSPECTIONS: usize = 3;
 const LARGE_INSPECTION_BYTES: usize = 2 * OPENING_ALLOWANCE;
 
 /// From this size on, what the allocator keeps for reuse would add much to the server's peak.
-const HUGE_STATE: usize = 32 << 20;
+pub const HUGE_STATE: usize = 32 << 20;
 
 /// Call this before a step that takes new memory for a state of `size` bytes.
 pub fn return_freed_memory(size: usize) {
@@ -93,10 +93,17 @@ impl Workers {
         };
         let work = move || {
             let _turn = turn;
-            work()
+            if size < HUGE_STATE { work() } else { on_passing_thread(work) }
         };
         on_own_thread(&inspectors.threads, work).await
     }
+}
+
+/// The allocator takes back what other threads have freed only once the thread that allocated it works again, or ends.
+fn on_passing_thread<T: Send>(work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+    let span = Span::current();
+    let outcome = std::thread::scope(|threads| threads.spawn(|| span.in_scope(work)).join());
+    outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 async fn on_own_thread<T: Send + 'static>(

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use sqlx::{
-    AssertSqlSafe, ConnectOptions, PgConnection, PgPool, PgTransaction,
+    AssertSqlSafe, ConnectOptions, Connection, PgConnection, PgPool, PgTransaction,
     postgres::{PgConnectOptions, PgPoolOptions},
 };
 use tokio::time::timeout;
@@ -100,6 +100,8 @@ impl Store {
                 Box::pin(check_if(doubtful, connection, on_acquire.clone()))
             })
             .after_release(move |connection, _| {
+                // Or each connection would keep room for the largest object that it has carried.
+                connection.shrink_buffers();
                 Box::pin(check_if(on_release.is_recent(), connection, on_release.clone()))
             })
             .connect_lazy_with(hosts[0].clone());

@@ -51,10 +51,13 @@ struct MarkedMember<'a, 'p> {
 
 /// A dynamically typed attribute is stored as `{"value": …, "type": …}`, and paths skip that wrapper.
 pub fn unwrapped(value: Json) -> Json {
+    value.fields().as_ref().and_then(wrapped_in).unwrap_or(value)
+}
+
+fn wrapped_in<'a>(fields: &Fields<'a>) -> Option<Json<'a>> {
     let is_type =
         |it: &Json| it.opens_with('[') || matches!(it.0, r#""string""# | r#""number""# | r#""bool""# | r#""dynamic""#);
-    let wrapper = value.fields().filter(|fields| fields.len() == 2 && fields.get("type").is_some_and(is_type));
-    wrapper.and_then(|fields| fields.get("value").copied()).unwrap_or(value)
+    fields.get("value").copied().filter(|_| fields.len() == 2 && fields.get("type").is_some_and(is_type))
 }
 
 fn scalar_text(value: Json) -> String {
@@ -91,10 +94,11 @@ fn marked_path(path: Json) -> MarkedPath {
 
 /// The members of `value` that `paths` lead through. None if a path ends at `value`, or cannot be followed.
 fn marked_members<'a, 'p>(value: Json<'a>, paths: &[&'p [Json<'a>]]) -> Option<Vec<MarkedMember<'a, 'p>>> {
-    let inner = unwrapped(value);
-    let is_wrapper = inner != value;
-    let fields = inner.fields();
-    let items = inner.items();
+    let outer = value.fields();
+    let wrapped = outer.as_ref().and_then(wrapped_in);
+    let is_wrapper = wrapped.is_some();
+    let fields = wrapped.map_or(outer, Json::fields);
+    let items = wrapped.unwrap_or(value).items();
     // By where each starts in the document.
     let mut members = BTreeMap::new();
     for path in paths {

@@ -164,7 +164,7 @@ async fn review_and_operate(
         get(&format!("workspaces/target/plans/{plan}?values=true"), "a new box"),
         get(&format!("workspaces/target/plans/{plan}/json"), "box.d"),
         get(&format!("workspaces/target/plans/{plan}/file"), "PK"),
-        get("workspaces/target/blame", "source"),
+        get("workspaces/target/blame?address=box.c", "source"),
         get("workspaces/target", "network"),
         get("workspaces/source/versions/1/state", "REDACTED-"),
         get("grants", "runner"),

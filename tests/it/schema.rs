@@ -17,6 +17,7 @@ async fn shape(database: &Database) -> BTreeSet<String> {
          UNION ALL
          SELECT concat_ws(' ', conrelid::regclass, 'rule', conname, pg_get_constraintdef(oid))
          FROM pg_constraint WHERE connamespace = 'public'::regnamespace AND contype <> 'n'
+           AND conname <> 'renew_stamp' -- A trigger that refuses nothing. Only a constraint's can wait for the commit.
          UNION ALL
          SELECT concat_ws(' ', tablename, 'rule', indexdef)
          FROM pg_indexes WHERE schemaname = 'public' AND indexdef LIKE 'CREATE UNIQUE%'",

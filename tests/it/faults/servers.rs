@@ -41,7 +41,12 @@ impl Replica {
     async fn start(database: Database, settings: Settings, url: Arc<Mutex<String>>) -> Self {
         let (link, linked) = Proxy::to_database(&database).await;
         let launch = Launch::on(&linked)
-            .flags(&["--database-connections=10", "--config", &path_text(settings.file.path())])
+            .flags(&[
+                "--database-connections=10",
+                "--max-refused-writes=8",
+                "--config",
+                &path_text(settings.file.path()),
+            ])
             .env("STATEHOUSE_MASTER_KEY", &settings.master_key)
             .env("STATEHOUSE_OTHER_MASTER_KEYS", &settings.other_key);
         let (mut process, mut starts) = (launch.spawn(), 1);

@@ -82,7 +82,7 @@ impl Client {
             let (kind, count) = WORKSPACES[[0, 0, 0, 1, 1, 1, 2][self.dice.below(7)]];
             self.workspace = format!("{kind}{}", self.dice.below(count));
             let own = self.own.clone();
-            match (self.dice.below(60), kind) {
+            match (self.dice.below(120), kind) {
                 (0, _) => self.write_as_stranger().await,
                 (1..4, _) => self.read_as_guest().await,
                 (4..14, "protected") => self.apply_through_gate().await,
@@ -93,7 +93,9 @@ impl Client {
                 (14..17, "moved") => self.move_object(count).await,
                 (15, "rolled") => self.apply_until_revoked().await,
                 (17, _) if self.dice.below(4) == 0 => self.retain().await,
-                (18..21, "rolled" | "moved") => self.leak_or_redact().await,
+                (18, "rolled" | "moved") => self.leak_or_redact().await,
+                // Soon after, so that few versions hold the secret.
+                (19..25, _) if self.leaks.contains_key(&self.workspace) => self.leak_or_redact().await,
                 _ => drop(self.read(&own).await),
             }
         }

@@ -100,7 +100,7 @@ impl Client {
         self.apply().await;
         let (admin, start) = (self.common.admin.clone(), self.tick());
         let head = self.ask(&admin, ("GET", &self.rest(""), ""), &[]).await.json()["version"].as_u64().unwrap_or(0);
-        let versions = Vec::from_iter(head.saturating_sub(20).max(1)..head);
+        let versions = Vec::from_iter(head.saturating_sub(6).max(1)..head);
         let body = json!({ "secret": secret, "workspace": self.workspace, "versions": versions });
         let answer = self.send_once(&admin, &format!("{PROJECT}/secrets/redact"), &body.to_string()).await;
         let done = answer.and_then(Result::ok).map(|mut it| serde_json::from_value(it["versions"].take()).unwrap());
