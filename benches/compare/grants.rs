@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::{
     cycle::small_history,
-    report::{Samples, header, row},
+    report::{Samples, growth_rows, header},
     rig::Server,
 };
 
@@ -59,9 +59,6 @@ pub async fn run() -> Result<()> {
         }
     }
     header(&["median ms", "10 grants", "10,000 grants", "ratio"]);
-    for (at, request) in REQUESTS.iter().enumerate() {
-        let (few, many) = (samples[0][at].median(), samples[1][at].median());
-        row(&[request.to_string(), format!("{few:.2}"), format!("{many:.2}"), format!("{:.2}", many / few)]);
-    }
+    growth_rows(&REQUESTS, &samples);
     Ok(())
 }

@@ -35,6 +35,14 @@ pub fn row(cells: &[String]) {
     println!("| {} |", cells.join(" | "));
 }
 
+/// For each request, its median in a small setting and in a large one, and their ratio.
+pub fn growth_rows<const N: usize>(requests: &[&str; N], [small, large]: &[[Samples; N]; 2]) {
+    for (at, request) in requests.iter().enumerate() {
+        let (small, large) = (small[at].median(), large[at].median());
+        row(&[request.to_string(), format!("{small:.2}"), format!("{large:.2}"), format!("{:.2}", large / small)]);
+    }
+}
+
 /// `ours / theirs (how many times better)`.
 pub fn versus(ours: f64, theirs: f64) -> String {
     format!("{ours:.1} / {theirs:.1} ({:.1}x)", theirs / ours)

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use crate::{
     console::sign_in,
     cycle::small_history,
-    report::{Samples, header, row},
+    report::{Samples, growth_rows, header},
     rig::Server,
 };
 
@@ -90,9 +90,6 @@ pub async fn run() -> Result<()> {
         }
     }
     header(&["median ms", "100 workspaces, 10,000 versions", "10,000 and 1,000,000", "ratio"]);
-    for (at, request) in REQUESTS.iter().enumerate() {
-        let (small, large) = (samples[0][at].median(), samples[1][at].median());
-        row(&[request.to_string(), format!("{small:.2}"), format!("{large:.2}"), format!("{:.2}", large / small)]);
-    }
+    growth_rows(&REQUESTS, &samples);
     Ok(())
 }

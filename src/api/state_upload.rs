@@ -227,8 +227,10 @@ mod tests {
             (r#"{"data": {"attributes": {"state": "e30="#.to_owned(), "whole JSON"),
             (r#"[[[:"hunter2":"":"""#.to_owned(), "whole JSON"),
         ] {
-            let detail = split(&body, 1).unwrap_err().detail;
-            assert!(detail.contains(expected) && !detail.contains("hunter2"), "{detail}");
+            for chunk_size in [1, 7] {
+                let detail = split(&body, chunk_size).unwrap_err().detail;
+                assert!(detail.contains(expected) && !detail.contains("hunter2"), "{detail}");
+            }
         }
     }
 }

@@ -188,6 +188,11 @@ impl ServerPermit {
     }
 }
 
+/// The projects in which a right covers every workspace.
+fn covered_whole(rights: &[Right]) -> Vec<String> {
+    rights.iter().filter(|right| right.workspaces.is_none()).map(|right| right.project.clone()).collect()
+}
+
 impl AuditPermit {
     pub fn is_server_admin(&self) -> bool {
         self.rights.is_none()
@@ -203,7 +208,7 @@ impl AuditPermit {
 
     /// Those that a caller other than a server admin may audit in whole.
     pub fn whole_projects(&self) -> Vec<String> {
-        self.rights.iter().flatten().filter(|right| right.workspaces.is_none()).map(|it| it.project.clone()).collect()
+        covered_whole(self.rights.as_deref().unwrap_or_default())
     }
 
     /// Whether it covers only some workspaces of a project.
@@ -238,7 +243,6 @@ impl Visibility {
 
     /// Those of [`Self::projects`] in which it covers every workspace.
     pub fn whole_projects(&self) -> Option<Vec<String>> {
-        let whole = self.rights.as_ref()?.iter().filter(|right| right.workspaces.is_none());
-        Some(whole.map(|right| right.project.clone()).collect())
+        self.rights.as_deref().map(covered_whole)
     }
 }

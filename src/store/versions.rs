@@ -173,7 +173,7 @@ impl<A: MayWrite, M: Mode> Workspace<'_, A, M> {
             new.provenance.lock.is_some_and(|lock| lock.override_reason.is_some()),
             new.provenance.surgery as _,
             new.provenance.redacted,
-            self.messages(&event).filter(|_| is_alone),
+            if is_alone { self.messages(&event) } else { None },
             is_alone,
             &actor.grounds.tokens as _,
             actor.grounds.grants,
