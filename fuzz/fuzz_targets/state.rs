@@ -18,7 +18,7 @@ static SAMPLE: LazyLock<Document> = LazyLock::new(|| {
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let Ok(bytes) = to_utf8(data.to_vec().into()) else { return };
-    let parsed = Document::parse(bytes.clone(), 512).ok();
+    let parsed = Document::parse_like(bytes.clone(), 512, None).ok();
     assert!(Document::parse_like(bytes.clone(), 512, Some(&SAMPLE)).ok() == parsed);
     let Some(document) = parsed else { return };
     assert_eq!(document.bytes(), &bytes);

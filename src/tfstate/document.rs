@@ -92,10 +92,6 @@ fn json(raw: Option<&RawValue>) -> Option<Json<'_>> {
 }
 
 impl Document {
-    pub fn parse(bytes: Bytes, max_depth: usize) -> Result<Self> {
-        Self::parse_like(bytes, max_depth, None)
-    }
-
     /// The result does not depend on `similar`. It comes sooner the more resources the two share.
     pub fn parse_like(bytes: Bytes, max_depth: usize, similar: Option<&Self>) -> Result<Self> {
         let too_deep = || invalid(format!("The JSON nests more than {max_depth} deep (max_json_depth)."));
@@ -310,7 +306,7 @@ mod tests {
     use super::*;
 
     fn parse(text: &str) -> Document {
-        Document::parse(text.to_owned().into(), 512).unwrap()
+        Document::parse_like(text.to_owned().into(), 512, None).unwrap()
     }
 
     #[test]
