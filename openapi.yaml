@@ -8180,6 +8180,9 @@ components:
                 - boolean
                 - 'null'
                 description: The state provably has no resources and no outputs.
+              is_old_name:
+                type: boolean
+                description: It is the old name of a renamed workspace, and is listed for the refused writes that were sent to it.
               lineage:
                 type:
                 - string
@@ -10188,6 +10191,9 @@ components:
           - boolean
           - 'null'
           description: The state provably has no resources and no outputs.
+        is_old_name:
+          type: boolean
+          description: It is the old name of a renamed workspace, and is listed for the refused writes that were sent to it.
         lineage:
           type:
           - string

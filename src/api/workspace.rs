@@ -44,6 +44,9 @@ pub struct WorkspaceInfo {
     /// It changes only through an approved plan.
     #[serde(default)]
     pub protected: bool,
+    /// It is the old name of a renamed workspace, and is listed for the refused writes that were sent to it.
+    #[serde(default)]
+    pub is_old_name: bool,
     /// It changes with the state, an apply's lock, the freeze and the refused writes. For `Statehouse-Expect`.
     #[serde(default)]
     pub stamp: String,
@@ -58,6 +61,7 @@ impl WorkspaceInfo {
     /// What is unusual about it, in a word or two each.
     pub fn notes(&self) -> Vec<String> {
         let notes = [
+            self.is_old_name.then(|| "old name".to_owned()),
             self.lock.as_ref().map(|lock| lock.word().to_owned()),
             self.drift.last_seen_since().map(|_| match self.drift.status {
                 DriftStatus::Drifted => "drifted".to_owned(),

@@ -71,7 +71,7 @@ pub fn admit(intent: Intent, applicant: Applicant, guards: Guards) -> Result<Adm
         Intent::Write { lock_id } => admit_write(lock_id, applicant, guards)?,
         Intent::Push => {
             guards.check_unprotected_or_admin(applicant, "push a state to it")?;
-            guards.check_unlocked("Wait for it to end.")?;
+            guards.lock.map_or(Ok(()), |lock| Err(lock.in_the_way(applicant.target)))?;
             guards.check_unfrozen()?;
         }
         // A freeze exists so that a repair can be made in peace.

@@ -1,10 +1,13 @@
 //! Whether a name leads to a workspace, and what to say when it does not.
 
+use uuid::Uuid;
+
 use crate::{
-    authz::Permit,
+    authz::{Administer, Permit},
     domain::{
         error::{Code, Error, Result},
         role::Role,
+        text::shell_word,
     },
     store::Workspace,
 };
@@ -33,6 +36,30 @@ fn renamed<A, M>(workspace: &Workspace<'_, A, M>) -> Error {
         None => ". `statehouse ls` lists the current names".to_owned(),
     };
     Error::new(Code::Renamed, format!("{} was renamed{advice}.", permit.target()))
+}
+
+/// A run that outlives a rename sends the old name a state that belongs to the new one, where other globs may apply.
+pub(super) fn check_may_open_refused<A, M>(workspace: &Workspace<'_, A, M>) -> Result<()> {
+    let permit = workspace.permit;
+    if workspace.status.renamed_to.is_none() || permit.has(Role::Admin) {
+        return Ok(());
+    }
+    let detail = format!("{} was renamed, so only an admin may open the writes that it refused.", permit.target());
+    Err(Error::new(Code::Forbidden, detail))
+}
+
+/// The sender may have no role on the new name, so its write cannot follow the workspace by itself.
+pub(super) fn check_refused_has_a_home<M>(workspace: &Workspace<'_, Administer, M>, id: Uuid) -> Result<()> {
+    let Some(name) = &workspace.status.renamed_to else { return Ok(()) };
+    let target = workspace.permit.target();
+    let [old, new] = [target.to_string(), format!("{}/{name}", target.project)].map(|it| shell_word(&it));
+    let detail = format!(
+        "{target} was renamed to {}/{name}, and this write came to the old name. To take it there, run \
+         `statehouse refused pull {old} {id} > refused.tfstate` and `statehouse push {new} refused.tfstate`. If that \
+         push is refused, it is kept there and can be merged. Then discard this one.",
+        target.project
+    );
+    Err(Error::new(Code::Renamed, detail))
 }
 
 pub(super) fn unknown_workspace<A>(permit: &Permit<A>) -> Error {

@@ -110,7 +110,7 @@ impl Store {
                       (SELECT count(*) FROM lock_waiters WHERE workspace_id = w.id AND holds_until > now()) AS "waiting!",
                       coalesce(w.project || '/' || w.name ~ (SELECT protected FROM projects WHERE name = w.project), false)
                           AS "protected!",
-                      to_jsonb(d) AS "drift: Json<LatestCheck>"
+                      w.renamed_to IS NOT NULL AS "is_old_name!", to_jsonb(d) AS "drift: Json<LatestCheck>"
                FROM workspaces w
                LEFT JOIN LATERAL (
                    SELECT coalesce(version = w.head, false) AS is_of_head, checked_at, drifted_since, drifted,
@@ -183,6 +183,7 @@ impl Store {
             purge_at: row.purge_at,
             tags: row.tags.0,
             declared: row.declared,
+            is_old_name: row.is_old_name,
             protected: row.protected,
         });
         Ok(paging.page(rows.collect(), |it| format!("{}/{}", it.project, it.name)))

@@ -69,9 +69,12 @@ async fn remaining_from(db: &mut PgConnection, project: Option<&ProjectName>, so
     let mut warnings = Vec::new();
     if !row.has_had_tokens && row.grants.is_empty() && row.webhooks.is_empty() {
         warnings.push(format!(
-            "No token, grant or webhook here was created by {}. Check the spelling against `statehouse token list`: \
-             a token's principal ends in # and twelve digits.",
-            excerpt(source, 255)
+            "No token, grant or webhook here was created by {}.{} Check the spelling against `statehouse token list`: \
+             a token's principal ends in # and twelve characters.",
+            excerpt(source, 255),
+            project.map_or(String::new(), |project| format!(
+                " Tokens that it exchanged are not counted, but any that it has no longer work in {project}."
+            )),
         ));
     }
     let remaining_grants = row.grants;

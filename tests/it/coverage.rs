@@ -150,3 +150,60 @@ async fn purging_a_former_name_says_that_the_history_stays() {
     cli.run(&["purge", "acme/old", "--all", "-y"]).await.saying("Nothing was purged");
     server.admin.read("new").await.serves(state(1, "a"));
 }
+
+#[tokio::test]
+async fn a_write_to_a_former_name_is_for_admins_who_are_told_how_to_move_it() {
+    let server = Server::start().await;
+    let reader = server.caller_with("acme", json!({ "name": "x", "role": "reader", "workspaces": "old" })).await;
+    server.admin.write("old", state(1, "a")).await.expect(200);
+    let cli = Cli::of(&server.admin);
+    cli.run(&["rename", "acme/old", "acme/new", "-y"]).await.success();
+    server.admin.write("old", state(2, "late")).await.refused(409, "renamed");
+    let listed = reader.look("old/refused-writes").await.each("id");
+    let id = listed[0].as_str().unwrap();
+
+    for view in ["state", "diff?values=true"] {
+        reader.look(&format!("old/refused-writes/{id}/{view}")).await.refused(403, "forbidden");
+    }
+    for verb in ["merge", "promote"] {
+        let refusal = server.admin.rest("POST", &format!("old/refused-writes/{id}/{verb}"), json!({})).await;
+        refusal.refused(409, "renamed").saying(&format!("refused pull acme/old {id} >")).saying("push acme/new");
+    }
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, cli.run(&["refused", "pull", "acme/old", id]).await.stdout).unwrap();
+    cli.run(&["push", "acme/new", file.path().to_str().unwrap()]).await.success();
+    server.admin.read("new").await.serves(state(2, "late"));
+
+    cli.run(&["ls"]).await.saying("old name");
+    let purge = ["purge", "acme/old", "--all", "-y"];
+    for (outcome, warning) in
+        [("Nothing was purged", "its readers can then open: 1."), ("Purged acme/old", "go with it: 1.")]
+    {
+        let output = cli.run(&purge).await.saying(outcome);
+        assert!(output.stderr.contains(warning), "{output:?}");
+    }
+    assert_eq!(server.database.count("refused_writes").await, 0);
+}
+
+#[tokio::test]
+async fn a_repeated_command_says_what_it_found() {
+    let server = Server::start().await;
+    server.admin.write("w", state(1, "a")).await.expect(200);
+    let cli = Cli::of(&server.admin);
+    let run = async |line: &str| cli.run(&line.split(' ').collect::<Vec<_>>()).await;
+    run("freeze acme/w --reason incident").await.success();
+    run("freeze acme/w --allow-plans --reason holiday").await.saying("replaces").saying("frozen by admin: incident");
+    run("unfreeze acme/w").await.saying("is now unfrozen");
+    run("unfreeze acme/w").await.saying("was not frozen");
+    run("delete acme/w -y").await.saying("Deleted acme/w");
+    run("delete acme/w -y").await.saying("was deleted already");
+    assert_eq!(run("inventory").await.stdout.trim(), "None.");
+
+    let issued = run("token create acme --name ci --role reader --json").await.stdout;
+    let revoke =
+        format!("token revoke acme {} -y", serde_json::from_str::<Value>(&issued).unwrap()["id"].as_str().unwrap());
+    for is_repeat in [false, true] {
+        assert_eq!(run(&revoke).await.success().stderr.contains("was revoked already"), is_repeat);
+    }
+    run("token revoke acme --created-by oidc:corp:ann -y").await.saying("no longer work in acme");
+}

@@ -87,7 +87,7 @@ fn inventory_tables(it: &Inventory) -> String {
     let clients = it.clients.iter().map(|it| [or_dash(it.version.as_ref()), it.workspaces.to_string()]);
     let parts = [
         Some(table(["TYPE", "PROVIDER", "INSTANCES", "WORKSPACES"], types)),
-        Some(table(["CLIENT VERSION", "WORKSPACES"], clients)),
+        (!it.clients.is_empty()).then(|| table(["CLIENT VERSION", "WORKSPACES"], clients)),
         (it.unsearchable > 0).then(|| format!("Workspaces that cannot be looked into: {}.", it.unsearchable)),
     ];
     parts.into_iter().flatten().chain(it.notes.iter().map(|note| printable(note))).collect::<Vec<_>>().join("\n\n")

@@ -12,6 +12,7 @@ use crate::{
         repair::Purged,
         retention::{Pruned, Retention, RetentionReport, RetentionRun},
         version::VersionInfo,
+        workspace::WorkspaceInfo,
     },
     cli::{
         context::Context,
@@ -181,22 +182,32 @@ async fn purge_workspace(context: &Context, client: &Client, target: &Target, re
     let is_renamed = |error: &anyhow::Error| {
         error.downcast_ref::<Refusal>().is_some_and(|it| it.0.code == Code::Renamed.to_string())
     };
-    let (client, is_old_name) = match client.pinned_to(target).await {
-        Err(error) if is_renamed(&error) => (client.expecting(target, &Stamp::default().to_string()), true),
-        pinned => (pinned?, false),
+    let (stamp, refused, is_old_name) = match client.find::<WorkspaceInfo>(&path).await {
+        Ok(Some(it)) => (it.stamp, it.refused_writes, it.is_old_name),
+        Ok(None) => (Stamp::default().to_string(), 0, false),
+        Err(error) if is_renamed(&error) => (Stamp::default().to_string(), 0, true),
+        Err(error) => return Err(error),
     };
-    let (effect, outcome) = if is_old_name {
+    let client = client.expecting(target, &stamp);
+    let (effect, outcome, fate_of_refused) = if is_old_name {
         (
             format!("{target} was renamed. This frees the old name, which will read as having no state."),
             format!("The name {target} is free. Nothing was purged: the history stays under the new name."),
+            "stay under it, and that its readers can then open",
         )
     } else {
         (
             format!("This removes all history under {target} for good, and the name will read as having no state."),
             format!("Purged {target}."),
+            "go with it",
         )
     };
-    context.confirm(&effect)?;
+    let warning = (refused > 0).then(|| {
+        format!(
+            "\nRefused writes that {fate_of_refused}: {refused}. Each may be the only record of what an apply created."
+        )
+    });
+    context.confirm(&(effect + &warning.unwrap_or_default()))?;
     let request = client.request(Method::DELETE, &format!("{path}?purge=true")).query(&[("reason", reason)]);
     context.print(&client.answer::<Value>(request).await?, |_| outcome)
 }

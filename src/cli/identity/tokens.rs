@@ -154,6 +154,9 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
                 ["ID", "NAME", "LAST USED"],
                 chosen.iter().map(|it| [it.id.to_string(), it.name.clone(), time_or_dash(it.last_used_at)]),
             );
+            if let Some(at) = chosen.first().filter(|_| id.is_some()).and_then(|token| token.revoked_at) {
+                warn(&format!("This token was revoked already, at {}.", moment(at)));
+            }
             let also = if id.is_some() { "" } else { ", or one that this principal exchanged," };
             context.confirm(&format!("Runs that use these tokens{also} will fail at their next request:\n{names}"))?;
             let request = match id {

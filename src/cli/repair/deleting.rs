@@ -87,7 +87,12 @@ async fn delete_one(context: &Context, client: &Client, target: &Target, args: &
     }
     context.print(&client.get::<WorkspaceInfo>(&path).await?, |it| {
         let until = it.purge_at.map(|at| format!(" until {}", moment(at))).unwrap_or_default();
-        format!("Deleted {target}. `statehouse restore {target}` brings it back{until}.")
+        let deed = if workspace.deleted_at.is_none() {
+            format!("Deleted {target}")
+        } else {
+            format!("{target} was deleted already")
+        };
+        format!("{deed}. `statehouse restore {target}` brings it back{until}.")
     })
 }
 

@@ -55,6 +55,10 @@ fn with_its_freeze(it: &WorkspaceInfo) -> String {
     format!("\n  {}/{}{}", it.project, it.name, printable(&freeze.collect::<String>()))
 }
 
+async fn if_frozen(client: &Client, target: &Target) -> Result<Option<WorkspaceInfo>> {
+    Ok(client.find::<WorkspaceInfo>(&workspace_path(target)).await?.filter(|it| it.freeze.is_some()))
+}
+
 async fn change_matching(
     client: &Client,
     project: &ProjectName,
@@ -81,17 +85,21 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
     let path = |target: &Target| format!("{}/freeze", workspace_path(target));
     match command {
         Command::Freeze { places: Places::One(target), reason, allow_plans } => {
+            let before = if_frozen(&client, &target).await?;
             let frozen: WorkspaceInfo =
                 client.call(Method::PUT, &path(&target), &NewFreeze { reason, allow_plans }).await?;
-            context.print(&frozen, |it| format!("Froze {target}.{}", still_running(it)))
+            let replaced = before.map(|it| format!("\nThis replaces the freeze of:{}", with_its_freeze(&it)));
+            context.print(&frozen, |it| format!("Froze {target}.{}{}", still_running(it), replaced.unwrap_or_default()))
         }
         Command::Freeze { places: Places::Matching(project, workspaces), reason, allow_plans } => {
             let request = MatchingFreeze { workspaces, reason, allow_plans, dry_run: false };
             context.print(&change_matching(&client, &project, "freeze", &request).await?, froze)
         }
         Command::Unfreeze { places: Places::One(target), reason } => {
+            let before = if_frozen(&client, &target).await?;
+            let outcome = if before.is_some() { "is now unfrozen" } else { "was not frozen" };
             let request = client.request(Method::DELETE, &path(&target)).query(&[("reason", reason)]);
-            context.print(&client.answer::<Value>(request).await?, |_| format!("{target} is now unfrozen."))
+            context.print(&client.answer::<Value>(request).await?, |_| format!("{target} {outcome}."))
         }
         Command::Unfreeze { places: Places::Matching(project, workspaces), reason } => {
             let mut request = MatchingUnfreeze { workspaces, reason, dry_run: true, expect_stamp: None };

@@ -79,7 +79,8 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
             let lock: LockInfo = client.get(&path).await?;
             ensure!(id.is_none_or(|id| id == lock.id), "nothing was changed; the lock is now {}", lock_facts(&lock));
             context.confirm(&format!(
-                "This releases lock {}.\nIf its run is still alive, its writes will be refused, and kept for `statehouse refused`.",
+                "This releases lock {}.\nIf its run is still alive, its writes will be refused, and kept for `statehouse refused` \
+                 unless its access was revoked.",
                 lock_facts(&lock)
             ))?;
             // The stamp leaves out a plan's lock.

@@ -11,7 +11,7 @@ use crate::{
     engine::Held,
     service::{
         App,
-        naming::Known,
+        naming::{Known, check_may_open_refused},
         protocol::read::{load_head, no_state},
     },
     tfstate::{
@@ -30,6 +30,7 @@ pub async fn state<A: MayRead>(app: &App, permit: &Permit<A>, version: i64) -> R
 
 pub async fn refused_state(app: &App, permit: &Permit<Read>, id: Uuid) -> Result<Held<Bytes>> {
     let mut workspace = app.engine.read(app.store.view(permit).await.known()?);
+    check_may_open_refused(&workspace)?;
     let stored = workspace.refused_write(id).await?.stored();
     let content = workspace.load_refused(id, stored).await?;
     workspace.audit(Event::RefusedState { id }).await?;

@@ -10,7 +10,10 @@ use crate::{
     authz::Browse,
     domain::{error::Result, event::Event, version::Stored},
     engine::{Content, Held, Reading},
-    service::{App, naming::Known},
+    service::{
+        App,
+        naming::{Known, check_may_open_refused},
+    },
     tfstate::diff::Diff,
 };
 
@@ -51,6 +54,7 @@ pub async fn diff(app: &App, sight: &Sight, from: Option<i64>, to: Option<i64>) 
 pub async fn refused_diff(app: &App, sight: &Sight, id: Uuid) -> Result<Held<Diff>> {
     let permit = sight.browse();
     let mut workspace = app.engine.read(app.store.view(&permit).await.known()?).with_answer();
+    check_may_open_refused(&workspace)?;
     let refused = workspace.refused_write(id).await?.stored();
     let head = workspace.status.head_stored();
 

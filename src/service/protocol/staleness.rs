@@ -275,8 +275,9 @@ fn misses_changes(target: &Target, head: &Head, base: i64, missed: &[String]) ->
     let origin = if base == 0 { "no state".to_owned() } else { format!("version {base}") };
     let finding = format!("This file seems to be made from {origin}, and would undo: {}.", some_of(missed));
     let advice = format!(
-        "To keep the changes of both, an admin can run `statehouse refused merge {}`. If you mean to undo that, or this is \
-         the errored.tfstate of a run that started later, run {}. If not, start again from the current state.",
+        "To keep the changes of both, an admin can run `statehouse refused merge {} --base N`, where N is the version \
+         that the file was made from. If you mean to undo that, or this is the errored.tfstate of a run that started \
+         later, run {}. If not, start again from the current state.",
         shell_word(&target.to_string()),
         way_to_replace(target, head),
     );

@@ -18,7 +18,11 @@ use crate::{
         version::Origin,
     },
     engine::{Content, Editing, Held, Reservation},
-    service::{App, naming::Known, protocol::staleness},
+    service::{
+        App,
+        naming::{Known, check_refused_has_a_home},
+        protocol::staleness,
+    },
     store::Provenance,
 };
 
@@ -70,6 +74,7 @@ pub(super) async fn unsettled(
     allow_redacted: bool,
 ) -> Result<RefusedWrite> {
     let refused = workspace.refused_write(id).await?;
+    check_refused_has_a_home(workspace, id)?;
     if let Some(version) = refused.promoted_version {
         if !refused.is_open() {
             let detail = format!(
