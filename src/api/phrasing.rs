@@ -17,8 +17,8 @@ use crate::{
 };
 
 pub const STATE_ONLY: &str = "This changes the state only. No infrastructure changes.";
-const FORGETS: &str =
-    "The state will forget these objects. They will be orphaned: import them again, or delete them by hand.";
+const FORGETS: &str = "The state will forget these objects. Any that still exist will be orphaned: import them again, \
+                       or delete them by hand.";
 const RECLAIMS: &str = "The state will claim these objects. If they no longer exist, the next apply creates them.";
 const HANDS_OVER: &str = "The state will forget these objects, which another workspace owns and goes on managing.";
 const SHARES: &str = "The state will claim these objects, which another workspace owns. Both would then manage them.";
