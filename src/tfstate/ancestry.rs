@@ -2,6 +2,9 @@
 //!
 //! A serial cannot tell, since every local edit raises it. The content can: take all that changed between an earlier
 //! version and the current one. A file that has some of it as it was, and none of it as it is, was made before.
+//!
+//! A redaction changes earlier versions and not the current one. So where an earlier version has a marker, nothing need
+//! have changed since, and a file proves nothing by agreeing with the current state there.
 
 use std::collections::BTreeSet;
 
@@ -62,6 +65,10 @@ fn object_name(instance: &Instance) -> String {
     instance.identity().map_or_else(|| instance.label(), |it| format!("{} {}", it.kind, it.id))
 }
 
+fn has_redacted_name(instance: &Instance) -> bool {
+    holds_marker(&object_name(instance))
+}
+
 fn is_redacted(instance: &Instance) -> bool {
     holds_marker(&instance.label()) || instance.attributes().is_some_and(|it| holds_marker(it.0))
 }
@@ -81,22 +88,25 @@ impl Evidence {
         if Json::same_or_null(earlier, current) {
             return;
         }
-        if Json::same_or_null(file, current) {
+        let is_as_current = Json::same_or_null(file, current);
+        let was_redacted = earlier.is_some_and(|value| holds_marker(value.0));
+        if is_as_current && !was_redacted {
             self.holds_new_value |= is_telling && current.is_some();
         } else if Json::same_or_null(file, earlier) {
             self.missed.insert(address.to_owned());
         } else if let [Some(earlier), Some(current), Some(file)] = sides.map(|it| it?.fields())
             && depth < MAX_DESCENT
         {
-            for key in earlier.keys().chain(current.keys()).collect::<BTreeSet<_>>() {
+            let has_redacted_key = earlier.keys().any(|key| !current.contains_key(key) && holds_marker(key));
+            for key in earlier.keys().chain(current.keys()).chain(file.keys()).collect::<BTreeSet<_>>() {
                 let members = [&earlier, &current, &file].map(|it| it.get(key).copied());
-                self.weigh_value(address, members, is_telling, depth + 1);
+                if !has_redacted_key || earlier.contains_key(key) {
+                    self.weigh_value(address, members, is_telling, depth + 1);
+                } else if !Json::same_or_null(members[1], members[2]) {
+                    self.missed.insert(address.to_owned());
+                }
             }
-            let is_own = |key| !earlier.contains_key(key) && !current.contains_key(key);
-            if earlier.keys().any(|key| !current.contains_key(key) && holds_marker(key)) && file.keys().any(is_own) {
-                self.missed.insert(address.to_owned());
-            }
-        } else if file.is_some() && earlier.is_some_and(|value| holds_marker(value.0)) {
+        } else if was_redacted && file.is_some() && !is_as_current {
             // The file may have the very secret that is redacted there.
             self.missed.insert(address.to_owned());
         }
@@ -111,7 +121,8 @@ impl Evidence {
             }
             fields
         };
-        let from_earlier = differences(earlier);
+        let mut from_earlier = differences(earlier);
+        from_earlier.retain(|field| *field != "address" || !holds_marker(&earlier.label()));
         if differences(current).iter().any(|field| !from_earlier.contains(field)) {
             self.missed.insert(current.label());
         }
@@ -120,10 +131,13 @@ impl Evidence {
         self.weigh_value(&current.label(), [earlier, current, file].map(Instance::attributes), is_telling, 0);
     }
 
-    fn weigh_new_object(&mut self, object: &Instance, edit: Option<&Change>) {
+    /// With `may_be_old`, the earlier version may hold the same object under a redacted name.
+    fn weigh_new_object(&mut self, object: &Instance, edit: Option<&Change>, may_be_old: bool) {
         match edit.map(|edit| edit.action) {
             Some(Action::Delete) => _ = self.missed.insert(object.label()),
             Some(Action::Replace) => _ = self.rivals.insert(object.label()),
+            Some(_) if may_be_old => _ = self.missed.insert(object.label()),
+            None if may_be_old => {}
             _ => match object.identity() {
                 Some(identity) => {
                     self.holds_new_object = true;
@@ -142,12 +156,18 @@ impl Evidence {
         let only_in_file: BTreeSet<_> = additions.clone().map(|edit| object_name(edit.instance())).collect();
         let added_kinds: BTreeSet<_> = additions.map(|edit| edit.instance().kind()).collect();
         let may_be_in_file = |gone: &Instance| {
-            let name = object_name(gone);
-            only_in_file.contains(&name) || holds_marker(&name) && added_kinds.contains(gone.kind())
+            only_in_file.contains(&object_name(gone)) || has_redacted_name(gone) && added_kinds.contains(gone.kind())
         };
+        let changes = instance_changes(Some(earlier), current)?;
+        let removals = changes.iter().filter(|it| matches!(it.action, Action::Delete | Action::Replace));
+        let redacted_kinds: BTreeSet<_> = removals
+            .filter_map(|it| it.before.as_deref())
+            .filter(|it| has_redacted_name(it))
+            .map(|it| it.kind())
+            .collect();
         let mut evidence = Self::default();
 
-        for change in instance_changes(Some(earlier), current)? {
+        for change in &changes {
             let edit = change.after.as_ref().and_then(|it| edit_of.get(&it.label()).copied());
             if let (Action::Update | Action::Move, Some(before), Some(after)) =
                 (change.action, &change.before, &change.after)
@@ -160,11 +180,11 @@ impl Evidence {
                 continue;
             }
             if let Some(created) = &change.after {
-                evidence.weigh_new_object(created, edit);
+                evidence.weigh_new_object(created, edit, redacted_kinds.contains(created.kind()));
             }
-            match change.before {
-                Some(gone) if may_be_in_file(&gone) => _ = evidence.missed.insert(gone.label()),
-                Some(_) => evidence.shares_a_removal = true,
+            match &change.before {
+                Some(gone) if may_be_in_file(gone) => _ = evidence.missed.insert(gone.label()),
+                Some(gone) => evidence.shares_a_removal |= !has_redacted_name(gone),
                 None => {}
             }
         }
@@ -314,6 +334,41 @@ mod tests {
             ("a:1", "a:1", ""),
         ] {
             assert_eq!(missed(earlier, current, file), None, "{earlier} / {current} / {file}");
+        }
+    }
+
+    #[test]
+    fn a_secret_that_is_still_in_the_current_state_does_not_make_a_file_seem_later() {
+        for (earlier, current, file, expected) in [
+            ("a:1:small b:2:REDACTED-01", "a:1:large b:2:secret", "a:1:small b:2:secret", Some("t.a")),
+            ("a:1:REDACTED-01", "a:1:secret b:2", "a:1:secret", Some("t.b")),
+            // It is an ID, or part of an address.
+            ("a:1:small b:REDACTED-01", "a:1:large b:secret", "a:1:small b:secret", Some("t.a")),
+            ("b:REDACTED-01:small", "b:secret:large", "b:secret:small", Some("t.b")),
+            ("a:1:small REDACTED-01:REDACTED-01", "a:1:large secret:secret", "a:1:small secret:secret", Some("t.a")),
+            ("REDACTED-01:1", "moved:1", "secret:1", Some("t.moved")),
+            // What has changed beside it still tells.
+            ("a:1:REDACTED-01:red", "a:1:secret:blue b:2", "a:1:secret:blue", None),
+            ("a:1:REDACTED-01", "a:1:secret", "a:1:secret:edited", None),
+            ("a:1 b:REDACTED-01", "a:1 b:secret", "a:1:edited b:secret", None),
+        ] {
+            assert_eq!(missed(earlier, current, file).as_deref(), expected, "{earlier} / {current} / {file}");
+        }
+    }
+
+    #[test]
+    fn a_redacted_key_or_output_does_not_make_a_file_seem_later() {
+        let state = |key: &str, value: &str, size: &str| {
+            let instance = json!({ "attributes": { "id": "1", "size": size, "tags": { key: value } } });
+            let resource = json!({ "mode": "managed", "type": "t", "name": "a", "instances": [instance] });
+            let outputs = json!({ "url": { "value": key } });
+            let text = json!({ "version": 4, "serial": 1, "outputs": outputs, "resources": [resource] }).to_string();
+            Document::parse_stored(text.into()).unwrap()
+        };
+        let (earlier, file) = (state("REDACTED-01", "old", "small"), state("secret", "old", "small"));
+        for current in [state("secret", "old", "large"), state("secret", "new", "small")] {
+            assert_eq!(descent(&file, &current, &earlier, APPLIED).unwrap(), Descent::FromEarlier(vec!["t.a".into()]));
+            assert!(!matches!(descent(&current, &current, &earlier, APPLIED).unwrap(), Descent::FromEarlier(_)));
         }
     }
 

@@ -171,6 +171,18 @@ async fn a_stale_file_is_found_after_its_version_is_purged() {
 }
 
 #[tokio::test]
+async fn a_stale_file_is_found_after_a_redaction_that_left_the_secret_in_the_current_state() {
+    let server = Server::start().await;
+    apply(&server.admin, 1, "a=small db=a-leaked-password other").await;
+    apply(&server.admin, 2, "a=large db=a-leaked-password other").await;
+    let redaction = json!({ "secret": "a-leaked-password", "workspace": "w", "versions": [1] });
+    let redacted = server.admin.call("POST", "/api/v1/projects/acme/secrets/redact", redaction).await.expect(200);
+    assert_eq!(redacted.json()["versions"], json!([1]));
+    push(&server.admin, 3, "a=small db=a-leaked-password other=edited").await.refused(409, "stale_state");
+    push(&server.admin, 3, "a=large db=a-leaked-password other=edited").await.expect(200);
+}
+
+#[tokio::test]
 async fn the_push_command_refuses_a_stale_file_and_its_advice_works() {
     let server = Server::start().await;
     let cli = Cli::of(&server.caller("writer").await);
