@@ -11,19 +11,17 @@ use crate::{
         address::{Spelling, respelled},
         ancestry::Circumstances,
         changes::Action,
+        steps::Step,
     },
 };
+
+/// Bounds the memory that the latest changes take. The one that crosses it is still read.
+const MAX_TOUCHED: i64 = 100_000;
 
 /// A version that a later one changed.
 pub struct Ancestor {
     pub stored: Stored,
     pub circumstances: Circumstances,
-}
-
-/// The latest version that changed anything, where the version before it can no longer be read.
-pub struct OrphanedChange {
-    pub version: i64,
-    pub touched: Vec<(String, Action)>,
 }
 
 /// An apply whose last write may have failed.
@@ -115,22 +113,32 @@ impl<A> Workspace<'_, A, Edit> {
         Ok(ancestors.collect())
     }
 
-    pub async fn orphaned_change(&mut self) -> Result<Option<OrphanedChange>> {
+    /// The latest changes, newest first, as far back as it is known what they touched.
+    pub async fn latest_steps(&mut self, most: i64) -> Result<Vec<Step>> {
         let query = sqlx::query!(
-            r#"SELECT latest.version, latest.touched AS "touched!: Json<Vec<(String, Action)>>", latest.spelled_as_clients FROM (
-                   SELECT version, touched, spelled_as_clients FROM versions
-                   WHERE workspace_id = $1 AND touched IS DISTINCT FROM '[]' ORDER BY version DESC LIMIT 1
-               ) latest JOIN versions before ON before.workspace_id = $1 AND before.version = latest.version - 1
-               WHERE before.purged_at IS NOT NULL AND latest.touched IS NOT NULL"#,
+            r#"SELECT latest.version, touched AS "touched: Json<Vec<(String, Action)>>", spelled_as_clients,
+                      EXISTS (
+                          SELECT FROM versions WHERE workspace_id = $1 AND version = latest.version - 1 AND purged_at IS NOT NULL
+                      ) AS "follows_purged!"
+               FROM (
+                   SELECT version, touched, spelled_as_clients, sum(added + changed + removed + moved) OVER (
+                       ORDER BY version DESC ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+                   ) AS touched_since
+                   FROM versions WHERE workspace_id = $1 AND touched IS DISTINCT FROM '[]' ORDER BY version DESC LIMIT $2
+               ) latest WHERE coalesce(touched_since, 0) < $3 ORDER BY latest.version DESC"#,
             self.status.id,
+            most,
+            MAX_TOUCHED,
         );
-        let Some(row) = query.fetch_optional(self.db().await?).await? else { return Ok(None) };
-        let Json(mut touched) = row.touched;
-        if !row.spelled_as_clients {
-            touched
-                .iter_mut()
-                .for_each(|(address, _)| *address = respelled(address, Spelling::Former, Spelling::Clients));
-        }
-        Ok(Some(OrphanedChange { version: row.version, touched }))
+        let steps = query.fetch_all(self.db().await?).await?.into_iter().map_while(|row| {
+            let Json(mut touched) = row.touched?;
+            if !row.spelled_as_clients {
+                touched
+                    .iter_mut()
+                    .for_each(|(address, _)| *address = respelled(address, Spelling::Former, Spelling::Clients));
+            }
+            Some(Step { version: row.version, touched, follows_purged: row.follows_purged })
+        });
+        Ok(steps.collect())
     }
 }

@@ -22,7 +22,7 @@ use crate::domain::error::Result;
 
 #[derive(Debug, PartialEq)]
 pub enum Descent {
-    /// The file is younger than the earlier version, so there is no need to look further back.
+    /// The file has something that is newer than the earlier version.
     FromLater,
     /// The file may be made from the earlier version, and would undo the changes to these addresses.
     FromEarlier(Vec<String>),
@@ -45,13 +45,13 @@ pub struct Circumstances {
 
 /// What a file shows of the changes since an earlier version.
 #[derive(Default)]
-struct Evidence {
+pub struct Evidence {
+    /// Where it holds an object or a value that is new since.
+    pub shared: BTreeSet<String>,
     /// It holds an object that was created since, under the same ID.
     holds_new_object: bool,
     /// One such ID is random, so no other run can have come by it.
     holds_random_id: bool,
-    /// It holds a value that was set since.
-    holds_new_value: bool,
     /// It lacks an object that was deleted since. That says little, since `state rm` does the same to an old file.
     shares_a_removal: bool,
     /// Where it has another object than the one that was created since.
@@ -91,7 +91,9 @@ impl Evidence {
         let is_as_current = Json::same_or_null(file, current);
         let was_redacted = earlier.is_some_and(|value| holds_marker(value.0));
         if is_as_current && !was_redacted {
-            self.holds_new_value |= is_telling && current.is_some();
+            if is_telling && current.is_some() {
+                self.shared.insert(address.to_owned());
+            }
         } else if Json::same_or_null(file, earlier) {
             self.missed.insert(address.to_owned());
         } else if let [Some(earlier), Some(current), Some(file)] = sides.map(|it| it?.fields())
@@ -138,17 +140,18 @@ impl Evidence {
             Some(Action::Replace) => _ = self.rivals.insert(object.label()),
             Some(_) if may_be_old => _ = self.missed.insert(object.label()),
             None if may_be_old => {}
-            _ => match object.identity() {
-                Some(identity) => {
-                    self.holds_new_object = true;
-                    self.holds_random_id |= is_random(&identity.id);
+            _ => {
+                let identity = object.identity();
+                if identity.is_some() || !object.is_data() {
+                    self.shared.insert(object.address.to_string());
                 }
-                None => self.holds_new_value |= !object.is_data(),
-            },
+                self.holds_new_object |= identity.is_some();
+                self.holds_random_id |= identity.is_some_and(|it| is_random(&it.id));
+            }
         }
     }
 
-    fn gather(file: &Document, current: &Document, earlier: &Document) -> Result<Self> {
+    pub fn gather(file: &Document, current: &Document, earlier: &Document) -> Result<Self> {
         let edits = instance_changes(Some(current), file)?;
         let edit_of: HashMap<_, _> =
             edits.iter().filter_map(|edit| Some((edit.before.as_ref()?.label(), edit))).collect();
@@ -196,7 +199,23 @@ impl Evidence {
         Ok(evidence)
     }
 
-    fn conclude(self, history: Circumstances) -> Descent {
+    fn outdated(&self) -> Descent {
+        Descent::FromEarlier(self.missed.union(&self.rivals).cloned().collect())
+    }
+
+    /// Whether the file undoes a change, and has nothing of the others.
+    fn is_plainly_stale(&self, history: Circumstances) -> bool {
+        // Few files are pulled in the middle of a run, so there the weaker sign is enough.
+        let seems_later = !self.shared.is_empty() || (self.shares_a_removal && !history.ends_run);
+        !self.missed.is_empty() && !seems_later
+    }
+
+    /// For the versions before one that has given a verdict, where only a plain case counts.
+    pub fn conclude_if_plain(&self, history: Circumstances) -> Descent {
+        if self.is_plainly_stale(history) { self.outdated() } else { Descent::Unclear }
+    }
+
+    pub fn conclude(&self, history: Circumstances) -> Descent {
         let has_missed = !self.missed.is_empty();
         let has_rival = !self.rivals.is_empty();
         let is_stale = if history.had_unsaved_run {
@@ -207,14 +226,12 @@ impl Evidence {
         } else {
             // A rival is at home in a series of pushes, or in the file of a run that replaced the current object.
             let is_rival_explained = !history.was_applied_over || history.current_had_broken_run;
-            // Few files are pulled in the middle of a run, so there the weaker sign is enough.
-            let seems_later = self.holds_new_value || (self.shares_a_removal && !history.ends_run);
-            (has_rival && !is_rival_explained) || (has_missed && !seems_later)
+            (has_rival && !is_rival_explained) || self.is_plainly_stale(history)
         };
 
         if is_stale {
-            Descent::FromEarlier(self.missed.union(&self.rivals).cloned().collect())
-        } else if self.holds_new_object || (self.holds_new_value && history.ends_run && !has_missed && !has_rival) {
+            self.outdated()
+        } else if self.holds_new_object || (!self.shared.is_empty() && history.ends_run && !has_missed && !has_rival) {
             Descent::FromLater
         } else {
             Descent::Unclear
@@ -225,24 +242,6 @@ impl Evidence {
 /// Compares a file with the current state and one earlier version.
 pub fn descent(file: &Document, current: &Document, earlier: &Document, history: Circumstances) -> Result<Descent> {
     Ok(Evidence::gather(file, current, earlier)?.conclude(history))
-}
-
-/// For when the version before the latest change is purged, and only the addresses that it `touched` are known.
-/// Whether the file differs from the current state at some of them, and keeps nothing that was created or updated.
-pub fn undoes_all(file: &Document, current: &Document, touched: &[(String, Action)]) -> Result<bool> {
-    let mut edits: HashMap<String, Action> = HashMap::default();
-    for edit in instance_changes(Some(current), file)? {
-        edits.extend([&edit.before, &edit.after].into_iter().flatten().map(|it| (it.address.to_string(), edit.action)));
-    }
-    edits.extend(
-        output_changes(Some(current), file).into_iter().map(|it| (Address::Output(it.name).to_string(), it.action)),
-    );
-    let is_kept = |(address, action): &(String, Action)| match action {
-        Action::Create | Action::Replace => matches!(edits.get(address), None | Some(Action::Update | Action::Move)),
-        Action::Update => !edits.contains_key(address),
-        Action::Delete | Action::Move => false,
-    };
-    Ok(touched.iter().any(|(address, _)| edits.contains_key(address)) && !touched.iter().any(is_kept))
 }
 
 /// Whether two states differ by no more than their serial, and what a client rewrites as it pushes a file.
@@ -263,13 +262,13 @@ pub fn may_be_unredacted(redacted: &Document, file: &Document) -> bool {
 }
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use serde_json::json;
 
     use super::*;
 
     /// Each word is `NAME:ID:SIZE:COLOUR`, and may end early.
-    fn state(objects: &str) -> Document {
+    pub fn state(objects: &str) -> Document {
         let resource = |word: &str| {
             let parts: Vec<_> = word.split(':').collect();
             let attributes = json!({ "id": parts[1], "spec": { "size": parts.get(2), "colour": parts.get(3) } });
@@ -399,7 +398,7 @@ mod tests {
     }
 
     #[test]
-    fn the_search_ends_at_a_whole_run_whose_updates_the_file_has() {
+    fn a_file_is_later_than_a_whole_run_whose_updates_it_has() {
         let [earlier, current, file] = ["a:1:small b:2", "a:1:large b:2", "a:1:large"].map(state);
         assert_eq!(descent(&file, &current, &earlier, APPLIED).unwrap(), Descent::FromLater);
         let snapshot = Circumstances { ends_run: false, ..APPLIED };
@@ -411,14 +410,5 @@ mod tests {
         let snapshot = Circumstances { ends_run: false, ..APPLIED };
         assert_eq!(missed_after(snapshot, "a:1 b:2", "a:1 b:2 c:3", "a:1 b:2").as_deref(), Some("t.c"));
         assert_eq!(missed_after(snapshot, "a:1 b:2", "b:2 c:3", "b:2"), None);
-    }
-
-    #[test]
-    fn without_the_earlier_version_a_file_must_keep_something_of_the_latest_change() {
-        let touched = [("t.a", Action::Update), ("t.b", Action::Create), ("t.gone", Action::Delete)];
-        let touched = touched.map(|(address, action)| (address.to_owned(), action));
-        for (file, expected) in [("a:1:small", true), ("a:1:large", false), ("a:1:small b:2:edited", false)] {
-            assert_eq!(undoes_all(&state(file), &state("a:1:large b:2"), &touched).unwrap(), expected, "{file}");
-        }
     }
 }

@@ -24,6 +24,7 @@ pub mod review;
 mod secret_set;
 pub mod secrets;
 pub mod shown;
+pub mod steps;
 pub mod surgery;
 mod unshared;
 

@@ -171,6 +171,60 @@ async fn a_stale_file_is_found_after_its_version_is_purged() {
 }
 
 #[tokio::test]
+async fn a_stale_file_is_found_although_the_latest_change_brings_back_what_it_has() {
+    for history in [["a=1 db", "a=2 db", "a=1 db"], ["a=2 db", "a=3 db", "a=1 db"], ["a=1 db", "db", "a=1 db"]] {
+        let server = Server::start().await;
+        for (serial, objects) in (1..).zip([&["a=1"], &history[..]].concat()) {
+            apply(&server.admin, serial, objects).await;
+        }
+        let refusal = push(&server.admin, 20, "a=1").await.refused(409, "stale_state");
+        refusal.saying("made from version 1, and would undo: terraform_data.db.");
+        push(&server.admin, 20, "a=1 db=edited").await.expect(200);
+    }
+}
+
+#[tokio::test]
+async fn a_refusal_names_the_oldest_version_that_fits_even_if_that_is_purged() {
+    for (history, is_purged, missed) in [
+        (["a db", "a db c"], false, "terraform_data.c, terraform_data.db"),
+        (["a db", "a db c"], true, "terraform_data.c, terraform_data.db"),
+        (["a db tmp", "a db"], true, "terraform_data.db"),
+    ] {
+        let server = Server::start().await;
+        for (serial, objects) in (1..).zip(["a", history[0], history[1]]) {
+            apply(&server.admin, serial, objects).await;
+        }
+        if is_purged {
+            server.admin.rest("DELETE", "w/versions/1", Value::Null).await.expect(200);
+        }
+        let refusal = push(&server.admin, 20, "a=edited").await.refused(409, "stale_state");
+        refusal.saying(&format!("made from version 1, and would undo: {missed}."));
+        push(&server.admin, 20, &history[1].replacen('a', "a=edited", 1)).await.expect(200);
+    }
+}
+
+#[tokio::test]
+async fn a_refused_file_from_a_redacted_version_is_repaired_in_only_when_its_marker_is_allowed() {
+    for (repair, mut request) in
+        [("promote", json!({})), ("merge", json!({ "base": 0, "keep_refused": ["terraform_data.db"] }))]
+    {
+        let server = Server::start().await;
+        apply(&server.admin, 1, "db=a-leaked-password").await;
+        apply(&server.admin, 2, "db=rotated").await;
+        let redaction = json!({ "secret": "a-leaked-password", "workspace": "w", "versions": [1] });
+        server.admin.call("POST", "/api/v1/projects/acme/secrets/redact", redaction).await.expect(200);
+        let refusal = push(&server.admin, 20, "db=REDACTED-3fa91c07").await.refused(409, "stale_state").text();
+        let id = &refusal.split_once("kept as refused write ").unwrap().1[..36];
+        let path = format!("w/refused-writes/{id}/{repair}");
+        server.admin.rest("POST", &path, request.clone()).await.refused(409, "redacted");
+        server.admin.read("w").await.serves(holding(2, "db=rotated"));
+        request["allow_redacted"] = true.into();
+        server.admin.rest("POST", &path, request).await.expect(200);
+        assert_eq!(server.admin.rest("GET", "w/versions/3", Value::Null).await.json()["redacted"], true);
+    }
+}
+
+#[tokio::test]
 async fn a_stale_file_is_found_after_a_redaction_that_left_the_secret_in_the_current_state() {
     let server = Server::start().await;
     apply(&server.admin, 1, "a=small db=a-leaked-password other").await;

@@ -146,8 +146,10 @@ pub async fn run(context: &Context, command: Command) -> Result<()> {
         Command::Revoke { project, id, created_by } => {
             let tokens = client.list::<Token>(&format!("/projects/{project}/tokens"), &(), None).await?.items;
             let id = id.map(|given| id_of(&tokens, &given, &project)).transpose()?;
-            let chosen = match &created_by {
-                Some(creator) => descendants(&tokens, creator),
+            let chosen: Vec<_> = match &created_by {
+                Some(creator) => {
+                    descendants(&tokens, creator).into_iter().filter(|token| token.revoked_at.is_none()).collect()
+                }
                 None => tokens.iter().filter(|token| Some(token.id) == id).collect(),
             };
             let names = table(

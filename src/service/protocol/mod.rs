@@ -3,6 +3,7 @@
 pub mod cloud_locks;
 pub mod grace;
 pub mod locks;
+mod origin;
 pub mod outputs;
 pub mod queue;
 pub mod read;

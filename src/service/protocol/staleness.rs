@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use tokio::time::Instant;
 
+use super::origin;
 use crate::{
     api::version::{ECHO, RefusedWrite},
     domain::{
@@ -18,12 +19,11 @@ use crate::{
     service::App,
     tfstate::{
         Format,
-        ancestry::{Circumstances, Descent, descent, is_same_state, may_be_unredacted, undoes_all},
+        ancestry::{Circumstances, Descent, descent, is_same_state, may_be_unredacted},
+        steps::Outdated,
         surgery::moving::blank,
     },
 };
-
-const MAX_ANCESTORS: i64 = 100;
 
 pub enum Freshness {
     /// With the refused writes that the file repeats, which storing it settles.
@@ -162,7 +162,7 @@ pub async fn judge<A>(
         return Ok(Freshness::Stale { refusal: misses_changes(target, &head, 0, &missed), base_version: Some(0) });
     }
     if against == Against::RefusedWritesAndHistory
-        && let Some((base, missed)) = missed_changes(app, workspace, &head, file).await?
+        && let Some(Outdated { base, missed }) = origin::search(workspace, &head, file, end_of_search(app)).await?
     {
         return Ok(Freshness::Stale {
             refusal: misses_changes(target, &head, base, &missed),
@@ -192,54 +192,6 @@ fn migrates_again(target: &Target) -> Error {
 /// whose serial was raised past the current one, so that the client would push it, arrives with a gap.
 fn is_an_applys(serial: i64, head: &Head, refused: &RefusedWrite) -> bool {
     serial - 1 == head.serial && serial - 2 > refused.serial
-}
-
-/// The earlier version that the file is made from, and the addresses that have changed since.
-async fn missed_changes<A>(
-    app: &App,
-    workspace: &mut Editing<'_, A>,
-    head: &Head,
-    file: &Arc<Content>,
-) -> Result<Option<(i64, Vec<String>)>> {
-    if file.document()?.format != Format::V4 || head.resources.is_none() {
-        return Ok(None);
-    }
-    let Some(current) = unless_damaged(workspace.load(head.stored).await)? else {
-        return Ok(None);
-    };
-
-    if let Some(change) = workspace.orphaned_change().await? {
-        let file = file.clone();
-        let current = current.clone();
-        let compare = move || {
-            let is_undone = undoes_all(file.document()?, current.document()?, &change.touched).unwrap_or(false);
-            Ok(is_undone.then(|| change.touched.into_iter().map(|(address, _)| address).collect()))
-        };
-        if let Some(missed) = workspace.inspect(compare).await? {
-            return Ok(Some((change.version - 1, missed)));
-        }
-    }
-
-    let end = end_of_search(app);
-    for ancestor in workspace.ancestors(&head.lineage, MAX_ANCESTORS).await? {
-        let Some(earlier) = unless_damaged(workspace.load(ancestor.stored).await)? else {
-            continue;
-        };
-        let file = file.clone();
-        let current = current.clone();
-        let compare = move || {
-            let found = descent(file.document()?, current.document()?, earlier.document()?, ancestor.circumstances);
-            // A file that is too intricate to open is stored like an encrypted one.
-            Ok(found.unwrap_or(Descent::FromLater))
-        };
-        match workspace.inspect(compare).await? {
-            Descent::FromEarlier(missed) => return Ok(Some((ancestor.stored.version, missed))),
-            Descent::FromLater => break,
-            Descent::Unclear if Instant::now() > end => break,
-            Descent::Unclear => {}
-        }
-    }
-    Ok(None)
 }
 
 /// The command that stores a refused file all the same.

@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::{
     refused::{settled_by, unsettled},
-    replace::{Onlookers, Replacement, head_is_redacted},
+    replace::{Onlookers, Replacement, check_redaction_is_allowed, head_is_redacted, holds_redaction},
 };
 use crate::{
     api::{
@@ -76,12 +76,14 @@ async fn try_merge(
         )));
     }
     let theirs = workspace.load_refused(&refused).await?;
+    let has_marker = refused.redacted || holds_redaction(&mut workspace, &theirs).await?;
     let mut settled = settled_by(app, &mut workspace, &refused, &theirs).await?;
     let (base_version, Outcome { merged, conflicts, abandoned, warnings }) =
         merge_with_head(&mut workspace, &refused, &settled, theirs, request).await?;
     workspace.check_size(merged.bytes().len(), "The merged state")?;
 
-    let is_redacted = (refused.redacted || head_is_redacted(&mut workspace).await?) && holds_marker(merged.text());
+    let is_redacted = (has_marker || head_is_redacted(&mut workspace).await?) && holds_marker(merged.text());
+    check_redaction_is_allowed(&format!("Refused write {id}"), has_marker && is_redacted, request.allow_redacted)?;
 
     let Merge { reason, dry_run, expect_version, allow_redacted, .. } = request.clone();
     let repair = Repair { reason, dry_run, expect_version, allow_redacted };

@@ -1,6 +1,6 @@
 //! Storing a file that is sent through the REST API: a push, a forced push, or a version of an import.
 
-use super::replace::{clear_the_way, with_next_serial};
+use super::replace::{clear_the_way, holds_redaction, with_next_serial};
 use crate::{
     api::{repair::UploadOptions, version::VersionInfo},
     authz::{Administer, Permit, Write},
@@ -22,7 +22,7 @@ use crate::{
         },
     },
     store::Provenance,
-    tfstate::{Format, leak::holds_marker},
+    tfstate::Format,
 };
 
 pub enum Pushed {
@@ -104,14 +104,11 @@ async fn try_upload(
         }
     };
 
-    let content = file.content.clone();
-    let search = move || Ok(holds_marker(content.document()?.text()));
-    let has_marker = workspace.room.compute(document.bytes().len(), search).await?;
     let knows_head = options.refuse_stale || options.expect_version.is_some() || head.is_none();
     let provenance = Provenance {
         base_version: knows_head.then_some(workspace.status.head_version()),
         pushed: !options.verbatim,
-        redacted: has_marker && workspace.has_redacted_states().await?,
+        redacted: holds_redaction(&mut workspace, &file.content).await?,
         written_at: options.written_at,
         ..Provenance::repair(Origin::Import, &options.reason)
     };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use uuid::Uuid;
 
-use super::replace::{Onlookers, Replacement, check_redaction_is_allowed};
+use super::replace::{Onlookers, Replacement, check_redaction_is_allowed, holds_redaction};
 use crate::{
     api::{
         repair::{Repair, Repaired},
@@ -55,8 +55,10 @@ async fn try_promote(
     let mut workspace = app.engine.edit(permit, room).await.known()?;
     let refused = unsettled(&mut workspace, id, request.allow_redacted).await?;
     let content = workspace.load_refused(&refused).await?;
+    let is_redacted = refused.redacted || holds_redaction(&mut workspace, &content).await?;
+    check_redaction_is_allowed(&format!("Refused write {id}"), is_redacted, request.allow_redacted)?;
     let mut replacement = Replacement::prepare(&mut workspace, content.clone(), request, onlookers).await?;
-    replacement.set_redacted(refused.redacted);
+    replacement.set_redacted(is_redacted);
     if !request.dry_run {
         let provenance = Provenance::repair(Origin::Promote, &request.reason);
         let appended = replacement.append(&mut workspace, provenance).await?;

@@ -18,7 +18,10 @@ use crate::{
     engine::{Content, Editing, Upload},
     service::{App, estate, naming::check_name_is_usable},
     store::{Edit, Provenance, Workspace},
-    tfstate::{Format, diff::Diff, index::Fingerprint, ownership::Ownership, review::outline::PlannedObject},
+    tfstate::{
+        Format, diff::Diff, index::Fingerprint, leak::holds_marker, ownership::Ownership,
+        review::outline::PlannedObject,
+    },
 };
 
 /// Checks that the head is the `expected` one, and that no run is writing. A plan's lock gives way.
@@ -60,6 +63,13 @@ pub(super) fn check_redaction_is_allowed(name: &str, is_redacted: bool, is_allow
         return Err(Error::new(Code::Redacted, detail));
     }
     Ok(())
+}
+
+/// Whether a file that was sent in has a marker from this workspace's history, as one pulled from there does.
+pub(super) async fn holds_redaction<A>(workspace: &mut Editing<'_, A>, content: &Arc<Content>) -> Result<bool> {
+    let (size, content) = (content.bytes.len(), content.clone());
+    let search = move || Ok(holds_marker(content.document()?.text()));
+    Ok(workspace.room.compute(size, search).await? && workspace.has_redacted_states().await?)
 }
 
 /// A repair with `allow_redacted` makes it so.
