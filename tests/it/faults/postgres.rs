@@ -171,8 +171,9 @@ impl Pair {
         database_at(self.primary.0.path()).execute("CHECKPOINT").await;
         self.standby.start().await;
         tokio::time::sleep(lag).await;
-        self.point_at_primary();
+        // Before the address moves, or a server would reach both primaries at once.
         self.standby.crash().await;
+        self.point_at_primary();
         let source = format!("--source-server=host={} user=postgres", self.primary.0.path().display());
         self.standby.run("pg_rewind", &[&source, "--no-sync"]).await;
         self.follow_primary().await;
