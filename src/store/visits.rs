@@ -44,35 +44,42 @@ impl Store {
 impl<A: MayRead> Workspace<'_, A, View> {
     /// Notes that the principal has seen the head, with the read's audit entry, or has seen that there is none.
     ///
+    /// False if the database no longer has that head. An old primary can show a version that was never acknowledged,
+    /// and a failover can undo it before the entry is made.
+    ///
     /// It fails at once if another session holds the row, so that readers of one workspace cannot use up the
     /// connections.
-    pub async fn note_read(&mut self) -> Result<()> {
+    pub async fn note_read(&mut self) -> Result<bool> {
         let permit = self.permit;
         let visit = self.status.visit;
         let version = self.status.last_version;
-        let is_audited = self.status.head.is_some();
-        let event = Event::StateRead { version: self.status.head_version() };
+        let head = self.status.head_stored();
         let is_news = self.status.exists && (visit.read_version != version || visit.refused_since_read);
-        if !is_news {
-            return if is_audited { self.audit(event).await } else { Ok(()) };
+        if !is_news && head.is_none() {
+            return Ok(true);
         }
+        let event = Event::StateRead { version: self.status.head_version() };
         let scope = Scope::from(permit.target());
         let upsert = audited!(
             permit.actor(),
             scope,
             event,
-            "visit AS (
+            "changed AS (
+                 SELECT FROM versions WHERE workspace_id = $12 AND version = $15 AND sha256 = $16
+             ), visit AS (
                  INSERT INTO visits (workspace_id, principal, read_version, refused_since_read)
-                 SELECT id, $2, $13, false FROM workspaces WHERE id = $12 FOR KEY SHARE NOWAIT
+                 SELECT id, $2, $13, false FROM workspaces
+                 WHERE id = $12 AND $14 AND ($16 IS NULL OR EXISTS (SELECT FROM changed)) FOR KEY SHARE NOWAIT
                  ON CONFLICT (workspace_id, principal) DO UPDATE
                  SET read_version = greatest(visits.read_version, $13), refused_since_read = false, visited_at = now()
-             ), changed AS (SELECT WHERE $14)",
+             )",
             self.status.id,
             version,
-            is_audited,
+            is_news,
+            self.status.head_version(),
+            head.as_ref().map(|head| &head.sha256[..]),
         );
-        upsert.execute(self.db().await?).await?;
-        Ok(())
+        Ok(upsert.execute(self.db().await?).await?.rows_affected() > 0 || head.is_none())
     }
 }
 

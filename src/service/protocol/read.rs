@@ -58,12 +58,28 @@ pub(in crate::service) async fn load_head<'a, A>(
     }
 }
 
-async fn note_read(app: &App, workspace: &mut Reading<'_, Read>) -> Result<()> {
+/// Like [`load_head`], with the read in the audit trail. With `wanted`, a head of another version is not read.
+async fn read_head<'a>(
+    app: &'a App,
+    permit: &'a Permit<Read>,
+    wanted: Option<i64>,
+) -> Result<(Reading<'a, Read>, Option<(Stored, Arc<Content>)>)> {
     let mut patience = app.store.patience();
-    while patience.try_once(0, workspace.note_read()).await?.is_none() {
-        workspace.rest();
+    loop {
+        let (mut workspace, head) = load_head(app, permit).await?;
+        if wanted.is_some_and(|version| version != workspace.status.head_version()) {
+            return Ok((workspace, None));
+        }
+        let is_noted = loop {
+            match patience.try_once(0, workspace.note_read()).await? {
+                Some(is_noted) => break is_noted,
+                None => workspace.rest(),
+            }
+        };
+        if is_noted {
+            return Ok((workspace, head));
+        }
     }
-    Ok(())
 }
 
 async fn serve(
@@ -78,8 +94,7 @@ async fn serve(
 
 /// The bytes are compressed if `gzip`.
 pub async fn read(app: &App, permit: &Permit<Read>, gzip: bool) -> Result<Held<Served>> {
-    let (mut workspace, head) = load_head(app, permit).await?;
-    note_read(app, &mut workspace).await?;
+    let (workspace, head) = read_head(app, permit, None).await?;
     let (stored, content) = head.ok_or_else(|| no_state(permit))?;
     serve(workspace, stored, &content, gzip).await
 }
@@ -91,7 +106,7 @@ pub async fn current_version(app: &App, permit: &Permit<Read>) -> Result<Version
         check_name_is_usable(&workspace)?;
         match workspace.status.head_stored() {
             Some(head) => workspace.version(head.version).await.map(Some),
-            None => workspace.note_read().await.map(|()| None),
+            None => workspace.note_read().await.map(|_| None),
         }
     };
     match app.store.patiently(look).await {
@@ -113,8 +128,7 @@ pub async fn read_if_current(
     if app.store.patiently(|| app.store.view(permit)).await?.status.head_version() != version {
         return Ok(None);
     }
-    let (mut workspace, head) = load_head(app, permit).await?;
-    let Some((stored, content)) = head.filter(|(stored, _)| stored.version == version) else { return Ok(None) };
-    note_read(app, &mut workspace).await?;
+    let (workspace, head) = read_head(app, permit, Some(version)).await?;
+    let Some((stored, content)) = head else { return Ok(None) };
     serve(workspace, stored, &content, gzip).await.map(Some)
 }

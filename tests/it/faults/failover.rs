@@ -54,6 +54,39 @@ async fn a_repeat_is_acknowledged_only_once_the_standby_has_the_change() {
     admin.lock("w", "B").await.expect(200);
 }
 
+/// The read meets version 2 on a primary that cannot commit, and makes its audit entry on one that never had it.
+#[tokio::test]
+async fn a_read_does_not_serve_a_version_that_a_failover_undoes_meanwhile() {
+    let mut postgres = Pair::start().await;
+    let launch = Launch::on(&postgres.database()).flags(&["--database-wait=5m"]);
+    let (mut writer, reader) = (launch.start().await, launch.start().await);
+    let (admin, database) = (writer.admin(), postgres.database());
+    admin.call("POST", "/api/v1/projects", json!({ "name": "acme" })).await.expect(201);
+    admin.write("w", state(1, "a")).await.expect(200);
+
+    postgres.standby.crash().await;
+    let waiting = "pg_stat_activity WHERE wait_event = 'SyncRep' AND application_name <> 'standby'";
+    let commit_waits = async || eventually("a commit waits", async || database.count(waiting).await > 0).await;
+    tokio::select! {
+        reply = admin.write("w", state(2, "never acknowledged")) => panic!("answered without a standby: {reply:?}"),
+        () = commit_waits() => {}
+    }
+    writer.kill().await;
+    postgres.primary.crash().await;
+    postgres.primary.start().await;
+    assert_eq!(database.count("versions").await, 2);
+
+    let reading = reader.admin();
+    let failing_over = async {
+        let entry = format!("{waiting} AND query LIKE '%INSERT INTO visits%'");
+        eventually("the read's entry waits", async || database.count(&entry).await > 0).await;
+        postgres.primary.crash().await;
+        postgres.standby.start().await;
+        postgres.replace_crashed_primary().await;
+    };
+    tokio::join!(reading.read("w"), failing_over).0.serves(state(1, "a"));
+}
+
 #[tokio::test]
 async fn servers_leave_an_old_primary_that_is_back_as_a_standby() {
     let mut postgres = Pair::start().await;

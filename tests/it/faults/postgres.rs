@@ -193,6 +193,10 @@ impl Pair {
     /// Loses the primary for good, promotes the standby, which must be running, and gives it a standby of its own.
     pub async fn fail_over(&mut self) {
         self.primary.crash().await;
+        self.replace_crashed_primary().await;
+    }
+
+    pub async fn replace_crashed_primary(&mut self) {
         std::mem::swap(&mut self.primary, &mut self.standby);
         // Before the promotion, so that the servers meet a standby too.
         self.point_at_primary();

@@ -15,6 +15,11 @@ pub fn known_versions(workspace: &Workspace) -> Vec<(u64, usize)> {
     known
 }
 
+fn first_to_know<'a>(workspace: &Workspace<'a>, version: usize) -> Option<&'a Operation> {
+    let operations = workspace.history.operations.iter();
+    operations.filter(|it| workspace.version_of(&it.call) == Some(version)).min_by_key(|it| it.end)
+}
+
 pub fn check(workspace: &Workspace, found: &mut Violations) {
     let known = known_versions(workspace);
     for operation in &workspace.history.operations {
@@ -24,7 +29,10 @@ pub fn check(workspace: &Workspace, found: &mut Violations) {
             (_, None) => {}
             (Call::Read { .. }, Some(0)) => found.require(Rule::NoFalse404, floor == 0, evidence),
             (Call::Read { .. }, Some(version)) => {
-                let sent = workspace.authors.get(&version).is_none_or(|author| author.start < operation.end);
+                let author = workspace.authors.get(&version);
+                let sent = author.is_none_or(|author| author.start < operation.end);
+                let first_to_know = (version < floor).then(|| first_to_know(workspace, floor));
+                let evidence = (evidence, "read", version, "made by", author, "newest known to", first_to_know);
                 found.require(Rule::RealTimeOrder, sent && version >= floor, evidence);
             }
             (_, Some(version)) => found.require(Rule::RealTimeOrder, version > floor, evidence),
