@@ -98,13 +98,15 @@ async fn a_revocation_lists_all_that_outlives_it() {
 
     let alone = revoke(format!("/{}", child_token["id"].as_str().unwrap())).await;
     assert_eq!(alone, json!([[child_token["id"]], [grandchild_token["id"]], [grant["id"]], [webhook["id"]]]));
+    let cli = Cli::of(&server.admin);
+    let preview = cli.run_at_terminal(&["token", "revoke", "acme", "--created-by", "admin (Ann)"], "n\n").await;
+    let is_listed = |token: &Value| preview.stderr.contains(token["id"].as_str().unwrap());
+    assert!(is_listed(&grandchild_token) && !is_listed(&child_token), "{preview:?}");
+
     let creator = statehouse::domain::backend::encoded(leaked_token["principal"].as_str().unwrap());
     let by_creator = revoke(format!("?created_by={creator}")).await;
     assert_eq!(by_creator, json!([[grandchild_token["id"]], [leaked_token["id"]], [grant["id"]], [webhook["id"]]]));
 
-    let cli = Cli::of(&server.admin);
-    let preview = cli.run_at_terminal(&["token", "revoke", "acme", "--created-by", "admin (Ann)"], "n\n").await;
-    assert!(preview.stderr.contains(grandchild_token["id"].as_str().unwrap()), "{preview:?}");
     cli.run(&["token", "revoke", "acme", "--created-by", "admin", "-y"]).await.saying("is still called");
     cli.run(&["token", "revoke", "acme", "--created-by", "admni", "-y"]).await.saying("Check the spelling");
 }
