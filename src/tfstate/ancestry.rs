@@ -239,11 +239,6 @@ impl Evidence {
     }
 }
 
-/// Compares a file with the current state and one earlier version.
-pub fn descent(file: &Document, current: &Document, earlier: &Document, history: Circumstances) -> Result<Descent> {
-    Ok(Evidence::gather(file, current, earlier)?.conclude(history))
-}
-
 /// Whether two states differ by no more than their serial, and what a client rewrites as it pushes a file.
 pub fn is_same_state(a: &Document, b: &Document) -> bool {
     a.lineage == b.lineage
@@ -281,12 +276,16 @@ pub(super) mod tests {
     const APPLIED: Circumstances =
         Circumstances { ends_run: true, was_applied_over: true, had_unsaved_run: false, current_had_broken_run: false };
 
+    fn descent(file: &Document, current: &Document, earlier: &Document, history: Circumstances) -> Descent {
+        Evidence::gather(file, current, earlier).unwrap().conclude(history)
+    }
+
     fn missed(earlier: &str, current: &str, file: &str) -> Option<String> {
         missed_after(APPLIED, earlier, current, file)
     }
 
     fn missed_after(history: Circumstances, earlier: &str, current: &str, file: &str) -> Option<String> {
-        match descent(&state(file), &state(current), &state(earlier), history).unwrap() {
+        match descent(&state(file), &state(current), &state(earlier), history) {
             Descent::FromEarlier(addresses) => Some(addresses.join(" ")),
             _ => None,
         }
@@ -366,8 +365,8 @@ pub(super) mod tests {
         };
         let (earlier, file) = (state("REDACTED-01", "old", "small"), state("secret", "old", "small"));
         for current in [state("secret", "old", "large"), state("secret", "new", "small")] {
-            assert_eq!(descent(&file, &current, &earlier, APPLIED).unwrap(), Descent::FromEarlier(vec!["t.a".into()]));
-            assert!(!matches!(descent(&current, &current, &earlier, APPLIED).unwrap(), Descent::FromEarlier(_)));
+            assert_eq!(descent(&file, &current, &earlier, APPLIED), Descent::FromEarlier(vec!["t.a".into()]));
+            assert!(!matches!(descent(&current, &current, &earlier, APPLIED), Descent::FromEarlier(_)));
         }
     }
 
@@ -400,9 +399,9 @@ pub(super) mod tests {
     #[test]
     fn a_file_is_later_than_a_whole_run_whose_updates_it_has() {
         let [earlier, current, file] = ["a:1:small b:2", "a:1:large b:2", "a:1:large"].map(state);
-        assert_eq!(descent(&file, &current, &earlier, APPLIED).unwrap(), Descent::FromLater);
+        assert_eq!(descent(&file, &current, &earlier, APPLIED), Descent::FromLater);
         let snapshot = Circumstances { ends_run: false, ..APPLIED };
-        assert_eq!(descent(&file, &current, &earlier, snapshot).unwrap(), Descent::Unclear);
+        assert_eq!(descent(&file, &current, &earlier, snapshot), Descent::Unclear);
     }
 
     #[test]

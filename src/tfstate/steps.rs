@@ -38,6 +38,11 @@ fn actions_between(before: Option<&Document>, after: &Document) -> Result<HashMa
 /// since. `steps` are newest first.
 pub fn purged_base(file: &Document, current: &Document, steps: &[Step]) -> Result<Option<Outdated>> {
     let edits = actions_between(Some(current), file)?;
+    // Most pushes end here, which saves opening every instance of the current state.
+    let mut unreadable_changes = steps.iter().filter(|step| step.follows_purged).flat_map(|step| &step.touched);
+    if !unreadable_changes.any(|(address, _)| edits.contains_key(address)) {
+        return Ok(None);
+    }
     let present = actions_between(None, current)?;
     let (mut seen, mut kept, mut missed) = (HashSet::new(), HashSet::new(), BTreeSet::new());
     let mut found = None;

@@ -13,7 +13,7 @@ use crate::{
     },
     engine::{Content, Held, Reading},
     service::{App, naming::check_name_is_usable},
-    store::{View, Workspace},
+    store::{Patience, View, Workspace},
 };
 
 /// The head, as it is sent.
@@ -70,14 +70,18 @@ async fn read_head<'a>(
         if wanted.is_some_and(|version| version != workspace.status.head_version()) {
             return Ok((workspace, None));
         }
-        let is_noted = loop {
-            match patience.try_once(0, workspace.note_read()).await? {
-                Some(is_noted) => break is_noted,
-                None => workspace.rest(),
-            }
-        };
-        if is_noted {
+        if note_read(&mut workspace, &mut patience).await? {
             return Ok((workspace, head));
+        }
+    }
+}
+
+/// Tries again without loading the head anew. False if the database no longer has that head.
+async fn note_read(workspace: &mut Reading<'_, Read>, patience: &mut Patience) -> Result<bool> {
+    loop {
+        match patience.try_once(0, workspace.note_read()).await? {
+            Some(is_noted) => return Ok(is_noted),
+            None => workspace.rest(),
         }
     }
 }

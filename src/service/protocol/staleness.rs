@@ -19,7 +19,7 @@ use crate::{
     service::App,
     tfstate::{
         Format,
-        ancestry::{Circumstances, Descent, descent, is_same_state, may_be_unredacted},
+        ancestry::{Circumstances, Descent, Evidence, is_same_state, may_be_unredacted},
         steps::Outdated,
         surgery::moving::blank,
     },
@@ -102,7 +102,8 @@ async fn missed_by_first_run<A>(workspace: &mut Editing<'_, A>, file: &Arc<Conte
             had_unsaved_run: true,
             current_had_broken_run: false,
         };
-        Ok(match descent(file, current.document()?, &blank(file, &file.lineage)?, history) {
+        let evidence = Evidence::gather(file, current.document()?, &blank(file, &file.lineage)?);
+        Ok(match evidence.map(|it| it.conclude(history)) {
             Ok(Descent::FromEarlier(missed)) => Some(missed),
             _ => None,
         })

@@ -64,7 +64,7 @@ async fn try_merge(
     onlookers: &Onlookers<'_>,
 ) -> Result<(Replacement, i64, Vec<MergeConflict>)> {
     let mut workspace = app.engine.edit(permit, room).await.known()?;
-    let refused = unsettled(&mut workspace, id, request.allow_redacted).await?;
+    let refused = unsettled(&mut workspace, id).await?;
     if refused.is_echo() {
         let detail = format!("There is nothing to merge in this write. {ECHO} {}", way_to_merge_file(permit.target()));
         return Err(Error::new(Code::MergeConflict, detail));
@@ -83,7 +83,8 @@ async fn try_merge(
     workspace.check_size(merged.bytes().len(), "The merged state")?;
 
     let is_redacted = (has_marker || head_is_redacted(&mut workspace).await?) && holds_marker(merged.text());
-    check_redaction_is_allowed(&format!("Refused write {id}"), has_marker && is_redacted, request.allow_redacted)?;
+    let needs_consent = refused.redacted || (has_marker && is_redacted);
+    check_redaction_is_allowed(&format!("Refused write {id}"), needs_consent, request.allow_redacted)?;
 
     let Merge { reason, dry_run, expect_version, allow_redacted, .. } = request.clone();
     let repair = Repair { reason, dry_run, expect_version, allow_redacted };

@@ -53,7 +53,7 @@ async fn try_promote(
     onlookers: &Onlookers<'_>,
 ) -> Result<Replacement> {
     let mut workspace = app.engine.edit(permit, room).await.known()?;
-    let refused = unsettled(&mut workspace, id, request.allow_redacted).await?;
+    let refused = unsettled(&mut workspace, id).await?;
     let content = workspace.load_refused(&refused).await?;
     let is_redacted = refused.redacted || holds_redaction(&mut workspace, &content).await?;
     check_redaction_is_allowed(&format!("Refused write {id}"), is_redacted, request.allow_redacted)?;
@@ -70,11 +70,7 @@ async fn try_promote(
 }
 
 /// A refused write that may yet be promoted or merged.
-pub(super) async fn unsettled(
-    workspace: &mut Editing<'_, Administer>,
-    id: Uuid,
-    allow_redacted: bool,
-) -> Result<RefusedWrite> {
+pub(super) async fn unsettled(workspace: &mut Editing<'_, Administer>, id: Uuid) -> Result<RefusedWrite> {
     let refused = workspace.refused_write(id).await?;
     check_refused_has_a_home(workspace, id)?;
     if let Some(version) = refused.promoted_version {
@@ -86,7 +82,6 @@ pub(super) async fn unsettled(
         }
         workspace.reopen_refused(&refused).await?;
     }
-    check_redaction_is_allowed(&format!("Refused write {id}"), refused.redacted, allow_redacted)?;
     Ok(refused)
 }
 
