@@ -21,6 +21,25 @@ pub struct Step {
 pub struct Outdated {
     pub base: i64,
     pub missed: Vec<String>,
+    pub basis: Basis,
+}
+
+/// How the base was found, which says whether a merge can rely on it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Basis {
+    Compared,
+    /// The search ended with no sign that the file is later than any version, so the base may be too late.
+    CutShort,
+    Purged,
+}
+
+/// Why a file seems to be later than a change.
+#[derive(Clone, Copy, PartialEq)]
+enum Kept {
+    Object,
+    Value,
+    /// A purged version had another value than its successor, and that may have been this very one.
+    ValueThatMayBeOld,
 }
 
 fn actions_between(before: Option<&Document>, after: &Document) -> Result<HashMap<String, Action>> {
@@ -35,41 +54,57 @@ fn actions_between(before: Option<&Document>, after: &Document) -> Result<HashMa
 }
 
 /// The oldest purged version whose next change the file undoes, while it keeps nothing that was created or updated
-/// since. `steps` are newest first.
+/// since. A value that may only have been set back does not excuse forgetting an object. `steps` are newest first.
 pub fn purged_base(file: &Document, current: &Document, steps: &[Step]) -> Result<Option<Outdated>> {
     let edits = actions_between(Some(current), file)?;
     // Most pushes end here, which saves opening every instance of the current state.
-    let mut unreadable_changes = steps.iter().filter(|step| step.follows_purged).flat_map(|step| &step.touched);
-    if !unreadable_changes.any(|(address, _)| edits.contains_key(address)) {
+    if !steps.iter().flat_map(|step| &step.touched).any(|(address, _)| edits.contains_key(address)) {
         return Ok(None);
     }
     let present = actions_between(None, current)?;
-    let (mut seen, mut kept, mut missed) = (HashSet::new(), HashSet::new(), BTreeSet::new());
+    let (mut seen, mut kept) = (HashSet::new(), HashMap::new());
+    let (mut missed, mut forgotten) = (BTreeSet::new(), BTreeSet::new());
     let mut found = None;
     for step in steps {
-        let missed_before = missed.len();
+        let (missed_before, mut raises_doubt) = (missed.len(), false);
         for (address, action) in &step.touched {
             let edit = edits.get(address);
             let is_last_change = seen.insert(address);
-            let is_kept = match action {
-                Action::Create | Action::Replace => matches!(edit, None | Some(Action::Update | Action::Move)),
-                Action::Update => edit.is_none(),
-                Action::Delete | Action::Move => false,
+            let keeps = match (action, edit) {
+                (Action::Create | Action::Replace, None | Some(Action::Update | Action::Move)) => Some(Kept::Object),
+                (Action::Update, None) => Some(match kept.get(address) {
+                    Some(Kept::Value | Kept::ValueThatMayBeOld) if step.follows_purged => Kept::ValueThatMayBeOld,
+                    Some(Kept::Object) => Kept::Object,
+                    _ => Kept::Value,
+                }),
+                _ => None,
             };
-            let is_undone =
-                (is_last_change && edit.is_some()) || (*action, edit) == (Action::Create, Some(&Action::Delete));
-            if is_kept && present.contains_key(address) {
-                kept.insert(address);
-            } else if is_undone && step.follows_purged {
+            let is_forgotten = (*action, edit) == (Action::Create, Some(&Action::Delete));
+            if let Some(what) = keeps.filter(|_| present.contains_key(address)) {
+                kept.insert(address, what);
+                raises_doubt |= what == Kept::ValueThatMayBeOld;
+            } else if step.follows_purged && (is_forgotten || (is_last_change && edit.is_some())) {
                 missed.insert(address.clone());
+            }
+            if is_forgotten {
+                forgotten.insert(address.clone());
             }
             // It was there before, so a file may have it from then.
             if *action == Action::Delete {
                 kept.remove(address);
             }
         }
-        if missed.len() > missed_before && kept.is_empty() {
-            found = Some(Outdated { base: step.version - 1, missed: missed.iter().cloned().collect() });
+        let has_missed_more = missed.len() > missed_before;
+        let is_stale = if kept.is_empty() {
+            has_missed_more
+        } else {
+            (has_missed_more || raises_doubt)
+                && !forgotten.is_empty()
+                && kept.values().all(|what| *what == Kept::ValueThatMayBeOld)
+        };
+        if is_stale {
+            let missed = missed.union(&forgotten).cloned().collect();
+            found = Some(Outdated { base: step.version - 1, missed, basis: Basis::Purged });
         }
     }
     Ok(found)
@@ -111,6 +146,13 @@ mod tests {
             (&["+db", "+later"], "a:1 db:2 later:3", "a:1 later:3", None),
             // The later update has a version before it, which tells more.
             (&["~a", "~a"], "a:1:large", "a:1:edited", None),
+            // The later update may have set the value back.
+            (&["~a", "+db", "~a"], "a:1:small db:2", "a:1:small", Some("t.db")),
+            (&["~a +db", "~a"], "a:1:small db:2", "a:1:small", Some("t.db")),
+            (&["~a", "+db", "~a"], "a:1:small db:2", "a:1:small db:2:edited", None),
+            (&["~a", "+db", "~a"], "a:1:small db:2", "a:1:small moved:2", None),
+            (&["~a", "+db", "~a +later"], "a:1:small db:2 later:3", "a:1:small later:3", None),
+            (&["~a", "+db", "~b"], "a:1:small b:3 db:2", "a:1:small b:3", None),
         ] {
             assert_eq!(missed(changes, current, file).as_deref(), expected, "{changes:?} / {file}");
         }

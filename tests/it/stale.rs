@@ -171,6 +171,31 @@ async fn a_stale_file_is_found_after_its_version_is_purged() {
 }
 
 #[tokio::test]
+async fn a_value_that_was_set_back_does_not_hide_that_a_file_is_from_a_purged_version() {
+    let server = Server::start().await;
+    for (serial, objects) in (1..).zip(["a=1 b", "a=2 b", "a=2 b db", "a=1 b db"]) {
+        apply(&server.admin, serial, objects).await;
+    }
+    server.admin.rest("DELETE", "w/versions/1", Value::Null).await.expect(200);
+    let refusal = push(&server.admin, 20, "a=1 b=edited").await.refused(409, "stale_state");
+    refusal.saying("made from version 1, and would undo: terraform_data.db.").saying("cannot be a base");
+    push(&server.admin, 20, "a=1 b=edited db").await.expect(200);
+}
+
+#[tokio::test]
+async fn a_refusal_names_no_base_that_is_only_where_the_search_ended() {
+    let server = Server::start().await;
+    let first = |count: u64| (1..=count).map(|number| format!("n{number}")).collect::<Vec<_>>().join(" ");
+    for serial in 1..=104 {
+        apply(&server.admin, serial, &first(serial)).await;
+    }
+    let too_old = push(&server.admin, 200, "n1=edited").await.refused(409, "stale_state");
+    too_old.saying("made from a version before ").saying("did not look far enough back");
+    let recent = push(&server.admin, 200, &first(102)).await.refused(409, "stale_state");
+    recent.saying("made from version 102, and would undo");
+}
+
+#[tokio::test]
 async fn a_stale_file_is_found_although_the_latest_change_brings_back_what_it_has() {
     for history in [["a=1 db", "a=2 db", "a=1 db"], ["a=2 db", "a=3 db", "a=1 db"], ["a=1 db", "db", "a=1 db"]] {
         let server = Server::start().await;

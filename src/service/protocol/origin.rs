@@ -10,7 +10,7 @@ use crate::{
     tfstate::{
         Format,
         ancestry::{Descent, Evidence},
-        steps::{Outdated, Step, purged_base},
+        steps::{Basis, Outdated, Step, purged_base},
     },
 };
 
@@ -40,7 +40,7 @@ pub async fn search<A>(
     Ok(match (readable, workspace.inspect(compare).await?) {
         (Some(readable), Some(purged)) if purged.base < readable.base => {
             let missed: BTreeSet<_> = purged.missed.into_iter().chain(readable.missed).collect();
-            Some(Outdated { base: purged.base, missed: missed.into_iter().collect() })
+            Some(Outdated { missed: missed.into_iter().collect(), ..purged })
         }
         (readable, purged) => readable.or(purged),
     })
@@ -57,7 +57,9 @@ async fn readable_base<A>(
 ) -> Result<Option<Outdated>> {
     let mut steps = steps.iter().peekable();
     let (mut found, mut has_verdict, mut shared) = (None::<Outdated>, false, BTreeSet::new());
-    for ancestor in workspace.ancestors(&head.lineage, MAX_CHANGES).await? {
+    let ancestors = workspace.ancestors(&head.lineage, MAX_CHANGES).await?;
+    let mut is_cut_short = ancestors.len() as i64 == MAX_CHANGES;
+    for ancestor in ancestors {
         let base = ancestor.stored.version;
         while let Some(step) = steps.next_if(|step| step.version > base) {
             step.touched.iter().for_each(|(address, _)| _ = shared.remove(address));
@@ -78,12 +80,16 @@ async fn readable_base<A>(
         if let Descent::FromEarlier(missed) = descent
             && found.as_ref().is_none_or(|later| later.missed.len() < missed.len())
         {
-            found = Some(Outdated { base, missed });
+            found = Some(Outdated { base, missed, basis: Basis::Compared });
         }
         shared = evidence.shared;
         if Instant::now() > end {
+            is_cut_short = true;
             break;
         }
+    }
+    if let Some(found) = found.as_mut().filter(|_| is_cut_short && shared.is_empty()) {
+        found.basis = Basis::CutShort;
     }
     Ok(found)
 }

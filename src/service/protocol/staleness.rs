@@ -20,7 +20,7 @@ use crate::{
     tfstate::{
         Format,
         ancestry::{Circumstances, Descent, Evidence, is_same_state, may_be_unredacted},
-        steps::Outdated,
+        steps::{Basis, Outdated},
         surgery::moving::blank,
     },
 };
@@ -160,15 +160,12 @@ pub async fn judge<A>(
     if (against == Against::RefusedWritesAndHistory || serial - 1 > head.serial)
         && let Some(missed) = missed_by_first_run(workspace, file).await?
     {
-        return Ok(Freshness::Stale { refusal: misses_changes(target, &head, 0, &missed), base_version: Some(0) });
+        return Ok(misses_changes(target, &head, Outdated { base: 0, missed, basis: Basis::Compared }));
     }
     if against == Against::RefusedWritesAndHistory
-        && let Some(Outdated { base, missed }) = origin::search(workspace, &head, file, end_of_search(app)).await?
+        && let Some(outdated) = origin::search(workspace, &head, file, end_of_search(app)).await?
     {
-        return Ok(Freshness::Stale {
-            refusal: misses_changes(target, &head, base, &missed),
-            base_version: Some(base),
-        });
+        return Ok(misses_changes(target, &head, outdated));
     }
     Ok(match overtaken.last() {
         Some(refused) => repeats(refused),
@@ -224,15 +221,28 @@ fn repeats_a_refusal(target: &Target, head: &Head, refused: &RefusedWrite) -> Er
     refusal(head, finding, format!("{safe_way} To replace it all the same, run {}.", way_to_replace(target, head)))
 }
 
-fn misses_changes(target: &Target, head: &Head, base: i64, missed: &[String]) -> Error {
-    let origin = if base == 0 { "no state".to_owned() } else { format!("version {base}") };
-    let finding = format!("This file seems to be made from {origin}, and would undo: {}.", some_of(missed));
+fn misses_changes(target: &Target, head: &Head, Outdated { base, missed, basis }: Outdated) -> Freshness {
+    let (origin, caution) = match basis {
+        Basis::Compared if base == 0 => ("no state".to_owned(), ""),
+        Basis::Compared => (format!("version {base}"), ""),
+        Basis::CutShort => (
+            format!("a version before {}", base + 1),
+            " The check did not look far enough back to find it. Look it up in `statehouse history`, and if in doubt \
+             take an earlier one: with too late a base, the merge drops what the file never saw.",
+        ),
+        Basis::Purged => (
+            format!("version {base}"),
+            " A purged version, as this one is, cannot be a base: take an earlier one, or 0, which also brings back \
+             what has been destroyed since.",
+        ),
+    };
+    let finding = format!("This file seems to be made from {origin}, and would undo: {}.", some_of(&missed));
     let advice = format!(
         "To keep the changes of both, an admin can run `statehouse refused merge {} --base N`, where N is the version \
-         that the file was made from. If you mean to undo that, or this is the errored.tfstate of a run that started \
-         later, run {}. If not, start again from the current state.",
+         that the file was made from.{caution} If you mean to undo those changes, or this is the errored.tfstate of a \
+         run that started later, run {}. If not, start again from the current state.",
         shell_word(&target.to_string()),
         way_to_replace(target, head),
     );
-    refusal(head, finding, advice)
+    Freshness::Stale { refusal: refusal(head, finding, advice), base_version: Some(base) }
 }
