@@ -42,11 +42,16 @@ enum Kept {
     ValueThatMayBeOld,
 }
 
+/// Where one object leaves an address and another takes it, the address stands for the one that was there before.
 fn actions_between(before: Option<&Document>, after: &Document) -> Result<HashMap<String, Action>> {
     let mut actions = HashMap::new();
     for change in instance_changes(before, after)? {
-        let sides = [&change.before, &change.after].into_iter().flatten();
-        actions.extend(sides.map(|it| (it.address.to_string(), change.action)));
+        if let Some(new) = &change.after {
+            actions.entry(new.address.to_string()).or_insert(change.action);
+        }
+        if let Some(old) = &change.before {
+            actions.insert(old.address.to_string(), change.action);
+        }
     }
     let outputs = output_changes(before, after).into_iter();
     actions.extend(outputs.map(|it| (Address::Output(it.name).to_string(), it.action)));
@@ -144,6 +149,9 @@ mod tests {
             (&["+db", "~db"], "a:1 db:2:large", "a:1", Some("t.db")),
             (&["+db", "-a", "+a"], "a:1 db:2", "a:1", Some("t.db")),
             (&["+db", "+later"], "a:1 db:2 later:3", "a:1 later:3", None),
+            // The file has an older object at the new one's address.
+            (&["+a"], "a:2 moved:1", "a:1", Some("t.a")),
+            (&["+z"], "z:2 moved:1", "z:1", Some("t.z")),
             // The later update has a version before it, which tells more.
             (&["~a", "~a"], "a:1:large", "a:1:edited", None),
             // The later update may have set the value back.
