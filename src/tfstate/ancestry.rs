@@ -24,7 +24,7 @@ use crate::domain::error::Result;
 pub enum Descent {
     /// The file has something that is newer than the earlier version.
     FromLater,
-    /// The file may be made from the earlier version, and would undo the changes to these addresses.
+    /// The file may be made from the earlier version, and would undo the changes to these addresses, which are sorted.
     FromEarlier(Vec<String>),
     Unclear,
 }

@@ -229,6 +229,16 @@ async fn a_refusal_names_the_oldest_version_that_fits_even_if_that_is_purged() {
 }
 
 #[tokio::test]
+async fn a_refusal_names_an_older_version_that_explains_other_edits() {
+    let server = Server::start().await;
+    for (serial, objects) in (1..).zip(["key=old c", "key=new c", "key=new", "key=new c", "key=new c db"]) {
+        apply(&server.admin, serial, objects).await;
+    }
+    let refusal = push(&server.admin, 20, "key=old").await.refused(409, "stale_state");
+    refusal.saying("made from version 1, and would undo: terraform_data.db, terraform_data.key.");
+}
+
+#[tokio::test]
 async fn a_refused_file_from_a_redacted_version_is_repaired_in_only_when_its_marker_is_allowed() {
     for (repair, mut request) in
         [("promote", json!({})), ("merge", json!({ "base": 0, "keep_refused": ["terraform_data.db"] }))]

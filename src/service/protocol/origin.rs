@@ -77,8 +77,9 @@ async fn readable_base<A>(
         let history = ancestor.circumstances;
         let descent = if has_verdict { evidence.conclude_if_plain(history) } else { evidence.conclude(history) };
         has_verdict |= descent != Descent::Unclear;
+        // An older version is the better base if it explains an edit that the later one does not.
         if let Descent::FromEarlier(missed) = descent
-            && found.as_ref().is_none_or(|later| later.missed.len() < missed.len())
+            && found.as_ref().is_none_or(|later| missed.iter().any(|it| later.missed.binary_search(it).is_err()))
         {
             found = Some(Outdated { base, missed, basis: Basis::Compared });
         }
