@@ -38,8 +38,8 @@ pub enum Basis {
 enum Kept {
     Object,
     Value,
-    /// A purged version had another value than its successor, and that may have been this very one.
-    ValueThatMayBeOld,
+    /// It changed more than once, so it may only have been set back, as by a rollback.
+    MayBeOld,
 }
 
 /// Where one object leaves an address and another takes it, the address stands for the one that was there before.
@@ -59,7 +59,7 @@ fn actions_between(before: Option<&Document>, after: &Document) -> Result<HashMa
 }
 
 /// The oldest purged version whose next change the file undoes, while it keeps nothing that was created or updated
-/// since. A value that may only have been set back does not excuse forgetting an object. `steps` are newest first.
+/// since. What may only have been set back does not excuse forgetting an object. `steps` are newest first.
 pub fn purged_base(file: &Document, current: &Document, steps: &[Step]) -> Result<Option<Outdated>> {
     let edits = actions_between(Some(current), file)?;
     // Most pushes end here, which saves opening every instance of the current state.
@@ -67,7 +67,7 @@ pub fn purged_base(file: &Document, current: &Document, steps: &[Step]) -> Resul
         return Ok(None);
     }
     let present = actions_between(None, current)?;
-    let (mut seen, mut kept) = (HashSet::new(), HashMap::new());
+    let (mut seen, mut replaced, mut kept) = (HashSet::new(), HashSet::new(), HashMap::new());
     let (mut missed, mut forgotten) = (BTreeSet::new(), BTreeSet::new());
     let mut found = None;
     for step in steps {
@@ -76,18 +76,21 @@ pub fn purged_base(file: &Document, current: &Document, steps: &[Step]) -> Resul
             let edit = edits.get(address);
             let is_last_change = seen.insert(address);
             let keeps = match (action, edit) {
-                (Action::Create | Action::Replace, None | Some(Action::Update | Action::Move)) => Some(Kept::Object),
+                (Action::Create, None | Some(Action::Update | Action::Move)) => Some(Kept::Object),
+                (Action::Replace, None | Some(Action::Update | Action::Move)) => {
+                    Some(if replaced.insert(address) { Kept::Object } else { Kept::MayBeOld })
+                }
                 (Action::Update, None) => Some(match kept.get(address) {
-                    Some(Kept::Value | Kept::ValueThatMayBeOld) if step.follows_purged => Kept::ValueThatMayBeOld,
+                    None => Kept::Value,
                     Some(Kept::Object) => Kept::Object,
-                    _ => Kept::Value,
+                    Some(Kept::Value | Kept::MayBeOld) => Kept::MayBeOld,
                 }),
                 _ => None,
             };
             let is_forgotten = (*action, edit) == (Action::Create, Some(&Action::Delete));
             if let Some(what) = keeps.filter(|_| present.contains_key(address)) {
                 kept.insert(address, what);
-                raises_doubt |= what == Kept::ValueThatMayBeOld;
+                raises_doubt |= step.follows_purged && what == Kept::MayBeOld;
             } else if step.follows_purged && (is_forgotten || (is_last_change && edit.is_some())) {
                 missed.insert(address.clone());
             }
@@ -105,7 +108,7 @@ pub fn purged_base(file: &Document, current: &Document, steps: &[Step]) -> Resul
         } else {
             (has_missed_more || raises_doubt)
                 && !forgotten.is_empty()
-                && kept.values().all(|what| *what == Kept::ValueThatMayBeOld)
+                && kept.values().all(|what| *what == Kept::MayBeOld)
         };
         if is_stale {
             let missed = missed.union(&forgotten).cloned().collect();
@@ -123,9 +126,9 @@ mod tests {
     /// `changes` lead from version 1, which is purged, to `current`. Each word is a plan's symbol and a name.
     fn missed(changes: &[&str], current: &str, file: &str) -> Option<String> {
         let touch = |word: &str| {
-            let (symbol, name) = word.split_at(1);
-            let action = [Action::Create, Action::Update, Action::Delete].into_iter().find(|it| it.symbol() == symbol);
-            (format!("t.{name}"), action.unwrap())
+            let (symbol, name) = word.split_at(word.find(char::is_alphabetic).unwrap());
+            let actions = [Action::Create, Action::Update, Action::Replace, Action::Delete];
+            (format!("t.{name}"), actions.into_iter().find(|it| it.symbol() == symbol).unwrap())
         };
         let step = |(version, words): (i64, &&str)| Step {
             version,
@@ -157,6 +160,10 @@ mod tests {
             // The later update may have set the value back.
             (&["~a", "+db", "~a"], "a:1:small db:2", "a:1:small", Some("t.db")),
             (&["~a +db", "~a"], "a:1:small db:2", "a:1:small", Some("t.db")),
+            (&["+db", "~a", "~a"], "a:1:small db:2", "a:1:small", Some("t.db")),
+            (&["+db", "-/+a", "-/+a"], "a:1 db:2", "a:1", Some("t.db")),
+            (&["+db", "-/+a"], "a:3 db:2", "a:3", None),
+            (&["+db", "-/+a", "~a"], "a:3:large db:2", "a:3:large", None),
             (&["~a", "+db", "~a"], "a:1:small db:2", "a:1:small db:2:edited", None),
             (&["~a", "+db", "~a"], "a:1:small db:2", "a:1:small moved:2", None),
             (&["~a", "+db", "~a +later"], "a:1:small db:2 later:3", "a:1:small later:3", None),
