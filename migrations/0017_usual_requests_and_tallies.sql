@@ -32,18 +32,19 @@ END $$;
 
 -- `removed` and `added` are lists of rows of `instances`.
 CREATE FUNCTION change_index(workspace uuid, starts_afresh boolean, removed json, added json) RETURNS void
-LANGUAGE plpgsql AS $$ BEGIN
+LANGUAGE plpgsql SET enable_sort = off AS $$ BEGIN
     IF starts_afresh THEN
         DELETE FROM instances WHERE workspace_id = workspace;
     END IF;
     IF removed IS NOT NULL THEN
-        -- The lateral query makes each row one look in the index, however stale the planner's statistics are.
+        -- With stale statistics, the planner would read the whole workspace or table for each row. The order leaves it
+        -- only the index by address, since it may not sort. With `=` in place of `= ANY`, it would ignore the order.
         DELETE FROM instances WHERE ctid = ANY(ARRAY(
             SELECT own.ctid FROM json_to_recordset(removed) gone (address text, deposed text, id bigint), LATERAL (
                 SELECT ctid FROM instances i
-                WHERE left(i.address, 200) = left(gone.address, 200) COLLATE "C" AND i.workspace_id = workspace
+                WHERE left(i.address, 200) = ANY(ARRAY[left(gone.address, 200) COLLATE "C"]) AND i.workspace_id = workspace
                   AND i.address = gone.address COLLATE "C" AND (i.deposed, i.id) IS NOT DISTINCT FROM (gone.deposed, gone.id)
-                LIMIT 1
+                ORDER BY left(i.address, 200) LIMIT 1
             ) own
         ));
     END IF;

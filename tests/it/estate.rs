@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Caller, Cli, Server, states::*};
+use crate::support::{Caller, Cli, Database, Server, states::*};
 
 const AWS: &str = r#"provider["registry.terraform.io/hashicorp/aws"].eu"#;
 
@@ -136,6 +136,33 @@ async fn the_index_kept_by_writes_is_the_one_that_a_rebuild_makes() {
             assert_eq!(server.admin.rest("POST", "w/reindex", json!({})).await.json()["instances"], kept.len());
             assert_eq!(kept, rows().await, "serial {serial}");
         }
+    }
+}
+
+#[tokio::test]
+async fn removing_entries_reads_each_once_however_stale_the_statistics_are() {
+    const ENTRIES: i64 = 1000;
+    let fill = |workspace: &str, count: i64| {
+        format!(
+            "INSERT INTO instances (workspace_id, is_data, address, type)
+             SELECT md5('{workspace}')::uuid, false, 'box.b' || n, 'box' FROM generate_series(1, {count}) n"
+        )
+    };
+    let remove = format!(
+        "SELECT pg_stat_get_xact_tuples_returned('instances'::regclass) + sum(pg_stat_get_xact_tuples_returned(indexrelid))::bigint
+         FROM pg_index, change_index(md5('new')::uuid, false, (
+             SELECT json_agg(json_build_object('address', 'box.b' || n)) FROM generate_series({ENTRIES}, 1, -1) n
+         ), NULL) WHERE indrelid = 'instances'::regclass"
+    );
+    for analysed in [5, 8000] {
+        let database = Database::migrated().await;
+        database.execute("ALTER TABLE instances SET (autovacuum_enabled = false)").await;
+        for statement in [&fill("old", analysed), "VACUUM ANALYZE instances", &fill("new", ENTRIES)] {
+            database.execute(statement).await;
+        }
+        let read = database.number(&remove).await;
+        assert!((ENTRIES..5 * ENTRIES).contains(&read), "{read} rows were read");
+        assert_eq!(database.count("instances").await, analysed);
     }
 }
 
